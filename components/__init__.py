@@ -1,0 +1,1 @@
+"""Data that entities carry, one file per component."""

@@ -1,0 +1,1 @@
+"""Scenes that use the public surface only."""

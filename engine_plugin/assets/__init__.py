@@ -1,0 +1,1 @@
+"""Shared, immutable data: rigs, clips, meshes and models. No ECS and no GL."""

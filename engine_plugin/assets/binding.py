@@ -1,0 +1,53 @@
+"""Moves a clip's channels to another rig by joint name."""
+
+from typing import TYPE_CHECKING
+
+from engine_plugin.assets.curves import Channel
+from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.rig import Rig
+
+if TYPE_CHECKING:
+    from engine_plugin.assets.clip import Clip
+
+
+def match_joints(source: Rig, target: Rig, wanted: list[int]) -> dict[int, int]:
+    """Source index to target index, for those `wanted` joints that the target has."""
+    matches = {}
+    for joint in wanted:
+        name = source.names[joint]
+        found = target._find(name)
+        # `spine_02` must not take `spine` or `spine_01` from a source joint that fits it better.
+        if found is not None and source._matcher.candidates(target.names[found]) == [joint]:
+            matches[joint] = found
+    return matches
+
+
+def bind_channels(clip: "Clip", rig: Rig) -> tuple[list[Channel], tuple[str, ...]]:
+    """The channels that `rig` has a place for, and the names of the others."""
+    source = clip.rig
+    keyed = sorted({int(channel.target) for channel in clip.channels if channel.path != "morph"})
+    joints = match_joints(source, rig, keyed)
+    unmatched = [source.names[joint] for joint in keyed if joint not in joints]
+    channels = []
+    for channel in clip.channels:
+        target = int(channel.target)
+        if channel.path != "morph":
+            found = [joints[target]] if target in joints else []
+        else:
+            found = _match_morph(source, rig, target)
+            if not found:
+                unmatched.append(source.morphs[target].name)
+        channels += [channel._replace(target=index) for index in found]
+    if clip.channels and not channels:
+        raise ModelError(
+            f"clip {clip.name!r} keys nothing that this rig has (it keys {', '.join(unmatched[:3])}, ...). "
+            "For a humanoid with other joint names, use retarget(clip, rig)"
+        )
+    return channels, tuple(unmatched)
+
+
+def _match_morph(source: Rig, target: Rig, index: int) -> list[int]:
+    """The morph of the same name on the mesh of the same name, else on every mesh."""
+    name, joint, _ = source.morphs[index]
+    named = [i for i, morph in enumerate(target.morphs) if morph.name == name]
+    return [i for i in named if target.names[target.morphs[i].joint] == source.names[joint]] or named

@@ -1,0 +1,17 @@
+"""The sizes beyond which a model is refused. docs/assets.md lists them."""
+
+from engine_plugin.assets.errors import ModelError
+
+MAX_JOINTS = 65_535
+MAX_MORPHS = 16_384
+MAX_WEIGHTS = 8  # per vertex; the strongest are kept
+MAX_VERTICES = 20_000_000  # per model
+MAX_TRIANGLES = 40_000_000  # per model
+MAX_CLIP_VALUES = 200_000_000  # numbers in one clip, with its moving channels on one timeline
+MAX_DURATION = 1e7  # seconds
+MAX_TEXTURE_SIZE = 16_384  # pixels a side
+
+
+def check_limit(count: float, limit: float, what: str) -> None:
+    if count > limit:
+        raise ModelError(f"too many {what}: {count:,.0f}, and the limit is {limit:,.0f}")

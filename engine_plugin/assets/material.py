@@ -1,0 +1,109 @@
+"""How a surface looks."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from engine_plugin.assets import limits
+from engine_plugin.assets.arrays import float_array, frozen
+from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.immutable import Immutable
+
+Wrap: TypeAlias = Literal["repeat", "clamp", "mirror"]
+Filter: TypeAlias = Literal["linear", "nearest"]
+AlphaMode: TypeAlias = Literal["opaque", "mask", "blend"]
+
+
+def _numbers(values: ArrayLike, count: int, what: str) -> tuple[float, ...]:
+    return tuple(float_array(values, (count,), what, np.float64).tolist())
+
+
+def _check_choice(value: object, choices: tuple[object, ...], what: str) -> None:
+    if value not in choices:
+        raise ModelError(f"{what} must be one of {choices}, not {value!r}")
+
+
+class Texture(Immutable):
+    """An image and the way it is sampled. UV (0, 0) is its top left corner.
+
+    `image` is a Pillow image, or (height, width, 3 or 4) bytes. UVs are scaled, rotated and then offset, as
+    glTF's KHR_texture_transform says. `encoded` is the PNG or JPEG file of the pixels, saved as it is.
+    """
+
+    def __init__(
+        self,
+        image: object,
+        *,
+        name: str = "",
+        wrap: tuple[Wrap, Wrap] = ("repeat", "repeat"),
+        mag_filter: Filter = "linear",
+        min_filter: Filter = "linear",
+        mip_filter: Filter | None = "linear",
+        offset: ArrayLike = (0.0, 0.0),
+        rotation: float = 0.0,
+        scale: ArrayLike = (1.0, 1.0),
+        encoded: bytes | None = None,
+    ) -> None:
+        self.name = name
+        self.pixels = self._rgba(image)  # (height, width, 4), top row first
+        for mode in wrap:
+            _check_choice(mode, get_args(Wrap), "wrap")
+        _check_choice(mag_filter, get_args(Filter), "mag_filter")
+        _check_choice(min_filter, get_args(Filter), "min_filter")
+        _check_choice(mip_filter, (*get_args(Filter), None), "mip_filter")
+        self.wrap = wrap[0], wrap[1]
+        self.mag_filter: Filter = mag_filter
+        self.min_filter: Filter = min_filter
+        self.mip_filter: Filter | None = mip_filter
+        self.offset = _numbers(offset, 2, "texture offset")
+        (self.rotation,) = _numbers([rotation], 1, "texture rotation")
+        self.scale = _numbers(scale, 2, "texture scale")
+        self._encoded = encoded
+
+    @staticmethod
+    def _rgba(image: object) -> NDArray[np.uint8]:
+        pixels = np.asarray(image.convert("RGBA") if hasattr(image, "convert") else image)
+        if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size:
+            raise ModelError("a texture must be a Pillow image, or a (height, width, 3 or 4) uint8 array")
+        limits.check_limit(max(pixels.shape), limits.MAX_TEXTURE_SIZE, "pixels along a texture")
+        if pixels.shape[2] == 3:
+            return frozen(np.pad(pixels, ((0, 0), (0, 0), (0, 1)), constant_values=255))
+        # Read-only pixels are shared, so that one image can serve several samplers.
+        return frozen(pixels.copy() if pixels.flags.writeable else np.ascontiguousarray(pixels))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Material:
+    """Colours are linear, and colour textures sRGB, as in glTF. A texture multiplies its colour."""
+
+    name: str = ""
+    color: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # diffuse, with or without alpha
+    texture: Texture | None = field(default=None, repr=False)
+    specular: tuple[float, ...] = (0.0, 0.0, 0.0)
+    shininess: float = 16.0  # Blinn-Phong exponent
+    emissive: tuple[float, ...] = (0.0, 0.0, 0.0)
+    emissive_texture: Texture | None = field(default=None, repr=False)
+    normal_texture: Texture | None = field(default=None, repr=False)  # tangent space, green up
+    normal_scale: float = 1.0
+    alpha_mode: AlphaMode = "opaque"
+    alpha_cutoff: float = 0.5  # for "mask"
+    double_sided: bool = False
+    unlit: bool = False
+
+    def __post_init__(self) -> None:
+        what = f"material {self.name!r}"
+        color = (*self.color, 1.0) if np.size(self.color) == 3 else self.color
+        for name, value, size in (
+            ("color", color, 4),
+            ("specular", self.specular, 3),
+            ("emissive", self.emissive, 3),
+        ):
+            object.__setattr__(self, name, _numbers(value, size, f"{what}: {name}"))
+        for name in ("shininess", "normal_scale", "alpha_cutoff"):
+            object.__setattr__(self, name, *_numbers([getattr(self, name)], 1, f"{what}: {name}"))
+        _check_choice(self.alpha_mode, get_args(AlphaMode), f"{what}: alpha_mode")
+        for texture in (self.texture, self.emissive_texture, self.normal_texture):
+            if not isinstance(texture, Texture | None):
+                raise ModelError(f"{what}: a texture must be a Texture, not {type(texture).__name__}")

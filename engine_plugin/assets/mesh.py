@@ -1,0 +1,153 @@
+"""One part of a model: triangles with one material."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets import limits
+from engine_plugin.assets.arrays import Floats, Ints, float_array, frozen, index_array
+from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.immutable import Immutable
+from engine_plugin.assets.material import Material, Texture
+from engine_plugin.assets.quaternions import normalize
+from engine_plugin.assets.rig import Joint
+
+_PLAIN = Material(color=(0.8, 0.8, 0.8))
+
+
+class Skin(Immutable):
+    """The joints that a mesh was bound to. Each inverse bind takes a vertex into its joint's space."""
+
+    def __init__(self, joints: ArrayLike, inverse_binds: ArrayLike) -> None:
+        self.joints = index_array(joints, (None,), "skin joints", limits.MAX_JOINTS)
+        self.inverse_binds = float_array(inverse_binds, (len(self.joints), 4, 4), "inverse binds", np.float64)
+
+
+class MorphTarget(NamedTuple):
+    """What a morph adds to a mesh at weight 1."""
+
+    morph: int  # index into rig.morphs
+    positions: Floats  # (vertices, 3)
+    normals: Floats | None = None
+
+
+class Mesh(Immutable):
+    """Triangles, counter-clockwise from outside, that follow a rig in one of three ways.
+
+    Skinned: `joints` and `weights`, (vertices, n). `joints` index `skin.joints`, or without a skin the rig
+    itself, bound in its rest pose. The strongest eight weights are kept, sorted and normalised, and a vertex
+    with none stays put. Rigid: the vertices are in the space of `node`. With neither, they are in model
+    space. Without `normals` the faces are flat.
+    """
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        triangles: ArrayLike,
+        *,
+        name: str = "mesh",
+        normals: ArrayLike | None = None,
+        uvs: ArrayLike | None = None,
+        colors: ArrayLike | None = None,
+        tangents: ArrayLike | None = None,
+        joints: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        skin: Skin | None = None,
+        node: Joint | None = None,
+        material: Material | None = None,
+        morph_targets: Iterable[MorphTarget] = (),
+    ) -> None:
+        self.name = str(name)  # parts may share a name, and then hide and show together
+        self.joints: Ints | None
+        self.weights: Floats | None
+        self.skin = skin
+        self.node = node
+        self.material = material or _PLAIN
+        try:
+            self.positions = float_array(positions, (None, 3), "positions")
+            count = len(self.positions)
+            self.triangles = index_array(triangles, (None, 3), "triangles", count)
+            self.normals = self._optional(normals, 3, "normals")
+            self.uvs = self._optional(uvs, 2, "uvs")
+            self.colors = self._colors(colors)  # linear RGBA
+            self.tangents = self._optional(tangents, 4, "tangents")  # w is the bitangent's sign
+            self.joints, self.weights = self._influences(joints, weights)
+            self.morph_targets = tuple(
+                MorphTarget(
+                    int(index_array(target.morph, (), "morph", limits.MAX_MORPHS)),
+                    float_array(target.positions, (count, 3), "morph positions"),
+                    self._optional(target.normals, 3, "morph normals"),
+                )
+                for target in morph_targets
+            )
+        except ModelError as error:
+            raise ModelError(f"mesh {self.name!r}: {error}") from None
+
+    def __repr__(self) -> str:
+        return f"<Mesh {self.name!r}, {len(self.positions)} vertices>"
+
+    @classmethod
+    def from_trimesh(cls, mesh: Any, **options: Any) -> "Mesh":
+        """A `trimesh.Trimesh` with its colours or texture. `options` are those of `Mesh`, and win."""
+        found: dict[str, Any] = {"normals": smooth_normals(mesh.vertices, mesh.faces)}
+        visual = mesh.visual
+        if visual.kind == "texture":
+            if visual.uv is not None:
+                found["uvs"] = np.asarray(visual.uv) * (1, -1) + (0, 1)
+            source = visual.material
+            image = getattr(source, "baseColorTexture", None) or getattr(source, "image", None)
+            texture = None if image is None or visual.uv is None else Texture(image)
+            color = (1.0, 1.0, 1.0) if texture else tuple(_linear(source.main_color))
+            found["material"] = Material(name=source.name or "", color=color, texture=texture)
+        elif visual.kind == "vertex":
+            found |= {"colors": _linear(visual.vertex_colors), "material": Material()}
+        elif visual.kind == "face":
+            colors = np.ones((len(mesh.vertices), 4))
+            colors[mesh.faces] = _linear(visual.face_colors)[:, None]
+            found |= {"colors": colors, "material": Material()}
+        return cls(mesh.vertices, mesh.faces, **(found | options))
+
+    def _optional(self, values: ArrayLike | None, width: int | None, what: str) -> Floats | None:
+        return None if values is None else float_array(values, (len(self.positions), width), what)
+
+    def _colors(self, values: ArrayLike | None) -> Floats | None:
+        colors = self._optional(values, None, "colors")
+        if colors is not None and colors.shape[1] == 3:
+            colors = np.pad(colors, ((0, 0), (0, 1)), constant_values=1)
+        return self._optional(colors, 4, "colors")
+
+    def _influences(
+        self, joints: ArrayLike | None, weights: ArrayLike | None
+    ) -> tuple[Ints, Floats] | tuple[None, None]:
+        if joints is None and weights is None and self.skin is None:
+            return None, None
+        if joints is None or weights is None:
+            raise ModelError("a skinned mesh needs both joints and weights")
+        amounts = np.maximum(float_array(weights, (len(self.positions), None), "weights"), 0)
+        if np.shape(joints) != amounts.shape or not amounts.shape[1]:
+            raise ModelError(f"joints have shape {np.shape(joints)}, but weights {amounts.shape}")
+        count = limits.MAX_JOINTS if self.skin is None else max(1, len(self.skin.joints))
+        # Exporters leave anything in the slots that have no weight.
+        indices = index_array(np.where(amounts > 0, joints, 0), amounts.shape, "joints", count)
+        used = int(np.clip((amounts > 0).sum(axis=1).max(initial=1), 1, limits.MAX_WEIGHTS))
+        strongest = np.argsort(-amounts, axis=1, kind="stable")[:, :used]
+        kept = np.take_along_axis(amounts, strongest, axis=1)
+        total = kept.sum(axis=1, keepdims=True)
+        return frozen(np.take_along_axis(indices, strongest, 1)), frozen(kept / np.where(total > 0, total, 1))
+
+
+def smooth_normals(positions: ArrayLike, triangles: ArrayLike) -> Floats:
+    """Per vertex, the mean of its faces' normals, weighted by area."""
+    points, faces = np.asarray(positions, dtype=np.float64), np.asarray(triangles).reshape(-1, 3)
+    a, b, c = points[faces.T]
+    areas = np.repeat(np.cross(b - a, c - a), 3, axis=0)
+    return normalize(np.stack([np.bincount(faces.ravel(), axis, len(points)) for axis in areas.T], axis=1))
+
+
+def _linear(srgb_bytes: ArrayLike) -> Floats:
+    rgba: Floats = np.asarray(srgb_bytes) / 255
+    rgb = rgba[..., :3]
+    rgba[..., :3] = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    return rgba

@@ -1,0 +1,137 @@
+"""A rig with its meshes and clips."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine_plugin.assets import limits
+from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, frozen
+from engine_plugin.assets.clip import Clip, Clips
+from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.immutable import Immutable
+from engine_plugin.assets.mesh import Mesh
+from engine_plugin.assets.pose import Pose
+from engine_plugin.assets.rig import Joint, Rig
+from engine_plugin.assets.skinning import bind_meshes, morphed_positions, skin_linear
+
+
+class CollisionBox(NamedTuple):
+    """A box in model space."""
+
+    center: tuple[float, ...]
+    half_extents: tuple[float, ...]
+    rotation: tuple[float, ...] = (0.0, 0.0, 0.0, 1.0)
+    name: str = ""
+
+
+class Model(Immutable):
+    """Everything that one file holds. It needs no GL, and any number of entities can share it.
+
+    `meshes` are `Mesh` or `trimesh.Trimesh` objects. Without a rig they are static scenery.
+    """
+
+    def __init__(
+        self,
+        rig: Rig | None = None,
+        meshes: Iterable[Any] = (),
+        clips: Iterable[Clip] = (),
+        *,
+        name: str = "model",
+        collision_boxes: Iterable[CollisionBox] = (),
+        warnings: Iterable[str] = (),
+    ) -> None:
+        if not isinstance(rig, Rig | None):
+            raise TypeError(f"rig must be a Rig, not {rig!r}. For scenery, write Model(meshes=[...])")
+        self.name = name
+        self.rig = Rig(["root"], [-1]) if rig is None else rig
+        self.meshes = tuple(mesh if isinstance(mesh, Mesh) else Mesh.from_trimesh(mesh) for mesh in meshes)
+        self.clips = Clips(self._own(clip) for clip in Clips(clips))
+        self.warnings = tuple(warnings)  # what the reader had to leave out
+        self._declared_boxes = tuple(
+            CollisionBox(
+                as_vector(box.center, "center of a collision box"),
+                as_vector(box.half_extents, "half_extents of a collision box"),
+                as_quaternion(box.rotation, "rotation of a collision box"),
+                box.name,
+            )
+            for box in collision_boxes
+        )
+        limits.check_limit(sum(len(m.positions) for m in self.meshes), limits.MAX_VERTICES, "vertices")
+        limits.check_limit(sum(len(m.triangles) for m in self.meshes), limits.MAX_TRIANGLES, "triangles")
+        for mesh in self.meshes:
+            if any(target.morph >= len(self.rig.morphs) for target in mesh.morph_targets):
+                raise ModelError(f"mesh {mesh.name!r} uses a morph beyond the rig's {len(self.rig.morphs)}")
+        try:
+            self._binding = bind_meshes(self.rig, self.meshes)
+        except IndexError as error:
+            raise ModelError(f"a mesh's node: {error}") from None
+        self._derived: dict[Any, Any] = {}  # what the runtime prepares from the model, freed with it
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.rig)} joints, {len(self.meshes)} parts, {len(self.clips)} clips"
+        return f"<Model {self.name!r}: {counts}>"
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """(2, 3): the corners of the box around the rest pose, or around its joints if there is no mesh."""
+        parts = zip(self.meshes, self._posed_parts(self.rig.rest_pose), strict=True)
+        used = [points[np.flatnonzero(np.bincount(mesh.triangles.ravel()))] for mesh, points in parts]
+        points = np.concatenate([np.zeros((0, 3)), *used])
+        if not len(points):
+            bones = self.rig.bones if self.rig.bones.size else slice(None)
+            points = self.rig.rest_pose.matrices[bones, :3, 3] if len(self.rig) else np.zeros((1, 3))
+        return frozen(np.array([points.min(axis=0), points.max(axis=0)]))
+
+    @property
+    def size(self) -> float:
+        """The diagonal of `bounds`."""
+        return float(np.linalg.norm(self.bounds[1] - self.bounds[0]))
+
+    @property
+    def weights_per_vertex(self) -> int:
+        """The most weights that any vertex has."""
+        return max((part.weights.shape[1] for part in self._binding.parts), default=1)
+
+    @property
+    def collision_boxes(self) -> tuple[CollisionBox, ...]:
+        """The file's own boxes, or else one fitted around the rest pose."""
+        if self._declared_boxes:
+            return self._declared_boxes
+        low, high = self.bounds
+        return (CollisionBox(tuple(((low + high) / 2).tolist()), tuple(((high - low) / 2).tolist())),)
+
+    def palette(self, pose: Pose) -> Floats:
+        """(entries, 3, 4): the skinning matrices for a pose, such as `clip.sample(0.5)`."""
+        if not pose.rig.matches(self.rig):
+            raise ValueError(f"pose belongs to another rig than that of model {self.name!r}")
+        with_model = np.concatenate([pose.matrices, np.eye(4)[None]])  # joint -1
+        return np.asarray((with_model[self._binding.joints] @ self._binding.inverse_binds)[:, :3])
+
+    def vertices(self, pose: Pose) -> Floats:
+        """(vertices, 3): all parts in model space, morphed and skinned for a pose."""
+        return np.concatenate([np.zeros((0, 3)), *self._posed_parts(pose)])
+
+    def with_clips(self, *clips: Clip) -> "Model":
+        """A copy with more clips, bound by joint name where need be. Each replaces a clip of its name."""
+        added = {clip.name: clip.bind(self.rig) for clip in Clips(clips)}
+        kept = [added.pop(clip.name, clip) for clip in self.clips]
+        return self._with(clips=Clips([*kept, *added.values()]))
+
+    def with_roles(self, **roles: Joint | None) -> "Model":
+        """A copy whose rig has these humanoid roles given by hand."""
+        rig = self.rig.with_roles(**roles)
+        return self._with(rig=rig, clips=Clips(clip._with(rig=rig, _derived={}) for clip in self.clips))
+
+    def _own(self, clip: Clip) -> Clip:
+        if not clip.rig.matches(self.rig):
+            raise ModelError(f"clip {clip.name!r} was made for another rig: use clip.bind(rig) or retarget")
+        return clip if clip.rig is self.rig else clip._with(rig=self.rig, _derived={})
+
+    def _posed_parts(self, pose: Pose) -> list[Floats]:
+        palette = self.palette(pose)
+        return [
+            skin_linear(morphed_positions(mesh, pose.morph_weights), part, palette)
+            for mesh, part in zip(self.meshes, self._binding.parts, strict=True)
+        ]

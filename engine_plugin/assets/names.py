@@ -1,0 +1,35 @@
+"""Matching joint names across the decorations that exporters add."""
+
+import re
+from collections.abc import Sequence
+
+_NAMESPACE = re.compile(r"^.*[:|]")
+_PREFIX = re.compile(r"^(armature(\.?\d+)?_|mixamorig\d*_?)+(?=.)")
+_SERIAL = re.compile(r"(?<=.)_\d{2,}$")
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    """The name without case, namespace or prefix; and that without a serial number such as `_01`."""
+    plain = _PREFIX.sub("", _NAMESPACE.sub("", name.lower()))
+    return plain, _SERIAL.sub("", plain)
+
+
+class NameMatcher:
+    """Finds names in a list: the exact one wins, then the least cleaned one."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._exact = {name: index for index, name in enumerate(names)}
+        self._plain: dict[str, list[int]] = {}
+        self._bare: dict[str, list[int]] = {}
+        for index, name in enumerate(names):
+            plain, bare = _spellings(name)
+            self._plain.setdefault(plain, []).append(index)
+            self._bare.setdefault(bare, []).append(index)
+
+    def candidates(self, name: str) -> list[int]:
+        """The indices that match equally well. More than one means that the name is ambiguous."""
+        if name in self._exact:
+            return [self._exact[name]]
+        plain, bare = _spellings(name)
+        found = self._plain.get(plain) or self._bare.get(plain) or self._plain.get(bare)
+        return found or self._bare.get(bare, [])

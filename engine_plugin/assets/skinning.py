@@ -1,0 +1,89 @@
+"""Gives all parts of a model one palette, so that skinned, rigid and static parts need one path."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from engine_plugin.assets.arrays import Floats, Ints, frozen
+from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.mesh import Mesh
+from engine_plugin.assets.rig import Rig
+
+
+class PartBinding(NamedTuple):
+    """A mesh's vertices in terms of the palette. Strongest first, and every row totals 1."""
+
+    entries: Ints  # (vertices, n)
+    weights: Floats  # (vertices, n)
+
+
+class Binding(NamedTuple):
+    """A palette entry is a joint with an inverse bind. Only pairs that some vertex uses get one."""
+
+    joints: Ints  # ascending; -1 stands for the model itself
+    inverse_binds: Floats  # (entries, 4, 4)
+    parts: tuple[PartBinding, ...]
+
+
+def bind_meshes(rig: Rig, meshes: Sequence[Mesh]) -> Binding:
+    pairs: dict[tuple[int, bytes], Floats] = {}
+    unsorted = []
+    for mesh in meshes:
+        joints, inverse_binds, slots, weights = _influences(rig, mesh)
+        keys = {}
+        for slot in np.flatnonzero(np.bincount(slots.ravel())).tolist():
+            keys[slot] = int(joints[slot]), inverse_binds[slot].tobytes()
+            pairs[keys[slot]] = inverse_binds[slot]
+        unsorted.append((keys, slots, weights))
+
+    entry_of = {key: entry for entry, key in enumerate(sorted(pairs, key=lambda key: key[0]))}
+    parts = []
+    for keys, slots, weights in unsorted:
+        entries = np.zeros(max(keys, default=0) + 1, dtype=np.int32)
+        entries[list(keys)] = [entry_of[key] for key in keys.values()]
+        parts.append(PartBinding(frozen(entries[slots]), frozen(weights)))
+    return Binding(
+        frozen(np.array([joint for joint, _ in entry_of], dtype=np.int32)),
+        frozen(np.array([pairs[key] for key in entry_of]).reshape(-1, 4, 4)),
+        tuple(parts),
+    )
+
+
+def _influences(rig: Rig, mesh: Mesh) -> tuple[Ints, Floats, Ints, Floats]:
+    """Joints and inverse binds, and per vertex the slots in those with their weights."""
+    identity = np.eye(4)[None]
+    if mesh.joints is None or mesh.weights is None:
+        node = -1 if mesh.node is None else rig.index(mesh.node)
+        shape = len(mesh.positions), 1
+        return np.array([node]), identity, np.zeros(shape, np.int32), np.ones(shape, np.float32)
+    if mesh.skin is None:
+        joints: Ints = np.arange(len(rig))
+        inverse_binds: Floats = np.linalg.pinv(rig.rest_pose.matrices)
+    else:
+        joints, inverse_binds = mesh.skin.joints, mesh.skin.inverse_binds
+    weighted = mesh.weights > 0
+    if mesh.joints[weighted].max(initial=-1) >= len(joints) or joints.max(initial=-1) >= len(rig):
+        raise ModelError(f"mesh {mesh.name!r} is bound to a joint beyond the rig's {len(rig)}")
+    slots, weights = np.array(mesh.joints), np.array(mesh.weights)
+    loose = ~weighted[:, 0]
+    slots[loose, 0], weights[loose, 0] = len(joints), 1
+    slots = np.where(weighted, slots, slots[:, :1])  # a slot without weight must not claim an entry
+    return np.append(joints, -1), np.concatenate([inverse_binds, identity]), slots, weights
+
+
+def morphed_positions(mesh: Mesh, morph_weights: Floats) -> Floats:
+    positions = mesh.positions.astype(np.float64)
+    for target in mesh.morph_targets:
+        if weight := morph_weights[target.morph]:
+            positions += weight * target.positions
+    return positions
+
+
+def skin_linear(positions: Floats, part: PartBinding, palette: Floats) -> Floats:
+    """Linear blend skinning with a palette of (entries, 3 or 4, 4)."""
+    skinned = np.zeros((len(positions), 3))
+    for entries, weights in zip(part.entries.T, part.weights.T, strict=True):
+        rows = palette[entries, :3]
+        skinned += weights[:, None] * (np.einsum("vij,vj->vi", rows[..., :3], positions) + rows[..., 3])
+    return skinned

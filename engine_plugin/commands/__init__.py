@@ -1,0 +1,1 @@
+"""The subcommands of `esper-rig`, one per file."""

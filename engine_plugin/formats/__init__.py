@@ -1,0 +1,1 @@
+"""One reader per file format, all ending in one builder, and the GLB writer."""

@@ -1,0 +1,1 @@
+"""Compiled functions over plain arrays and records."""

@@ -1,0 +1,1 @@
+"""GLSL 330 core sources."""

@@ -1,0 +1,1 @@
+"""One `esper.Processor` per file."""
