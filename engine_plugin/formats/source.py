@@ -1,0 +1,164 @@
+"""The file being loaded: its bytes, the other files that it may read, and the memory that it may claim."""
+
+import io
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import IO, TypeAlias
+
+from engine_plugin.assets import limits
+from engine_plugin.assets.errors import ModelError
+
+FilePath: TypeAlias = str | os.PathLike[str]
+ModelSource: TypeAlias = FilePath | bytes | bytearray | memoryview | IO[bytes]
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_HOW_TO_ALLOW = "pass allow_folders=[FOLDER] to load_model, or --allow-folder FOLDER to the command"
+_SEARCH_DEPTH = 3  # folders below the model's in which a texture is looked for by name
+_SEARCH_ENTRIES = 20_000
+
+
+class UnreadableError(ModelError):
+    """A file that the model refers to cannot be had. For a texture, that is only a warning."""
+
+
+class Source:
+    def __init__(self, source: ModelSource, allow_folders: FilePath | Iterable[FilePath] = ()) -> None:
+        self._source = source
+        self._bytes_read = self._bytes_claimed = self._pixels_claimed = 0
+        self.warnings: dict[str, None] = {}  # in order, each once
+        self.path: Path | None = None
+        if isinstance(source, str | os.PathLike):
+            self.path = Path(source)
+        elif not isinstance(source, bytes | bytearray | memoryview):
+            if not hasattr(source, "read"):
+                raise TypeError(f"source must be a path, bytes or a binary file, not {source!r}")
+            name = getattr(source, "name", None)
+            # A member of a zip file has a name too, but no folder on disk.
+            if isinstance(name, str) and isinstance(getattr(source, "raw", source), io.FileIO):
+                self.path = Path(name)
+        named = source if isinstance(source, str) else self.path or getattr(source, "name", None)
+        self.label = str(named) if isinstance(named, str | Path) else "model data"  # for messages
+        self.name = Path(named).stem if isinstance(named, str | Path) else "model"
+        allowed = [allow_folders] if isinstance(allow_folders, str | os.PathLike) else list(allow_folders)
+        own = [] if self.path is None else [self.path.parent]
+        self._folders = [Path(os.path.abspath(folder)) for folder in (*own, *allowed)]
+
+    def read(self) -> bytes:
+        source = self._source
+        if isinstance(source, str | os.PathLike):
+            if _URL.match(self.label):
+                raise ModelError("a URL is never opened: download the file first")
+            return self._read_file(Path(source))
+        data = source if isinstance(source, bytes | bytearray | memoryview) else source.read()
+        if isinstance(data, str):
+            raise ModelError('the file is open as text: open it with mode "rb"')
+        self._count_read(len(data))
+        return bytes(data)
+
+    def warn(self, message: str) -> None:
+        self.warnings[message] = None
+
+    def claim(self, size: float, what: str) -> None:
+        """Call before making `size` bytes from a count in the file, so that a false count costs nothing."""
+        if size < 0:
+            raise ModelError(f"the size of {what} is negative")
+        allowed = limits.UNPACKED_BYTES + limits.UNPACKED_PER_BYTE * self._bytes_read
+        limit = min(allowed, limits.MAX_UNPACKED_BYTES)
+        limits.check_limit(self._bytes_claimed + size, limit, f"bytes once unpacked, at {what}")
+        self._bytes_claimed += int(size)
+
+    def claim_pixels(self, width: int, height: int) -> None:
+        limits.check_limit(max(width, height), limits.MAX_TEXTURE_SIZE, "pixels along a texture")
+        self._pixels_claimed += width * height
+        limits.check_limit(self._pixels_claimed, limits.MAX_TEXTURE_PIXELS, "pixels in all textures")
+
+    def read_referred(self, stored: str, *, search: bool = False) -> bytes:
+        """The file at a path that the model holds. With `search`, any file of that name will do."""
+        if _URL.match(stored) and not (search and stored.lower().startswith("file:")):
+            raise UnreadableError(
+                f"{stored!r} is a URL, which is never opened: put the file beside the model"
+            )
+        if not self._folders:
+            raise UnreadableError(f"{stored!r} is a separate file, and bytes have no folder: {_HOW_TO_ALLOW}")
+        outside = False
+        for path in self._candidates(stored.replace("\\", "/"), search):
+            if not self._is_allowed(path):
+                outside = True
+            elif os.path.isfile(path):
+                try:
+                    return self._read_file(path)
+                except UnreadableError as error:
+                    raise UnreadableError(f"{stored!r}: {error}") from None
+        if outside:
+            raise UnreadableError(
+                f"{stored!r} is outside the model's folder: put it beside the model, or {_HOW_TO_ALLOW}"
+            )
+        raise UnreadableError(f"{stored!r} was not found")
+
+    def _candidates(self, stored: str, search: bool) -> Iterator[Path]:
+        if "\0" in stored:
+            return
+        for folder in self._folders:
+            yield Path(os.path.normpath(folder / stored))
+        if search:
+            parts = stored.lower().split("/")
+            named = self._files_by_name.get(parts[-1], [])
+            yield from sorted(named, key=lambda path: [path.parent.name.lower()] != parts[-2:-1])
+
+    def _is_allowed(self, path: Path) -> bool:
+        # By spelling first: on Windows, merely resolving //host/share connects to the host.
+        if not any(path.is_relative_to(folder) for folder in (*self._folders, *self._real_folders)):
+            return False
+        real = Path(os.path.realpath(path))
+        return any(real.is_relative_to(folder) for folder in self._real_folders)
+
+    @cached_property
+    def _real_folders(self) -> list[Path]:
+        return [Path(os.path.realpath(folder)) for folder in self._folders]
+
+    @cached_property
+    def _files_by_name(self) -> dict[str, list[Path]]:
+        """Lower-case file name to paths, nearest first."""
+        found: dict[str, list[Path]] = {}
+        for folder in self._folders:
+            for path in islice(_files_below(folder), _SEARCH_ENTRIES):
+                found.setdefault(path.name.lower(), []).append(path)
+        return found
+
+    def _read_file(self, path: Path) -> bytes:
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise UnreadableError("it is a folder or a device, not a file")
+            self._count_read(status.st_size)
+            return path.read_bytes()
+        except FileNotFoundError:
+            raise UnreadableError("no such file") from None
+        except OSError as error:
+            raise UnreadableError(f"it cannot be read: {error.strerror}") from None
+
+    def _count_read(self, size: int) -> None:
+        self._bytes_read += size
+        limits.check_limit(self._bytes_read, limits.MAX_FILE_BYTES, "bytes in the model's files")
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    """Files and folders, breadth first, without following links."""
+    level = [folder]
+    for _ in range(_SEARCH_DEPTH + 1):
+        parents, level = level, []
+        for parent in parents:
+            try:
+                with os.scandir(parent) as listing:
+                    entries = sorted(islice(listing, _SEARCH_ENTRIES), key=lambda entry: entry.name)
+            except OSError:
+                continue
+            for entry in entries:
+                yield Path(entry.path)
+                if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                    level.append(Path(entry.path))
