@@ -1,0 +1,81 @@
+"""The bundled character's hair: combed back into a ponytail, with a loose fringe."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.quaternions import normalize
+from engine_plugin.bundled import palette as paint
+from engine_plugin.bundled.joints import PLACES
+from engine_plugin.bundled.splines import ease, resample
+from engine_plugin.bundled.surfaces import Surface, chain, join, loft, tube_rings
+
+_CENTER = np.array([0.0, 1.61, -0.004])
+_RADII = np.array([0.126, 0.128, 0.131])
+
+# Places on the scalp are degrees round from the front to the left, and degrees up.
+_HAIRLINE = [(0, 30), (25, 28), (48, 18), (66, 2), (80, -14), (97, -10), (112, -26), (130, -42), (155, -52)]
+_NAPE = (180, -55)
+_TIE = (180, 32)
+# Root, middle and tip of each lock, and its half width in metres.
+_LOCKS = [
+    ([(35, 64), (-8, 38), (-30, 9)], 0.036),
+    ([(20, 68), (-36, 42), (-56, 2)], 0.036),
+    ([(32, 58), (14, 34), (-3, 9)], 0.026),
+    ([(20, 62), (42, 36), (50, 6)], 0.03),
+    ([(25, 66), (66, 26), (70, -36)], 0.028),
+    ([(-10, 70), (-66, 28), (-70, -36)], 0.03),
+]
+
+
+def hair() -> Surface:
+    return join(_cap(), *(_lock(*lock) for lock in _LOCKS), _ponytail())
+
+
+def _directions(places: ArrayLike) -> Floats:
+    around, up = np.radians(np.asarray(places, dtype=np.float64)).T
+    return np.stack([np.sin(around) * np.cos(up), np.sin(up), np.cos(around) * np.cos(up)], axis=-1)
+
+
+def _cap() -> Surface:
+    edge = _directions([*_HAIRLINE, _NAPE, *((-around, up) for around, up in _HAIRLINE[:0:-1])])
+    along = np.array([0.0, 0.02, 0.2, 0.35, 0.5, 0.68, 0.86, 1.0])[:, None, None]
+    lift = np.array([0.78, 0.97, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0])[:, None, None]
+    rings = _CENTER + _RADII * lift * normalize(edge + (_directions(_TIE) - edge) * along)
+    cap = loft(rings, paint.HAIR, "head")
+    cap = cap.shaded(np.arange(len(cap.positions)) % 2 * 1.0, 0.78)  # strands
+    return cap.shaded(ease(cap.positions[:, 1], 1.66, 1.5), 0.6)
+
+
+def _lock(places: list[tuple[int, int]], half_width: float) -> Surface:
+    outward = normalize(resample(_directions(places), 7))
+    lift = np.array([0.96, 1.03, 1.05, 1.04, 1.02, 1.0, 0.99])[:, None]
+    girth = np.array([0.4, 0.8, 1.0, 1.0, 0.8, 0.48, 0.0])[:, None]
+    rings = tube_rings(_CENTER + _RADII * lift * outward, girth * (0.013, half_width), outward, 4)
+    lock = loft(rings, paint.HAIR_LIGHT, "head")
+    return lock.shaded(np.arange(len(lock.positions)) % 4 != 0, 0.72)
+
+
+def _ponytail() -> Surface:
+    joints = [PLACES[f"tail_{number}"] for number in (1, 2, 3, 4)]
+    root = _CENTER + _RADII * _directions(_TIE)
+    course = [
+        joints[0] + (0, 0.004, -0.008),
+        (0, 1.7, -0.18),
+        *joints[1:],
+        (0, 1.455, -0.228),
+        (0, 1.41, -0.25),
+    ]
+    path = np.concatenate([[0.92 * root + 0.08 * _CENTER], resample(np.array(course), 10)])
+    girth = np.array([0.022, 0.02, 0.033, 0.042, 0.047, 0.049, 0.044, 0.035, 0.026, 0.015, 0.0])[:, None]
+    ridges = np.array([1.0, 0.84] * 5)[:, None]
+    rings = tube_rings(path, girth * (1.1, 1.0), (1, 0, 0), 10)
+    rings = path[:, None] + (rings - path[:, None]) * ridges
+    along = np.repeat(np.arange(len(path), dtype=np.float64), 10)
+    links = ("tail_1", 0.5, 2), ("tail_2", 2.5, 5.5), ("tail_3", 4, 7), ("tail_4", 6, 9)
+    tail = loft(rings, paint.HAIR_LIGHT, lambda _: chain(along, "head", *links))
+    tail = tail.shaded(np.arange(len(along)) % 2 * 1.0, 0.6)
+    axis = normalize(path[1] - path[0])
+    band = root + np.array([-0.004, 0.008, 0.022, 0.032])[:, None] * axis
+    tie = tube_rings(band, np.array([0.02, 0.029, 0.029, 0.018])[:, None] * (1, 1), (1, 0, 0), 8)
+    return join(tail, loft(tie, paint.TRIM, "head"))
