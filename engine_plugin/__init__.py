@@ -15,5 +15,5 @@ from engine_plugin.assets.pose import Pose as Pose
 from engine_plugin.assets.quaternions import from_axis_angle as from_axis_angle
 from engine_plugin.assets.rig import Morph as Morph
 from engine_plugin.assets.rig import Rig as Rig
-from engine_plugin.formats.loading import load_model as load_model
 from engine_plugin.bundled import bundled_character as bundled_character
+from engine_plugin.formats.loading import load_model as load_model

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine_plugin.assets import limits
+from engine_plugin.assets.anatomy.flesh import NO_FLESH, sample_flesh
 from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, frozen
 from engine_plugin.assets.clip import Clip, Clips
 from engine_plugin.assets.errors import ModelError
@@ -67,6 +68,8 @@ class Model(Immutable):
             self._binding = bind_meshes(self.rig, self.meshes)
         except IndexError as error:
             raise ModelError(f"a mesh's node: {error}") from None
+        if self.meshes and self.rig._flesh is NO_FLESH:
+            self.rig._flesh = sample_flesh(self.meshes, self._binding)
         self._derived: dict[Any, Any] = {}  # what the runtime prepares from the model, freed with it
 
     def __repr__(self) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.assets import limits
+from engine_plugin.assets.anatomy.flesh import NO_FLESH
 from engine_plugin.assets.arrays import index_array
 from engine_plugin.assets.errors import ModelError, UnknownNameError, unknown_name
 from engine_plugin.assets.humanoid import ROLES, Humanoid
@@ -36,6 +37,8 @@ class Rig(Immutable):
     `bones` are the joints that the file calls a skeleton, by default all of them.
     `roles` overrides what `humanoid` finds; None takes a role away.
     """
+
+    _flesh = NO_FLESH  # set by the first model that gives the rig a mesh; no part of its identity
 
     def __init__(
         self,
@@ -99,7 +102,7 @@ class Rig(Immutable):
     def with_roles(self, **roles: Joint | None) -> "Rig":
         """A copy in which these humanoid roles are given by hand."""
         rest = self.rest_pose
-        return Rig(
+        twin = Rig(
             self.names,
             self.parents,
             rest.translations,
@@ -109,6 +112,9 @@ class Rig(Immutable):
             bones=self.bones.tolist(),
             roles={**self.declared_roles, **roles},
         )
+        if self._flesh is not NO_FLESH:
+            twin._flesh = self._flesh
+        return twin
 
     def index(self, joint: Joint) -> int:
         """The index of a joint. An exact name wins, then a role, then a name without exporter prefixes."""

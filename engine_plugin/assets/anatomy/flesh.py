@@ -1,0 +1,44 @@
+"""A sample of a model's vertices, which shows what joints cannot: soles, crown, a limb of one joint."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from engine_plugin.assets.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from engine_plugin.assets.mesh import Mesh
+    from engine_plugin.assets.rig import Rig
+    from engine_plugin.assets.skinning import Binding
+
+_SAMPLES = 4000
+
+
+class Flesh(NamedTuple):
+    joints: Ints  # per point, the joint that moves it most
+    points: Floats  # in that joint's space
+
+
+NO_FLESH = Flesh(np.zeros(0, dtype=np.int32), np.zeros((0, 3)))
+
+
+def sample_flesh(meshes: Sequence["Mesh"], binding: "Binding") -> Flesh:
+    step = 1 + sum(len(mesh.positions) for mesh in meshes) // _SAMPLES
+    entries = np.concatenate([part.entries[::step, 0] for part in binding.parts])
+    points = np.concatenate([mesh.positions[::step] for mesh in meshes])
+    binds, joints = binding.inverse_binds[entries], binding.joints[entries]
+    local = np.einsum("vij,vj->vi", binds[:, :3, :3], points) + binds[:, :3, 3]
+    return Flesh(joints[joints >= 0], local[joints >= 0])
+
+
+def flesh_at_rest(rig: "Rig", landmarks: Iterable[int]) -> tuple[Ints, Floats]:
+    """Joints and model-space points. Empty, if the mesh does not line up with the `landmarks`."""
+    joints, matrices = rig._flesh.joints, rig.rest_pose.matrices
+    points = np.einsum("vij,vj->vi", matrices[joints, :3, :3], rig._flesh.points) + matrices[joints, :3, 3]
+    apart = 0
+    for joint in landmarks:
+        if len(own := points[joints == joint] - matrices[joint, :3, 3]) > 7:
+            gap = np.linalg.norm(np.clip(0, own.min(axis=0), own.max(axis=0)))
+            apart += 1 if gap > 0.4 * np.linalg.norm(np.ptp(own, axis=0)) else -1
+    return NO_FLESH if apart > 0 else (joints, points)

@@ -1,0 +1,195 @@
+"""The T-pose that all bodies share, whatever their rest pose."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from engine_plugin.assets import quaternions
+from engine_plugin.assets.anatomy.extremities import foot_turn, hand_turn
+from engine_plugin.assets.anatomy.figure import TRUNK, Figure
+from engine_plugin.assets.anatomy.limbs import PARTS, SIDES
+from engine_plugin.assets.anatomy.vectors import degrees_between, flattened, turn_onto, unit
+from engine_plugin.assets.arrays import Floats, frozen
+from engine_plugin.assets.pose import Pose
+from engine_plugin.assets.quaternions import IDENTITY, rotate
+
+# The roles that can carry each role, nearest last.
+CARRIERS: dict[str, tuple[str, ...]] = {
+    role: chain[:place]
+    for chain in (
+        (*TRUNK, "neck", "head"),
+        *((*TRUNK, *(f"{side}_{part}" for part in ("shoulder", *PARTS["arm"]))) for side in SIDES),
+        *(("hips", *(f"{side}_{part}" for part in (*PARTS["leg"], "toes"))) for side in SIDES),
+    )
+    for place, role in enumerate(chain)
+}
+_NATURAL_LEAN = 15  # degrees
+
+
+class SolePoint(NamedTuple):
+    joint: int
+    offset: Floats  # from the joint, in model space in the T-pose
+
+
+class Stance:
+    """The rig standing straight and facing forward: arms out, palms down, feet flat and parallel.
+
+    All is in model space. A spine keeps its natural curve, and collar bones their slope.
+
+    turns: (joints, 4) the rotation that takes each joint from the rest pose to the T-pose. Turn a joint
+        further by `q` with `multiply(q, turns[joint])`, and `puppet` gives the local rotation for that.
+    positions: (joints, 3) in the T-pose, with the soles on `ground`.
+    pose: the T-pose as local transforms. `pose.matrices` are its model-space matrices.
+    ground: the floor's height along `up`. It is 0 unless the rest pose floats or is sunk.
+    soles: points under heels and toes.
+    puppet.leaders: joints that hang from the wrong parent, such as feet from the root or Biped's thighs from
+        its spine, each with the joint that it should move with.
+    """
+
+    def __init__(self, figure: Figure) -> None:
+        self.figure, self.puppet = figure, figure.puppet
+        self._find_leaders()
+        self.set_turns = self._trunk_turns() if figure.whole else {}  # the joints that do not just ride along
+        for segment in figure.segments.values():
+            self.set_turns[segment.joint] = turn_onto(
+                segment.direction, segment.hinge, segment.t_direction, segment.t_hinge
+            )
+        for side in SIDES:
+            self.set_turns |= hand_turn(figure, side, self.set_turns) | foot_turn(
+                figure, side, self.set_turns
+            )
+        joints = range(len(figure.rig))
+        placed = self.puppet.place(self.set_turns, joints)
+        self.turns = frozen(np.array([placed[joint][0] for joint in joints]).reshape(-1, 4))
+        self.positions = np.array([placed[joint][1] for joint in joints]).reshape(-1, 3)
+        self.ground, self.grounded = 0.0, True
+        self.soles: list[SolePoint] = []
+        self._shift = np.zeros(3)
+        if figure.whole:
+            self._stand_on_ground()
+        frozen(self.positions)
+
+    @cached_property
+    def pose(self) -> Pose:
+        rig, puppet = self.figure.rig, self.puppet
+        translations, rotations = np.array(rig.rest_pose.translations), np.array(rig.rest_pose.rotations)
+        for joint in {*self.set_turns, *puppet.leaders}:
+            parent = puppet.parents[joint]
+            above = (self.turns[parent], self.positions[parent]) if parent >= 0 else (IDENTITY, np.zeros(3))
+            rotations[joint] = puppet.local_rotation(joint, self.turns[joint], above[0])
+            translations[joint] = puppet.local_translation(joint, self.positions[joint], above)
+        return Pose(rig, translations, rotations, rig.rest_pose.scales, rig.rest_pose.morph_weights)
+
+    @cached_property
+    def height(self) -> float:
+        """From the soles to the crown."""
+        figure = self.figure
+        shoulders = float(self.positions[figure.joints["left_upper_arm"]] @ figure.up) - self.ground
+        if "head" not in figure.joints:
+            return shoulders
+        head = figure.joints["head"]
+        skull = figure.flesh_of(head)
+        crown = float(self.positions[head] @ figure.up) - self.ground
+        tops = [*(self.positions[figure.below(head)] @ figure.up), *(self._flesh(skull) @ figure.up)]
+        top = float(max(tops)) - self.ground
+        return top if top > 1.08 * crown else 1.12 * crown  # nothing marks the top of the head
+
+    def carried_by_hips(self) -> list[int]:
+        """The joints that move when the whole body does."""
+        top = {self.figure.joints.get("hips")}
+        moved: dict[int, bool] = {-1: False}
+        for joint in range(len(self.figure.rig)):
+            way = []
+            while joint not in moved and joint not in top:
+                way.append(joint)
+                joint = self.puppet.leaders.get(joint, self.puppet.parents[joint])
+            moved |= dict.fromkeys([*way, joint], moved.get(joint, True))
+        return [joint for joint, moves in moved.items() if moves]
+
+    def _flesh(self, rows: np.ndarray) -> Floats:
+        """These points of the mesh in the T-pose."""
+        joints = self.figure.flesh_joints[rows]
+        offsets = rotate(self.turns[joints], self.figure.flesh[rows] - self.figure.rest[joints])
+        return np.asarray(self.positions[joints] + offsets)
+
+    def _find_leaders(self) -> None:
+        figure, puppet = self.figure, self.puppet
+        with_role = set(figure.joints.values())
+        for role, joint in figure.joints.items():
+            carriers = [figure.joints[carrier] for carrier in CARRIERS[role] if carrier in figure.joints]
+            actual = next((above for above in puppet.lineage(joint)[1:] if above in with_role), None)
+            if carriers and actual != carriers[-1]:
+                puppet.lead(joint, carriers[-1])
+        if not any(figure.joints.get(f"{side}_upper_arm") in puppet.leaders for side in SIDES):
+            return
+        # Where even the arms are loose, so are the face, the fingers and the ribs.
+        settled = {above for joint in with_role for above in puppet.lineage(joint)}
+        members = sorted(with_role)
+        for joint in np.unique(figure.flesh_joints).tolist():
+            if joint not in settled and with_role.isdisjoint(puppet.lineage(joint)):
+                centre = figure.flesh[figure.flesh_joints == joint].mean(axis=0)
+                puppet.lead(joint, members[np.argmin(np.linalg.norm(figure.rest[members] - centre, axis=1))])
+                with_role.add(joint)
+
+    def _trunk_turns(self) -> dict[int, Floats]:
+        figure = self.figure
+        back = figure.middle("upper_arm") - figure.middle("upper_leg")
+        if not figure.posed and degrees_between(back, figure.up) < _NATURAL_LEAN:
+            back = figure.up
+        low, high = (
+            turn_onto(
+                figure.across(part) if figure.posed else flattened(figure.across(part), unit(back)),
+                back,
+                figure.left,
+                figure.up,
+            )
+            for part in ("upper_leg", "upper_arm")
+        )
+        if not figure.posed:
+            high = low
+        trunk = [figure.joints[role] for role in TRUNK if role in figure.joints]
+        return {
+            joint: quaternions.slerp(low, high, place / max(1, len(trunk) - 1))
+            for place, joint in enumerate(trunk)
+        }
+
+    def _stand_on_ground(self) -> None:
+        figure, up = self.figure, self.figure.up
+        leg = sum(s.length for role, s in figure.segments.items() if role.endswith("leg")) / 2
+        feet = [self._foot(side, leg) for side in SIDES]
+        depths = [float((self.positions[joint] - points[0]) @ up) for joint, points in feet]
+        rest_floor = min(
+            float(figure.rest[joint] @ up) - d for (joint, _), d in zip(feet, depths, strict=True)
+        )
+        self.grounded = abs(rest_floor) < 0.3 * leg
+        self.ground = 0.0 if self.grounded else rest_floor
+        # A model that stands on its origin knows best how thick its soles are.
+        sunk = rest_floor if self.grounded and not figure.posed else 0.0
+        for side, (joint, points) in zip(SIDES, feet, strict=True):
+            carriers = joint, joint, figure.joints.get(f"{side}_toes", joint)
+            self.soles += [
+                SolePoint(carrier, point - up * sunk - self.positions[carrier])
+                for carrier, point in zip(carriers, points, strict=True)
+            ]
+        lowest = min(float((self.positions[joint] + offset) @ up) for joint, offset in self.soles)
+        self.positions[self.carried_by_hips()] += up * (self.ground - lowest)
+
+    def _foot(self, side: str, leg: float) -> tuple[int, list[Floats]]:
+        """The joint that carries a sole, and the heel, ball and tip of that sole in the T-pose."""
+        figure, up, forward = self.figure, self.figure.up, self.figure.forward
+        if f"{side}_foot" not in figure.joints:
+            last = figure.segments.get(f"{side}_lower_leg", figure.segments[f"{side}_upper_leg"])
+            return last.joint, [self.positions[last.joint] - up * last.length] * 3
+        foot = figure.joints[f"{side}_foot"]
+        ankle, members = self.positions[foot], figure.below(foot)
+        points = self._flesh(np.flatnonzero(np.isin(figure.flesh_joints, members))) - ankle
+        if len(points) < 8:
+            points = self.positions[members] - ankle
+            if len(members) == 1:
+                points = np.array([np.zeros(3), leg * (0.15 * forward - 0.08 * up)])
+        heel, tip = float((points @ forward).min()), float((points @ forward).max())
+        toes = figure.joints.get(f"{side}_toes")
+        ball = tip if toes is None else float((self.positions[toes] - ankle) @ forward)
+        floor = ankle + up * float((points @ up).min())
+        return foot, [floor + forward * along for along in (0.7 * heel, ball, ball + 0.7 * (tip - ball))]
