@@ -13,6 +13,7 @@ from engine_plugin.assets.model import CollisionBox as CollisionBox
 from engine_plugin.assets.model import Model as Model
 from engine_plugin.assets.pose import Pose as Pose
 from engine_plugin.assets.quaternions import from_axis_angle as from_axis_angle
+from engine_plugin.assets.retarget import retarget as retarget
 from engine_plugin.assets.rig import Morph as Morph
 from engine_plugin.assets.rig import Rig as Rig
 from engine_plugin.bundled import bundled_character as bundled_character

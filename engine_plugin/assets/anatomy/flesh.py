@@ -40,5 +40,5 @@ def flesh_at_rest(rig: "Rig", landmarks: Iterable[int]) -> tuple[Ints, Floats]:
     for joint in landmarks:
         if len(own := points[joints == joint] - matrices[joint, :3, 3]) > 7:
             gap = np.linalg.norm(np.clip(0, own.min(axis=0), own.max(axis=0)))
-            apart += 1 if gap > 0.4 * np.linalg.norm(np.ptp(own, axis=0)) else -1
-    return NO_FLESH if apart > 0 else (joints, points)
+            apart += gap > np.linalg.norm(np.ptp(own, axis=0))
+    return NO_FLESH if apart > 1 else (joints, points)

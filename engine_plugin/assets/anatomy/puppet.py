@@ -42,8 +42,13 @@ class Puppet:
         if above != joint:
             self.leaders[joint] = leader
 
-    def place(self, turns: Mapping[int, Floats], joints: Iterable[int]) -> dict[int, tuple[Floats, Floats]]:
-        """Turn and position of `joints` and of all that carries them. Joints not in `turns` ride along."""
+    def place(
+        self, turns: Mapping[int, Floats], joints: Iterable[int], shifts: Mapping[int, Floats] | None = None
+    ) -> dict[int, tuple[Floats, Floats]]:
+        """Turn and position of `joints` and of all that carries them, over any leading axes.
+
+        Joints not in `turns` ride along. `shifts` move joints, and all that they carry, in model space.
+        """
         placed: dict[int, tuple[Floats, Floats]] = {-1: (IDENTITY, np.zeros(3))}
         for joint in joints:
             way = []
@@ -53,6 +58,8 @@ class Puppet:
             for below in reversed(way):
                 turn, position = placed[joint]
                 offset = rotate(turn, self.rest[below] - self.rest[joint])
+                if shifts and below in shifts:
+                    offset = offset + shifts[below]
                 placed[below] = turns.get(below, turn), position + offset
                 joint = below
         return placed

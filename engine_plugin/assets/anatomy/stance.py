@@ -1,5 +1,6 @@
 """The T-pose that all bodies share, whatever their rest pose."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -65,7 +66,6 @@ class Stance:
         self.positions = np.array([placed[joint][1] for joint in joints]).reshape(-1, 3)
         self.ground, self.grounded = 0.0, True
         self.soles: list[SolePoint] = []
-        self._shift = np.zeros(3)
         if figure.whole:
             self._stand_on_ground()
         frozen(self.positions)
@@ -95,7 +95,16 @@ class Stance:
         top = float(max(tops)) - self.ground
         return top if top > 1.08 * crown else 1.12 * crown  # nothing marks the top of the head
 
-    def carried_by_hips(self) -> list[int]:
+    def lowest_sole(self, placed: Mapping[int, tuple[Floats, Floats]]) -> Floats:
+        """The height of the lowest of `soles`, given turns and positions such as `puppet.place` returns."""
+        heights = []
+        for joint, offset in self.soles:
+            turn, position = placed[joint]
+            at_rest = rotate(quaternions.inverse(self.turns[joint]), offset)
+            heights.append((position + rotate(turn, at_rest)) @ self.figure.up)
+        return np.asarray(np.min(heights, axis=0))
+
+    def _carried_by_hips(self) -> list[int]:
         """The joints that move when the whole body does."""
         top = {self.figure.joints.get("hips")}
         moved: dict[int, bool] = {-1: False}
@@ -173,7 +182,7 @@ class Stance:
                 for carrier, point in zip(carriers, points, strict=True)
             ]
         lowest = min(float((self.positions[joint] + offset) @ up) for joint, offset in self.soles)
-        self.positions[self.carried_by_hips()] += up * (self.ground - lowest)
+        self.positions[self._carried_by_hips()] += up * (self.ground - lowest)
 
     def _foot(self, side: str, leg: float) -> tuple[int, list[Floats]]:
         """The joint that carries a sole, and the heel, ball and tip of that sole in the T-pose."""

@@ -1,0 +1,107 @@
+"""A clip's motion in terms that hold for any body."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from engine_plugin.assets import quaternions
+from engine_plugin.assets.anatomy.figure import TRUNK
+from engine_plugin.assets.anatomy.limbs import PARTS, SIDES
+from engine_plugin.assets.anatomy.stance import Stance
+from engine_plugin.assets.anatomy.vectors import shortest_turn
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
+
+if TYPE_CHECKING:
+    from engine_plugin.assets.clip import Clip
+
+_CHUNK = 500_000  # joint poses sampled at once
+
+
+class Performance(NamedTuple):
+    """Per time, in the character's frame: x is left, y up and z forward. Distances are in leg lengths."""
+
+    turns: dict[str, Floats]  # by role, away from the T-pose
+    reaches: dict[
+        str, Floats
+    ]  # by upper arm or leg, the turn that the whole limb would have if it were stiff
+    pelvis: Floats  # midway between the legs' sockets: across from where it rests, and above the ground
+    clearance: Floats  # of the lowest sole above the ground
+
+
+def read_performance(clip: "Clip", times: Floats) -> Performance:
+    humanoid = clip.rig.humanoid
+    stance, joints, leg = humanoid._stance, humanoid._joints, humanoid.leg_length
+    figure = stance.figure
+    placed = _play(clip, stance, times)
+    turns = {role: multiply(placed[joint][0], inverse(stance.turns[joint])) for role, joint in joints.items()}
+    clearance = stance.lowest_sole(placed) - stance.ground
+    pelvis = (placed[joints["left_upper_leg"]][1] + placed[joints["right_upper_leg"]][1]) / 2
+    pelvis = (pelvis - figure.middle("upper_leg")) @ figure.frame * (1, 0, 1) + np.outer(
+        pelvis @ figure.up - stance.ground, (0, 1, 0)
+    )
+    if not stance.grounded:  # as in BVH, whose rest pose has the hips at the origin: only the clip can tell
+        floor = np.percentile(clearance, 5)
+        floor = -stance.ground if abs(floor + stance.ground) < 0.02 * leg else floor
+        clearance, pelvis = clearance - floor, pelvis - (0, floor, 0)
+
+    reaches = {}
+    for side in SIDES:
+        for parts in PARTS.values():
+            roles = [f"{side}_{part}" for part in parts if f"{side}_{part}" in joints]
+            points = [placed[joints[role]][1] for role in roles]
+            straight = figure.segments[roles[0]].t_direction
+            # Joints between the roles, and keyed translations, move a limb without turning its own joint.
+            for role, start, stop in zip(roles, points, points[1:], strict=False):
+                turns[role] = _aimed(turns[role], straight, stop - start)
+            bent = [role for role in roles if role in figure.segments]
+            chord = sum(rotate(turns[role], straight) * figure.segments[role].length for role in bent)
+            reaches[roles[0]] = _aimed(turns[roles[0]], straight, np.asarray(chord))
+
+    to_character = np.eye(4)
+    to_character[:3, :3] = figure.frame
+    return Performance(
+        {role: turn @ to_character for role, turn in turns.items()},
+        {role: turn @ to_character for role, turn in reaches.items()},
+        pelvis / leg,
+        clearance / leg,
+    )
+
+
+def trunk_heights(stance: Stance) -> dict[str, float]:
+    """By role, how far up the back the middle of each trunk bone is: 0 for the hips, 1 for the topmost."""
+    figure = stance.figure
+    roles = [role for role in TRUNK if role in figure.joints]
+    ends = [stance.positions[figure.joints[role]] @ figure.up for role in (*roles, "left_upper_arm")]
+    ends[0] = max(ends[0], stance.positions[figure.joints["left_upper_leg"]] @ figure.up)
+    rising = np.maximum.accumulate(ends) + np.arange(len(ends)) * 1e-6 * max(np.ptp(ends), 1e-12)
+    middles = (rising[1:] + rising[:-1]) / 2
+    return dict(zip(roles, ((middles - middles[0]) / (np.ptp(middles) or 1.0)).tolist(), strict=True))
+
+
+def _aimed(turn: Floats, straight: Floats, direction: Floats) -> Floats:
+    return multiply(shortest_turn(rotate(turn, straight), direction), turn)
+
+
+def _play(clip: "Clip", stance: Stance, times: Floats) -> dict[int, tuple[Floats, Floats]]:
+    """The turn and position of each joint that has a role."""
+    puppet, wanted = stance.puppet, set(stance.figure.joints.values())
+    needed = sorted({above for joint in wanted for above in puppet.lineage(joint)})
+    just_before = np.append(np.diff(times) == 0, False)  # the first row of a jump
+    times = np.where(just_before, np.nextafter(times, -np.inf), times)
+    step = max(1, _CHUNK // (len(clip.rig) + len(clip.rig.morphs)))
+    placed = {joint: (np.empty((len(times), 4)), np.empty((len(times), 3))) for joint in wanted}
+    for first in range(0, len(times), step):
+        rows = slice(first, first + step)
+        local = clip._sample_many(times[rows])
+        turns: dict[int, Floats] = {-1: IDENTITY}
+        matrices: dict[int, Floats] = {-1: np.eye(4)}
+        for joint in needed:
+            parent = puppet.parents[joint]
+            rotation = quaternions.unit_rotations(local["rotation"][:, joint])
+            matrix = quaternions.compose(local["translation"][:, joint], rotation, local["scale"][:, joint])
+            turns[joint] = puppet.turn(joint, rotation, turns[parent])
+            matrices[joint] = matrices[parent] @ matrix
+        for joint, (turn, position) in placed.items():
+            turn[rows], position[rows] = turns[joint], matrices[joint][:, :3, 3]
+    return placed
