@@ -41,9 +41,9 @@ def read_performance(clip: "Clip", times: Floats) -> Performance:
         pelvis @ figure.up - stance.ground, (0, 1, 0)
     )
     if not stance.grounded:  # as in BVH, whose rest pose has the hips at the origin: only the clip can tell
-        floor = np.percentile(clearance, 5)
+        floor = float(np.percentile(clearance, 5))
         floor = -stance.ground if abs(floor + stance.ground) < 0.02 * leg else floor
-        clearance, pelvis = clearance - floor, pelvis - (0, floor, 0)
+        clearance, pelvis = clearance - floor, pelvis - np.array([0, floor, 0])
 
     reaches = {}
     for side in SIDES:
@@ -90,7 +90,9 @@ def _play(clip: "Clip", stance: Stance, times: Floats) -> dict[int, tuple[Floats
     just_before = np.append(np.diff(times) == 0, False)  # the first row of a jump
     times = np.where(just_before, np.nextafter(times, -np.inf), times)
     step = max(1, _CHUNK // (len(clip.rig) + len(clip.rig.morphs)))
-    placed = {joint: (np.empty((len(times), 4)), np.empty((len(times), 3))) for joint in wanted}
+    placed: dict[int, tuple[Floats, Floats]] = {
+        joint: (np.empty((len(times), 4)), np.empty((len(times), 3))) for joint in wanted
+    }
     for first in range(0, len(times), step):
         rows = slice(first, first + step)
         local = clip._sample_many(times[rows])

@@ -189,7 +189,10 @@ class Stance:
         figure, up, forward = self.figure, self.figure.up, self.figure.forward
         if f"{side}_foot" not in figure.joints:
             last = figure.segments.get(f"{side}_lower_leg", figure.segments[f"{side}_upper_leg"])
-            return last.joint, [self.positions[last.joint] - up * last.length] * 3
+            end = self.positions[last.joint] - up * last.length
+            along = (self._flesh(figure.flesh_of(last.joint)) - end) @ forward
+            heel, tip = float(along.min(initial=0)), float(along.max(initial=0))
+            return last.joint, [end + forward * 0.7 * reach for reach in (heel, 0, tip)]
         foot = figure.joints[f"{side}_foot"]
         ankle, members = self.positions[foot], figure.below(foot)
         points = self._flesh(np.flatnonzero(np.isin(figure.flesh_joints, members))) - ankle
