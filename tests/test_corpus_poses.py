@@ -5,6 +5,8 @@ from pathlib import Path
 import corpus
 import pytest
 
+from engine_plugin import ModelError
+
 # Their rotation keys are not quite of unit length, and the expected values keep them so.
 LOOSE = ("SimpleSkin.gltf", "Animation_SamplerType_01.gltf")
 
@@ -25,3 +27,12 @@ def assert_poses_match(expected, tolerance):
 @pytest.mark.parametrize("expected", corpus.expectations("gltf/"))
 def test_gltf_poses(expected):
     assert_poses_match(expected, 2e-3 if Path(expected["model"]).name in LOOSE else 2e-4)
+
+
+@pytest.mark.parametrize("expected", corpus.expectations("fbx/", "bvh/"))
+def test_fbx_x_and_bvh_poses(expected):
+    if "_6100_" in expected["model"]:
+        with pytest.raises(ModelError, match=r"version 6\.1 .* export it again"):
+            corpus.load(expected["model"])
+    else:
+        assert_poses_match(expected, 1e-3)

@@ -18,7 +18,8 @@ UNPACKED_PER_BYTE = 100
 MAX_UNPACKED_BYTES = 1 << 32
 MAX_CLIPS = 10_000
 MAX_PARTS = 100_000
-MAX_NESTING = 512  # blocks within blocks in an FBX or .x file
+MAX_CONCAVE_CORNERS = 10_000  # of one polygon
+MAX_NESTING = 256  # blocks within blocks in an FBX or .x file
 
 
 def check_limit(count: float, limit: float, what: str) -> None:

@@ -147,7 +147,12 @@ def smooth_normals(positions: ArrayLike, triangles: ArrayLike) -> Floats:
 
 
 def _linear(srgb_bytes: ArrayLike) -> Floats:
-    rgba: Floats = np.asarray(srgb_bytes) / 255
+    return srgb_to_linear(np.asarray(srgb_bytes) / 255)
+
+
+def srgb_to_linear(colors: ArrayLike) -> Floats:
+    """RGB or RGBA from 0 to 1. Alpha stays as it is."""
+    rgba: Floats = np.clip(np.asarray(colors, dtype=np.float64), 0, 1)
     rgb = rgba[..., :3]
     rgba[..., :3] = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
     return rgba

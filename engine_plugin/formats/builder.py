@@ -110,7 +110,7 @@ class Builder:
         parents = [node.parent for node in self.nodes]
         skins = {mesh.skin for mesh in self._meshes if mesh.skin is not None}
         skinned = {joint for skin in skins for joint in skin.joints.tolist()}
-        bones = self.bones if self.is_baked else self.bones | skinned
+        bones = self.bones
         names = unique_names([node.name for node in self.nodes], skinned, bones)
         order = parents_first(parents, names)
         if not self.is_baked:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from engine_plugin.assets.errors import ModelError
 
+HELPER_SUFFIX = ".unscaled"  # after a joint's name: its child that undoes its scale for the joints below
+
 
 def parents_first(parents: Sequence[int], names: Sequence[str]) -> list[int]:
     """The nodes in their own order, except that a parent moves ahead of its children. -1 is no parent."""

@@ -1,6 +1,7 @@
 """Image files to textures."""
 
 import io
+from pathlib import PureWindowsPath
 
 import numpy as np
 
@@ -39,3 +40,40 @@ def decode_texture(source: Source, data: bytes, name: str) -> Texture:
 
 def warn_of_texture(source: Source, error: UnreadableError) -> None:
     source.warn(f"a plain colour stands in for a texture: {error}")
+
+
+def with_alpha_of(texture: Texture, cutout: Texture) -> Texture:
+    """A copy whose alpha is that of another image, or its brightness if it has none."""
+    from PIL import Image
+
+    if cutout.pixels is texture.pixels:
+        return texture
+    has_alpha = cutout.pixels[..., 3].min() < 255
+    alpha = Image.fromarray(cutout.pixels[..., 3 if has_alpha else 1]).resize(texture.pixels.shape[1::-1])
+    return texture._with(
+        pixels=frozen(np.dstack([texture.pixels[..., :3], np.asarray(alpha)])), _encoded=None
+    )
+
+
+class TextureFiles:
+    """Textures by the paths that the artist's machine had. Each is read once."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._found: dict[str, Texture | UnreadableError] = {}
+
+    def get(self, *paths: str, failure: UnreadableError | None = None) -> Texture | None:
+        """The first of these files that can be read, or else None and a warning."""
+        for path in paths:
+            if path not in self._found:
+                try:
+                    data = self._source.read_referred(path, search=True)
+                    self._found[path] = decode_texture(self._source, data, PureWindowsPath(path).name)
+                except UnreadableError as error:
+                    self._found[path] = error
+            found = self._found[path]
+            if isinstance(found, Texture):
+                return found
+            failure = failure or found
+        warn_of_texture(self._source, failure or UnreadableError("it names no image"))
+        return None

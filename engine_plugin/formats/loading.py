@@ -15,10 +15,13 @@ from engine_plugin.assets.model import Model
 from engine_plugin.formats.builder import Builder
 from engine_plugin.formats.source import FilePath, ModelSource, Source
 from engine_plugin.formats.space import TURNS_TO_Y_UP, UpAxis
+from engine_plugin.formats.text import without_bom
 
 # A module of this package with `read(data, builder)`, by how its files begin.
 _READERS = {
-    "gltf.reader": rb"glTF|(\xef\xbb\xbf)?\s*\{",
+    "gltf.reader": rb"glTF|\s*\{",
+    "fbx.reader": rb"Kaydara FBX|\s*; ?FBX |(\s|;[^\r\n]*+)*+(FBXHeader\w+|GlobalSettings|Objects) ?:",
+    "bvh": rb"(?i)\s*HIERARCHY\b",
 }
 # What a reader raises when a field is absent or of the wrong kind.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error, zlib.error)
@@ -57,7 +60,7 @@ def load_model(
 
 
 def _read(source: Source, scale: float, up: UpAxis | None) -> Model:
-    data = source.read()
+    data = without_bom(source.read())
     builder = Builder(source)
     importlib.import_module(f"engine_plugin.formats.{_reader_for(data)}").read(data, builder)
     space = builder.space

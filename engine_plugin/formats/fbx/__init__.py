@@ -1,0 +1,1 @@
+"""FBX 7, binary and ASCII."""

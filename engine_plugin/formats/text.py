@@ -1,0 +1,38 @@
+"""What the text formats share: encodings and long lists of numbers."""
+
+import codecs
+
+import numpy as np
+
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.errors import ModelError
+
+
+def without_bom(data: bytes) -> bytes:
+    """Drops a byte-order mark. UTF-16, which Notepad and PowerShell write, becomes UTF-8."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, or else the Western code page that older Windows tools write."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def parse_numbers(text: bytes, what: str) -> Floats:
+    """Numbers with white space between them."""
+    chunks, start = [np.zeros(0)], 0
+    while start < len(text):  # a piece at a time, since each word is a Python object
+        end = text.find(b" ", start + (1 << 20))
+        end = len(text) if end < 0 else end
+        words = text[start:end].split()
+        try:
+            chunks.append(np.fromiter(map(float, words), np.float64, len(words)))
+        except ValueError as error:
+            raise ModelError(f"{what} must be numbers: found {str(error).partition(': b')[2][:40]}") from None
+        start = end
+    return np.concatenate(chunks)
