@@ -14,11 +14,11 @@ from engine_plugin.bundled.surfaces import Surface, chain, join, level_rings, li
 # y, half width, front z, back z
 _SKULL = np.array(
     [
-        (1.456, 0.0, 0.058, 0.058),
-        (1.461, 0.032, 0.088, 0.015),
-        (1.475, 0.06, 0.101, -0.02),
-        (1.497, 0.085, 0.11, -0.052),
-        (1.522, 0.101, 0.115, -0.08),
+        (1.453, 0.0, 0.066, 0.066),
+        (1.458, 0.024, 0.09, 0.03),
+        (1.473, 0.052, 0.102, -0.008),
+        (1.495, 0.078, 0.11, -0.045),
+        (1.521, 0.098, 0.115, -0.078),
         (1.55, 0.109, 0.116, -0.1),
         (1.58, 0.112, 0.115, -0.112),
         (1.615, 0.113, 0.115, -0.117),
@@ -27,24 +27,29 @@ _SKULL = np.array(
         (1.715, 0.0, 0.0, 0.0),
     ]
 )
-_SQUARENESS = 2.3
-_EYE = np.array([0.047, 1.574])
-_LAYER = 0.0006  # metres between features that overlap
+_SQUARENESS = 2.2
+_EYE = np.array([0.047, 1.571])
+_SHADOW = (0.8, 0.66, 0.6)
+_LAYER = 0.0005  # metres between features that overlap
 
 
 def head() -> Surface:
-    skull = loft(level_rings(_SKULL, 20, _SQUARENESS), paint.SKIN, "head")
+    skull = loft(level_rings(_SKULL, 24, _SQUARENESS), paint.SKIN, "head")
     x, y, z = skull.positions.T
     blush = linear_color(paint.BLUSH) / linear_color(paint.SKIN)
     skull = skull.shaded(
-        0.7 * ease(np.hypot(np.abs(x) - 0.068, 1.4 * (y - 1.532)), 0.045, 0) * (z > 0), blush
+        0.9 * ease(np.hypot(np.abs(x) - 0.068, 1.4 * (y - 1.532)), 0.045, 0) * (z > 0), blush
     )
-    nose = pebble((0, 1.541, 0.114), (0.0125, 0.012, 0.015), paint.SKIN, "head")
+    skull = skull.shaded(ease(y, 1.595, 1.66), _SHADOW)  # under the fringe
+    nose = pebble((0, 1.537, 0.113), (0.0115, 0.0115, 0.016), paint.SKIN, "head")
     nose = nose.shaded(0.6 * ease(nose.positions[:, 2], 0.112, 0.13), blush)
-    ear = pebble((0.114, 1.562, -0.004), (0.01, 0.028, 0.02), paint.SKIN, "head", yaw=-30)
-    column = [(1.4, 0.048, 0.035, -0.055), (1.46, 0.041, 0.035, -0.048), (1.52, 0.048, 0.045, -0.06)]
+    ear = pebble((0.116, 1.558, -0.002), (0.009, 0.026, 0.02), paint.SKIN, "head", yaw=-38)
+    ear = ear.shaded(
+        ease(np.linalg.norm(ear.positions - (0.123, 1.557, 0.004), axis=1), 0.02, 0.0), blush * _SHADOW
+    )
+    column = [(1.4, 0.05, 0.038, -0.057), (1.46, 0.044, 0.038, -0.052), (1.52, 0.048, 0.045, -0.06)]
     neck = loft(level_rings(column, 10), paint.SKIN, _neck_weights)
-    neck = neck.shaded(ease(neck.positions[:, 1], 1.4, 1.47), (0.8, 0.68, 0.64))
+    neck = neck.shaded(ease(neck.positions[:, 1], 1.4, 1.47), _SHADOW)
     return join(skull, nose, ear.with_mirror_image(), neck)
 
 
@@ -114,8 +119,8 @@ def _features(blink: float = 0.0, smile: float = 0.0) -> list[_Strip]:
         for strip, color, layer in _left_eye(blink, smile, side):
             strips.append((((strip + _EYE) * (side, 1))[:, ::side], color, layer))
     across, arch = _half_circle(9)
-    x = across * (0.023 + 0.007 * smile)
-    top = 1.506 + 0.004 * smile + (0.007 + 0.001 * smile) * across**2
+    x = across * (0.025 + 0.005 * smile)
+    top = 1.502 + 0.004 * smile + (0.0075 + 0.001 * smile) * across**2
     strips.append((_strip(x, top - (0.0038 + 0.016 * smile) * arch, top), paint.MOUTH, 0))
     strips.append((_strip(x * 0.85, top - 0.002 - 0.0055 * smile * arch, top - 0.002), paint.EYE_WHITE, 1))
     return strips
@@ -139,16 +144,17 @@ def _left_eye(blink: float, smile: float, side: int) -> list[_Strip]:
     across, arch = _half_circle(9)
     x = half_width * across
     lower, upper = lids(x)
-    lash = _strip(x, upper - 0.001, upper + 0.0035 * arch + 0.001 * (1 + across))
+    lash = _strip(x, upper - 0.001, upper + 0.004 * arch + 0.001 * (1 + across))
     lash[1, :, 0] += 0.002 * across + 0.003 * np.maximum(across, 0) ** 3
     along = np.linspace(-1, 1, 6)
-    brow = 0.038 + 0.005 * smile - 0.002 * blink - 0.006 * (along - 0.1) ** 2
+    brow = 0.037 + 0.005 * smile - 0.002 * blink - 0.006 * (along - 0.1) ** 2
     thickness = np.array([0.002, 0.0036, 0.0036, 0.003, 0.0022, 0.0004])
     return [
         (_strip(x, lower, upper), paint.EYE_WHITE, 0),
-        (disc(-0.002, 0.001, 0.0145, 0.018, 9), paint.IRIS, 1),
-        (disc(-0.002, 0.002, 0.0085, 0.0115, 7), paint.LASH, 2),
-        (disc(-0.002 + 0.005 * side, 0.008, 0.004, 0.0042, 5), paint.EYE_WHITE, 3),
-        (lash, paint.LASH, 4),
+        (disc(-0.002, 0.002, 0.0165, 0.02, 9), paint.IRIS_DARK, 1),
+        (disc(-0.002, -0.004, 0.013, 0.0115, 7), paint.IRIS, 2),
+        (disc(-0.002, 0.003, 0.009, 0.0115, 7), paint.LASH, 3),
+        (disc(-0.002 + 0.006 * side, 0.009, 0.0042, 0.0042, 7), paint.EYE_WHITE, 4),
+        (lash, paint.LASH, 5),
         (_strip(0.003 + 0.025 * along, brow - thickness, brow + thickness), paint.HAIR_DARK, 1),
     ]

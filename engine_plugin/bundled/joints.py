@@ -17,19 +17,19 @@ _TRUNK: _Table = {
 }
 # Elbows and knees are bent a little, which tells an IK solver the way they fold.
 _LEFT: _Table = {
-    "left_shoulder": ("chest", (0.04, 1.355, -0.01)),
-    "left_upper_arm": ("left_shoulder", (0.175, 1.345, -0.01)),
-    "left_lower_arm": ("left_upper_arm", (0.44, 1.345, -0.015)),
-    "left_hand": ("left_lower_arm", (0.675, 1.345, -0.01)),
-    "left_fingers_1": ("left_hand", (0.768, 1.345, -0.01)),
-    "left_fingers_2": ("left_fingers_1", (0.808, 1.339, -0.01)),
+    "left_shoulder": ("chest", (0.04, 1.35, -0.01)),
+    "left_upper_arm": ("left_shoulder", (0.168, 1.335, -0.01)),
+    "left_lower_arm": ("left_upper_arm", (0.44, 1.335, -0.015)),
+    "left_hand": ("left_lower_arm", (0.675, 1.335, -0.01)),
+    "left_fingers_1": ("left_hand", (0.768, 1.335, -0.01)),
+    "left_fingers_2": ("left_fingers_1", (0.808, 1.33, -0.01)),
     "left_upper_leg": ("hips", (0.088, 0.9, 0.0)),
-    "left_lower_leg": ("left_upper_leg", (0.088, 0.5, 0.012)),
-    "left_foot": ("left_lower_leg", (0.088, 0.095, -0.005)),
+    "left_lower_leg": ("left_upper_leg", (0.088, 0.5, 0.008)),
+    "left_foot": ("left_lower_leg", (0.088, 0.095, 0.0)),
     "left_toes": ("left_foot", (0.088, 0.025, 0.125)),
 }
 _PONYTAIL: _Table = {
-    "tail_1": ("head", (0.0, 1.69, -0.135)),
+    "tail_1": ("head", (0.0, 1.692, -0.136)),
     "tail_2": ("tail_1", (0.0, 1.675, -0.215)),
     "tail_3": ("tail_2", (0.0, 1.585, -0.24)),
     "tail_4": ("tail_3", (0.0, 1.495, -0.225)),
@@ -48,8 +48,8 @@ _JOINTS = _TRUNK | _LEFT | _RIGHT | _PONYTAIL
 NAMES = tuple(_JOINTS)
 PLACES = {name: np.array(place) for name, (_, place) in _JOINTS.items()}
 MORPHS = ("blink", "smile")
-HEEL = np.array([0.088, 0.0, -0.075])  # the back edge of the left sole
-TOE_TIP = np.array([0.088, 0.0, 0.216])  # its front edge
+HEEL = np.array([0.088, 0.0, -0.068])  # the back edge of the left sole
+TOE_TIP = np.array([0.088, 0.0, 0.206])  # its front edge
 
 
 def build_rig() -> Rig:

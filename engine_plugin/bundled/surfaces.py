@@ -39,19 +39,30 @@ class Surface:
         """A copy with each vertex's colour multiplied by `shade`, to its amount from 0 to 1."""
         return replace(self, shades=self.shades * (1 + amounts[:, None] * np.subtract(shade, 1)))
 
+    def split(self, *paints: int) -> tuple["Surface", "Surface"]:
+        """The triangles in these colours, and the others."""
+        chosen = np.isin(self.paints, paints)
+        these, others = (
+            replace(self, triangles=self.triangles[kept], paints=self.paints[kept])
+            for kept in (chosen, ~chosen)
+        )
+        return these, others
+
     def to_mesh(self, name: str, material: Material) -> Mesh:
-        corners, paints = self.triangles.ravel(), np.repeat(self.paints, 3)
+        """Its vertex colours give the paints once the material's colour has multiplied them."""
         places = np.unique(np.rint(self.positions * 1e5).astype(int), axis=0, return_inverse=True)[1].ravel()
+        a, b, c = self.positions[self.triangles.T]
+        visible = np.linalg.norm(np.cross(b - a, c - a), axis=1) > 1e-10  # a ring of no size leaves slivers
+        corners, paints = self.triangles[visible].ravel(), np.repeat(self.paints[visible], 3)
         _, first, welded = np.unique(places[corners] << 24 | paints, return_index=True, return_inverse=True)
         kept, triangles = corners[first], welded.reshape(-1, 3)
-        triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]  # collapsed at poles
         joints = np.argsort(-self.weights[kept], axis=1, kind="stable")[:, :_MOST_WEIGHTS]
         return Mesh(
             self.positions[kept],
             triangles,
             name=name,
             normals=smooth_normals(self.positions[kept], triangles),
-            colors=np.minimum(linear_color(paints[first]) * self.shades[kept], 1),
+            colors=np.minimum(linear_color(paints[first]) * self.shades[kept] / material.color[:3], 1),
             joints=joints,
             weights=np.take_along_axis(self.weights[kept], joints, axis=1),
             material=material,
@@ -98,7 +109,10 @@ def _surface(positions: Floats, triangles: Ints, paints: ArrayLike, weigh: Weigh
 
 def oval(count: int, squareness: float = 2.0) -> tuple[Floats, Floats]:
     """The cosines and sines round a unit circle, which becomes boxier as `squareness` goes above 2."""
-    angles = np.arange(count) * 2 * np.pi / count
+    return oval_at(np.arange(count) * 2 * np.pi / count, squareness)
+
+
+def oval_at(angles: Floats, squareness: float) -> tuple[Floats, Floats]:
     cosines, sines = np.cos(angles), np.sin(angles)
     reach = (np.abs(cosines) ** squareness + np.abs(sines) ** squareness) ** (-1 / squareness)
     return cosines * reach, sines * reach

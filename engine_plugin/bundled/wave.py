@@ -8,13 +8,12 @@ from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.rig import Rig
 from engine_plugin.bundled import posing
 from engine_plugin.bundled.joints import PLACES
-from engine_plugin.bundled.posing import turn
+from engine_plugin.bundled.posing import Turns, turn
 from engine_plugin.bundled.splines import ease
 
 _DURATION = 2.4
 _KEYS = 72
 _WAVE_PERIOD = 0.48  # seconds from side to side and back
-_TOE_OUT = 9.0
 
 
 def wave_clip(rig: Rig) -> Clip:
@@ -31,33 +30,39 @@ def wave_clip(rig: Rig) -> Clip:
     up, body = raised(0.03), raised(0.08)
     bent = ease(times, 0, 0.36) * ease(times, _DURATION, 1.9)  # first up and last down: the hand stays close
     waving_arm = posing.left_arm(
-        lowered=77 - 42 * up + 3 * waving(-0.04),
-        forward=2 + 40 * up,
-        twist=38 * up - 8 * waving(),
-        elbow=14 + 78 * bent + 15 * waving(),
+        lowered=77 - 47 * up + 3 * waving(-0.04),
+        forward=2 + 36 * up,
+        twist=38 * up - 4 * waving(),
+        elbow=14 + 78 * bent + 17 * waving(),
         shrug=-3 + 11 * up,
-        palm=-5 * up,
+        palm=-16 * up - 3 * waving(),
         wrist=16 * waving(0.07),
         grip=20 - 27 * up,
     )
     resting_arm = posing.left_arm(
-        lowered=77 + body, forward=2 - 3 * body, elbow=14 + 5 * body, shrug=-3, grip=20
+        lowered=77 - 1.5 * body, forward=2 - 3 * body, elbow=14 + 5 * body, shrug=-3, grip=20
     )
     trunk = {
-        "spine": turn(z=-3 * body, y=-2 * body),
+        "spine": turn(z=-3.5 * body, y=-2 * body),
         "chest": turn(z=-2 * body + 0.5 * waving(0.05), y=-4 * body, x=-2 * body),
         "neck": turn(z=3 * body, y=2 * body),
-        "head": turn(z=7 * raised(0.1), y=3 * body, x=-1.5 * body),
+        "head": turn(z=5 * raised(0.1), y=3 * body, x=-1.5 * body),
     }
 
-    hips_place = PLACES["hips"] + (0, -0.006, 0) + np.outer(body, (-0.012, -0.002, 0))
-    hips_turn = turn(z=0 * body)
-    ankle, foot = PLACES["left_foot"] + (0.02, 0, 0), turn(y=_TOE_OUT)
-    left_leg = posing.left_leg(hips_place, hips_turn, ankle, foot, _TOE_OUT) | {"left_toes": turn()}
-    right_leg = posing.left_leg(hips_place * (-1, 1, 1), hips_turn, ankle, foot, _TOE_OUT) | {
-        "left_toes": turn()
-    }
+    # The weight moves onto the left leg, which frees the right side.
+    hips_place = PLACES["hips"] + np.outer(body, (0.02, -0.004, 0)) - (0, 0.004, 0)
+    hips_turn = turn(z=2 * body)
+    left_leg = _standing_leg(hips_place, hips_turn, ahead=-0.015, toe_out=7)
+    right_leg = _standing_leg(hips_place * (-1, 1, 1), turn(z=-2 * body), ahead=0.03, toe_out=15)
 
     turns = {"hips": hips_turn} | trunk | resting_arm | left_leg | posing.mirrored(waving_arm | right_leg)
     smile = Channel("smile", "morph", times, raised(0.05)[:, None])
-    return Clip("Wave", rig, [*posing.channels(times, hips_place, turns), smile])
+    blink = Channel(
+        "blink", "morph", (0, 1.9, 1.97, 2.0, 2.13, _DURATION), np.array([0, 0, 1, 1, 0, 0])[:, None]
+    )
+    return Clip("Wave", rig, [*posing.channels(times, hips_place, turns), smile, blink])
+
+
+def _standing_leg(hips_place: Floats, hips_turn: Floats, ahead: float, toe_out: float) -> Turns:
+    ankle = PLACES["left_foot"] + (0.022, 0, ahead)
+    return posing.left_leg(hips_place, hips_turn, ankle, turn(y=toe_out), toe_out) | {"left_toes": turn()}
