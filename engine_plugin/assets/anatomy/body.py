@@ -86,23 +86,32 @@ def _flaw(tree: Tree, arms: _Measured, legs: _Measured) -> float:
         hands_above_feet = float((legs.centre + legs.span - arms.centre - arms.span) @ down)
         if upright < 0.5 or (upright < 0.85 and hands_above_feet < 0.3 * legs.length):
             return np.inf  # on all fours
+        belly = flattened(legs.span, up)
+        if upright < 0.85 and up[1] < 0.8 and arms.span @ belly > 0.7 * (belly @ belly):
+            return np.inf  # sprawling, like a lizard
     elif up[1] < 0.8 and not float(unit(legs.centre) @ up) > 0.95:
         return np.inf  # legs of one joint show no direction, but stand on the origin
-    if arms.pair.named and legs.pair.named:
-        return 0.0
-
-    forks = [tree.fork(*(limb.upper for limb in limbs.pair.limbs)) for limbs in (arms, legs)]
-    for one, other in itertools.product(arms.pair.limbs, legs.pair.limbs):
+    for one, other in itertools.combinations((*arms.pair.limbs, *legs.pair.limbs), 2):
         if tree.fork(one.upper, other.upper) in (one.upper, other.upper):
             return np.inf
     wide, narrow = unit(arms.across), unit(legs.across)
+    askew = max(abs(float(wide @ up)), abs(float(narrow @ up)))
+    if askew > 0.8:
+        return np.inf
+    if arms.pair.named and legs.pair.named:
+        return 0.0
+
+    if "leg" in tree.labels[arms.pair.limbs[0].upper].part:
+        return np.inf
+    forks = [tree.fork(*(limb.upper for limb in limbs.pair.limbs)) for limbs in (arms, legs)]
     flaw = arms.pair.flaw + legs.pair.flaw + 8 * max(0.85 - abs(float(wide @ narrow)), 0)
-    flaw += 8 * max(max(abs(float(wide @ up)), abs(float(narrow @ up))) - 0.25, 0)
+    flaw += 8 * max(askew - 0.25, 0)
     flaw += _beyond(length(legs.across) / torso, 0.12, 1.8) + _beyond(length(arms.across) / torso, 0.25, 2.2)
     if legs.length:
         flaw += 5 * max(0.9 + float(unit(legs.span) @ up), 0) + 1.5 * _beyond(legs.length / torso, 0.45, 2.8)
     if arms.length:
         flaw += 2 * _beyond(arms.length / (torso + (legs.length or torso)), 0.2, 0.9)
+    flaw += 0.8 * (not arms.length and bool(legs.length))  # more likely breasts or pads than arms
     flaw += 0.6 * (forks[0] == forks[1])  # no spine, as between a car's axles
     flaw += (
         8 * max(0.94 - float(np.abs(up).max()), 0) * (not legs.length or float(-unit(legs.span) @ up) < 0.99)

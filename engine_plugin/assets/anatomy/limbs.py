@@ -150,16 +150,16 @@ def _fit(
     i, j, k = _triples(len(chain))
     a, b = gaps[i, j], gaps[j, k]
     length = a + b
+    hands = np.array([kind == "arm" and _has_fingers(tree, joint) for joint in chain])
 
     flaw = 0.8 * np.maximum(np.abs(np.log(a / b)) - 0.3, 0) ** 2
     flaw += 2 * np.maximum(walked[i] / length - (0.5 if kind == "arm" else 0.25), 0)
-    flaw += np.maximum(gaps[k, -1] / length - 0.6, 0)
+    flaw += np.clip(gaps[k, -1] / length - 0.6, 0, 0.5) * ~hands[k]
     if centre is not None:  # a collar bone starts near the spine, and an arm does not
         width = np.linalg.norm(at - centre, axis=1)[i] / length
         flaw += 0.6 * np.maximum(1 - width / (0.2 if kind == "arm" else 0.05), 0)
 
     # Only twist bones lie inside a segment: on its line, and near its middle or on one of its ends.
-    hands = np.array([kind == "arm" and _has_fingers(tree, joint) for joint in chain])
     inner = np.arange(len(chain))[:, None]
     for start, stop, size in ((i, j, a), (j, k, b)):
         along, left = gaps[inner, start] / size, gaps[inner, stop] / size
@@ -180,7 +180,9 @@ def _fit(
 
 def _has_fingers(tree: Tree, joint: int) -> bool:
     """Whether several chains of like length start close to this joint."""
-    reach = tree.reach[joint]
-    chains = [child for child in tree.children[joint] if tree.reach[child] > 0.25 * reach]
-    parent = tree.parents[joint]
-    return len(chains) > 1 and parent != ROOT and reach < 2.5 * tree.distance(parent, joint)
+    parent, reach = tree.parents[joint], tree.reach[joint]
+    if parent == ROOT:
+        return False
+    bone = tree.distance(parent, joint)
+    chains = [j for j in tree.children[joint] if tree.reach[j] and tree.distance(joint, j) < bone]
+    return len(chains) > 3 or (sum(tree.reach[j] > 0.25 * reach for j in chains) > 1 and reach < 2.5 * bone)

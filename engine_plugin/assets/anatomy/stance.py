@@ -10,7 +10,7 @@ from engine_plugin.assets import quaternions
 from engine_plugin.assets.anatomy.extremities import foot_turn, hand_turn
 from engine_plugin.assets.anatomy.figure import TRUNK, Figure
 from engine_plugin.assets.anatomy.limbs import PARTS, SIDES
-from engine_plugin.assets.anatomy.vectors import degrees_between, flattened, turn_onto, unit
+from engine_plugin.assets.anatomy.vectors import degrees_between, turn_onto
 from engine_plugin.assets.arrays import Floats, frozen
 from engine_plugin.assets.pose import Pose
 from engine_plugin.assets.quaternions import IDENTITY, rotate
@@ -26,6 +26,7 @@ CARRIERS: dict[str, tuple[str, ...]] = {
     for place, role in enumerate(chain)
 }
 _NATURAL_LEAN = 15  # degrees
+_SET_BACK = 0.06  # how far the shoulders of an upright figure are behind its hip joints, in torso lengths
 
 
 class SolePoint(NamedTuple):
@@ -143,20 +144,15 @@ class Stance:
 
     def _trunk_turns(self) -> dict[int, Floats]:
         figure = self.figure
-        back = figure.middle("upper_arm") - figure.middle("upper_leg")
-        if not figure.posed and degrees_between(back, figure.up) < _NATURAL_LEAN:
-            back = figure.up
-        low, high = (
-            turn_onto(
-                figure.across(part) if figure.posed else flattened(figure.across(part), unit(back)),
-                back,
-                figure.left,
-                figure.up,
-            )
-            for part in ("upper_leg", "upper_arm")
-        )
-        if not figure.posed:
-            high = low
+        back, across = figure.middle("upper_arm") - figure.middle("upper_leg"), figure.across("upper_leg")
+        upright = figure.up - _SET_BACK * figure.forward
+        if figure.posed:
+            low = turn_onto(across, back, figure.left, upright)
+            high = turn_onto(figure.across("upper_arm"), back, figure.left, upright)
+        elif degrees_between(back, figure.up) > _NATURAL_LEAN:
+            low = high = turn_onto(back, across, upright, figure.left)
+        else:
+            low = high = turn_onto(figure.up, across, figure.up, figure.left)
         trunk = [figure.joints[role] for role in TRUNK if role in figure.joints]
         return {
             joint: quaternions.slerp(low, high, place / max(1, len(trunk) - 1))

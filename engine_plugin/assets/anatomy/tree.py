@@ -45,7 +45,7 @@ class Tree:
             parent = self.parents[joint]
             if parent != ROOT and self.labels[joint].part not in ("control", "foreign"):
                 reach = self.reach[joint] + self.distance(parent, joint)
-                if reach >= self.reach[parent]:
+                if parent not in self._main or reach > 1.001 * self.reach[parent]:  # alike on both sides
                     self.reach[parent], self._main[parent] = reach, joint
 
     def distance(self, a: int, b: int) -> float:

@@ -109,6 +109,8 @@ class Trunk:
             if len(chain) > 1 and len(rising) > 1 and heights[chain[-1]] > 1.1:
                 return chain[-1]  # eyes, jaw and hair start here
             central = [j for j in rising if self._central[j] and tree.can_have_role(j)]
+            if heights[chain[-1]] > 1.1:  # the root of a face lies on the head
+                central = [j for j in central if tree.distance(chain[-1], j) > 0.01 * self._body.torso]
             if not central:
                 break
             chain.append(
@@ -121,5 +123,7 @@ class Trunk:
             return last
         # A leaf is the head, or a marker on top of it. The bones of a neck are short and alike.
         bone, before = tree.distance(chain[-2], last), tree.distance(chain[-3], chain[-2])
+        if len(chain) > 3 and heights[chain[-2]] < 1.17:
+            return last
         alike = len(chain) == 3 or 0.7 * before < bone < 1.4 * before
         return last if alike and bone < 0.3 * self._body.torso else chain[-2]

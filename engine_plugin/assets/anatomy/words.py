@@ -70,6 +70,8 @@ def _label(words: list[str]) -> Label:
     words = [word for word in words if word not in _SIDES]
     deforms = "def" in words[:2]
     others = {_OTHER_OF[word] for word in words if word in _OTHER_OF}
+    if "neck" in words and "twist" in words:  # Character Creator has no other neck
+        return Label("neck", side, len(words), deforms)
     for other in ("control", "foreign", "end", "helper", "finger"):
         if other in others:
             return Label(other, side, 0, deforms)
