@@ -10,6 +10,7 @@ from engine_plugin.assets.errors import ModelError
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
 Shape: TypeAlias = tuple[int | None, ...]  # None stands for any length
 
 LARGEST = 1e18  # its square still fits a float32

@@ -53,6 +53,14 @@ def carrying_joint(clip: "Clip") -> int:
     return trunk[0]
 
 
+def keys_travel(clip: "Clip", joint: int) -> bool:
+    """Whether the clip has any say in where the joint is."""
+    chain = _chain(clip.rig, joint)
+    return any(
+        g.path in ("translation", "rotation") and np.isin(g.targets, chain).any() for g in clip._curves
+    )
+
+
 def _placed(clip: "Clip", joint: int, times: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Over `times`, in model space: the parent's matrix and rotation, the joint's position and rotation."""
     just_before = np.append(np.diff(times) == 0, False)  # the first row of a jump
@@ -82,9 +90,8 @@ def _yaw(rotations: Floats) -> Floats:
     return np.asarray(np.interp(rows, rows[upright], angles))
 
 
-def split_travel(clip: "Clip", joint: Joint | None, *, yaw: bool, vertical: bool) -> Travel:
-    """Takes all horizontal motion of `joint` out of the clip, and its yaw and height if asked."""
-    index = carrying_joint(clip) if joint is None else clip.rig.index(joint)
+def split_travel(clip: "Clip", index: int, *, yaw: bool, vertical: bool) -> Travel:
+    """Takes all horizontal motion of a joint out of the clip, and its yaw and height if asked."""
     times = bake(clip._curves, 0, clip.duration).times
     if yaw:
         parts = np.ceil(np.abs(np.diff(_yaw(_placed(clip, index, times)[3]))) / _MOST_YAW)
@@ -102,7 +109,7 @@ def split_travel(clip: "Clip", joint: Joint | None, *, yaw: bool, vertical: bool
         local = quaternions.multiply(quaternions.inverse(above_rotation), unturned)
         channels.append(Channel(index, "rotation", times, local))
     path = np.column_stack([positions - quaternions.rotate(turns, held), angles])
-    return Travel(times, path, channels if path.any() else list(clip.channels))
+    return Travel(times, path, channels)
 
 
 def without_travel(clip: "Clip", joint: Joint | None) -> list[Channel]:

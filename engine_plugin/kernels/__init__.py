@@ -1,1 +1,1 @@
-"""Compiled functions over plain arrays and records."""
+"""Compiled functions over plain arrays and records. docs/architecture.md explains the memory rules."""

@@ -1,0 +1,136 @@
+"""Reading and writing single joints.
+
+Model space is never stored: a read walks up from the joint, so it sees every earlier write.
+"""
+
+import numpy as np
+
+from engine_plugin.kernels.algebra import (
+    IDENTITY,
+    Placement,
+    Quaternion,
+    Vector,
+    frame,
+    inverse,
+    multiply,
+    place,
+    unit_rotation,
+    world_placement,
+)
+from engine_plugin.kernels.compiling import Doubles, compiled, inlined, kernel
+from engine_plugin.kernels.groups import find_group, group_bit, group_start
+from engine_plugin.kernels.memory import Address, longs_at, singles_at
+from engine_plugin.kernels.records import LAST_BIT, ROTATION, SCALE, TRANSLATION, rig_at, skeleton_at
+from engine_plugin.kernels.simd import LANES, load, store
+
+JOINT_SPACE, PARENT_SPACE, MODEL_SPACE, WORLD_SPACE = range(4)
+
+
+@inlined
+def parent_of(skeleton: Address, joint: int) -> int:
+    rig = rig_at(skeleton_at(skeleton).rig)
+    return longs_at(rig.parents, rig.joint_count)[joint]  # type: ignore[no-any-return]
+
+
+@compiled
+def read_local(skeleton: Address, kind: int, index: int) -> Quaternion:
+    """One property of a joint, or a morph weight in x. Only a rotation has a w."""
+    state = skeleton_at(skeleton)
+    pose, start = find_group(state, kind * rig_at(state.rig).blocks + (index >> 4))
+    at = start + (index & 15)
+    w = np.float64(pose[at + 3 * LANES]) if kind == ROTATION else 0.0
+    return np.float64(pose[at]), np.float64(pose[at + LANES]), np.float64(pose[at + 2 * LANES]), w
+
+
+@compiled
+def write_local(skeleton: Address, kind: int, index: int, value: Quaternion) -> None:
+    """Sets one property of a joint for this tick. A rotation must have length 1; others ignore w."""
+    state = skeleton_at(skeleton)
+    if state.held:
+        return
+    rig = rig_at(state.rig)
+    group = kind * rig.blocks + (index >> 4)
+    pose = singles_at(state.pose, rig.pose_size)
+    if not state.moved & group_bit(group):
+        rest = singles_at(rig.rest, rig.pose_size)
+        end = group_start(rig.blocks, group + 1) if group < LAST_BIT else rig.pose_size
+        for at in range(group_start(rig.blocks, min(group, LAST_BIT)), end, LANES):
+            store(pose, at, load(rest, at))
+        state.moved |= group_bit(group)
+    at = group_start(rig.blocks, group) + (index & 15)
+    pose[at], pose[at + LANES], pose[at + 2 * LANES] = value[0], value[1], value[2]
+    if kind == ROTATION:
+        pose[at + 3 * LANES] = value[3]
+    state.edited = True
+    state.version += 1
+
+
+@compiled
+def local_placement(skeleton: Address, joint: int) -> Placement:
+    x, y, z, _ = read_local(skeleton, TRANSLATION, joint)
+    sx, sy, sz, _ = read_local(skeleton, SCALE, joint)
+    return (x, y, z), read_local(skeleton, ROTATION, joint), (sx, sy, sz)
+
+
+@compiled
+def to_model(skeleton: Address, joint: int, point: Vector) -> Vector:
+    """A point of the joint's own space in model space. Joint -1 is the model."""
+    while joint >= 0:
+        point = place(local_placement(skeleton, joint), point)
+        joint = parent_of(skeleton, joint)
+    return point
+
+
+@compiled
+def parent_frame(skeleton: Address, joint: int) -> Quaternion:
+    """The rotation from the space of the joint's parent to model space, mirrors allowed for."""
+    rotation = IDENTITY
+    joint = parent_of(skeleton, joint)
+    while joint >= 0:
+        rotation = multiply(frame(local_placement(skeleton, joint)), rotation)
+        joint = parent_of(skeleton, joint)
+    return rotation
+
+
+@compiled
+def space_frame(skeleton: Address, transform: Address, joint: int, space: int) -> Quaternion:
+    """The rotation from the space of the joint's parent to `space`."""
+    if space == JOINT_SPACE:
+        return inverse(local_placement(skeleton, joint)[1])
+    if space == PARENT_SPACE:
+        return IDENTITY
+    rotation = parent_frame(skeleton, joint)
+    return multiply(frame(world_placement(transform)), rotation) if space == WORLD_SPACE else rotation
+
+
+@compiled
+def turn(skeleton: Address, joint: int, rotation: Quaternion, outward: Quaternion) -> None:
+    """Turns a joint about its own position. `outward` leads from its parent's space to that of `rotation`."""
+    in_parent = multiply(multiply(inverse(outward), rotation), outward)
+    turned = unit_rotation(multiply(in_parent, local_placement(skeleton, joint)[1]))
+    write_local(skeleton, ROTATION, joint, turned)
+
+
+@kernel
+def read_joint(skeleton: int, transform: int, joint: int, space: int, out: Doubles) -> None:
+    """Writes the joint's origin and the tips of its three axes in `space`, then its rotation: 16 numbers."""
+    local = local_placement(skeleton, joint)
+    for column in range(4):
+        point = place(local, (1.0 * (column == 1), 1.0 * (column == 2), 1.0 * (column == 3)))
+        if space >= MODEL_SPACE:
+            point = to_model(skeleton, parent_of(skeleton, joint), point)
+        if space == WORLD_SPACE:
+            point = place(world_placement(transform), point)
+        out[3 * column], out[3 * column + 1], out[3 * column + 2] = point
+    out[12], out[13], out[14], out[15] = multiply(space_frame(skeleton, transform, joint, space), local[1])
+
+
+@kernel
+def write_joint(skeleton: int, kind: int, index: int, x: float, y: float, z: float, w: float) -> None:
+    write_local(skeleton, kind, index, (x, y, z, w))
+
+
+@kernel
+def turn_joint(skeleton: int, transform: int, joint: int, space: int, rotation: Doubles) -> None:
+    quaternion = rotation[0], rotation[1], rotation[2], rotation[3]
+    turn(skeleton, joint, quaternion, space_frame(skeleton, transform, joint, space))

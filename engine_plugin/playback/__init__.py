@@ -1,0 +1,1 @@
+"""What an `AnimationPlayer` and its controllers are made of."""

@@ -1,0 +1,49 @@
+"""A checked request to play a clip."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from engine_plugin.assets.clip import Clip
+from engine_plugin.assets.pose import Pose
+from engine_plugin.kernels.records import LOOP, ONCE, PING_PONG
+from engine_plugin.tables.mask_table import MaskTable
+
+ClipKey: TypeAlias = str | int | Clip
+Loop: TypeAlias = bool | Literal["ping_pong"]
+
+MAX_PRIORITY = 1000
+MAX_WEIGHT = 1e6  # sums of squares must fit a float32
+LOOPS: dict[int, Loop] = {ONCE: False, LOOP: True, PING_PONG: "ping_pong"}
+_MODES = {loop: mode for mode, loop in LOOPS.items()}
+
+
+def loop_mode(loop: Loop) -> int:
+    if loop not in _MODES:
+        raise ValueError(f"loop must be True, False or 'ping_pong', not {loop!r}")
+    return _MODES[loop]
+
+
+def checked_priority(priority: int) -> int:
+    if priority not in range(MAX_PRIORITY + 1):
+        raise ValueError(f"priority must be a whole number from 0 to {MAX_PRIORITY}, not {priority!r}")
+    return int(priority)
+
+
+class Cue(NamedTuple):
+    clip: Clip
+    mode: int
+    speed: float
+    priority: int = 0
+    mask: MaskTable | None = None
+    additive: bool | Pose = False
+    sync: str | None = None
+    slot: tuple[str, int] | None = None  # a controller's name for its state, and the point of a blend space
+
+    @property
+    def level(self) -> tuple[bool, int]:
+        """The tracks of one level replace each other. Levels blend in this order."""
+        return bool(self.additive), self.priority
+
+
+class Queued(NamedTuple):
+    cue: Cue | None  # None only fades out
+    fade: float

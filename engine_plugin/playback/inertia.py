@@ -1,0 +1,116 @@
+"""Inertial transitions: cut to the new clip, and add the old pose's difference while it dies away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine_plugin.assets import quaternions
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.rig import Rig
+from engine_plugin.kernels import records
+from engine_plugin.kernels.blending import blend_poses
+from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.kernels.simd import LANES
+from engine_plugin.playback.cue import Cue
+from engine_plugin.playback.mixer import Mixer
+from engine_plugin.playback.track import Track
+from engine_plugin.tables.clip_table import ClipTable
+from engine_plugin.tables.rig_table import RigTable, rig_table
+
+_GLANCE = 1 / 120  # seconds ahead at which velocities are measured
+_PROGRESS = np.linspace(0, 1, 33)
+# A cubic that starts with a given value and slope, and ends flat at zero.
+_CURVES = np.column_stack([1 - _PROGRESS**2 * (3 - 2 * _PROGRESS), _PROGRESS * (1 - _PROGRESS) ** 2])
+
+
+class Offset:
+    """An additive track of the mixer's own. `gap` and `drift`, its change per second, are flat poses."""
+
+    def __init__(self, rig: Rig, gap: Floats, drift: Floats, duration: float, end: float) -> None:
+        self.gap, self.drift, self.end = gap, drift, end
+        layout = rig_table(rig)
+        identity = layout.identity()
+        vary = np.zeros(layout.groups, dtype=bool)
+        vary[layout.group_of[np.abs(gap) + np.abs(drift) * duration > 1e-6]] = True
+        cells = vary[layout.group_of]
+        rows = identity[cells] + _CURVES @ np.array([gap[cells], drift[cells] * duration])
+        keyed = np.ones(layout.groups * LANES)
+        self._table = ClipTable(
+            layout, _PROGRESS * duration, rows, vary=vary, fixed=identity, keyed=keyed, moves=vary
+        )
+        self.record = records.TrackRecord(
+            clip=self._table.address,
+            duration=duration,
+            speed=1,
+            weight=1,
+            share=1,
+            enabled=True,
+            additive=True,
+        )
+        self.address = address_of(self.record)
+
+
+def transition(
+    mixer: Mixer, cues: Sequence[Cue], level: tuple[bool, int], fade: float, restart: bool, inertial: bool
+) -> list[Track]:
+    """`Mixer.switch`, as a crossfade or with inertia."""
+    if not (inertial and fade and cues and _can_coast(mixer, level)):
+        return mixer.switch(cues, level, fade, restart)
+    before = _glance(mixer)
+    tracks = mixer.switch(cues, level, 0.0, restart)
+    _coast(mixer, before, fade)
+    return tracks
+
+
+def _can_coast(mixer: Mixer, level: tuple[bool, int]) -> bool:
+    """Where tracks leave room, a procedural stance fills it, and only a crossfade hands that over."""
+    base = sum(track.influence for track in mixer.tracks if track._cue.level == (False, 0))
+    return mixer.rig is not None and (level != (False, 0) or base > 0.999)
+
+
+def _glance(mixer: Mixer) -> list[Floats]:
+    """The blended pose now, and a moment ahead."""
+    assert mixer.rig is not None
+    layout = rig_table(mixer.rig)
+    pose = Buffer(layout.pose_size)
+    skeleton = records.SkeletonRecord(layout.address, pose.address)
+    row = np.zeros((1, records.ACTOR_COLUMNS), dtype=np.int64)
+    row[0, records.SKELETON], row[0, records.PLAYER] = address_of(skeleton), mixer.address
+    states = [track._record for track in mixer.tracks] + ([mixer.offset.record] if mixer.offset else [])
+    times = [state.time for state in states]
+    poses = []
+    for ahead in (0, _GLANCE):
+        for state in states:
+            step = ahead * (-state.speed if state.backwards else state.speed)
+            state.time = min(max(state.time + step, 0.0), state.duration)
+        mixer.record.stale = True
+        blend_poses(row)
+        poses.append(layout.completed(pose.array, skeleton.moved))
+    for state, time in zip(states, times, strict=True):
+        state.time = time
+    mixer.record.stale = True
+    return poses
+
+
+def _coast(mixer: Mixer, before: Sequence[Floats], duration: float) -> None:
+    """Makes the pose leave from `before`, a glance taken ahead of a cut, at the velocity it had."""
+    assert mixer.rig is not None
+    layout = rig_table(mixer.rig)
+    now, ahead = (_difference(layout, old, new) for old, new in zip(before, _glance(mixer), strict=True))
+    for turns, guide in (
+        (layout.rotations(now), quaternions.IDENTITY),
+        (layout.rotations(ahead), layout.rotations(now)),
+    ):
+        turns *= np.where((turns * guide).sum(axis=-1, keepdims=True) < 0, -1, 1)
+    # A stepped key within the glance would read as an enormous velocity.
+    bound = 3 * (np.abs(now).max() + 1) / duration
+    drift = np.clip((ahead - now) / _GLANCE, -bound, bound)
+    mixer.offset = Offset(mixer.rig, now - layout.identity(), drift, duration, mixer.record.clock + duration)
+    mixer.relink()
+
+
+def _difference(layout: RigTable, old: Floats, new: Floats) -> Floats:
+    gap = old.astype(np.float64) - new
+    undone = quaternions.inverse(layout.rotations(new))
+    layout.rotations(gap)[:] = quaternions.multiply(undone, layout.rotations(old))
+    return gap

@@ -1,0 +1,84 @@
+"""Adds the systems to an esper world."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import esper
+
+from engine_plugin.kernels.blending import blend_poses
+from engine_plugin.kernels.compiling import compile_kernels
+from engine_plugin.kernels.hierarchy import build_palettes
+from engine_plugin.kernels.sampling import advance_players
+from engine_plugin.stage import Stage
+from engine_plugin.systems.blending import BlendingSystem
+from engine_plugin.systems.events import EventSystem
+from engine_plugin.systems.hierarchy import HierarchySystem
+from engine_plugin.systems.reporting import ReportingSystem, installed
+from engine_plugin.systems.sampling import SamplingSystem
+from engine_plugin.systems.scene import Scene
+from engine_plugin.systems.system import System
+
+# One tick, in order.
+_SYSTEMS: tuple[type[System], ...] = (
+    SamplingSystem,
+    BlendingSystem,
+    HierarchySystem,
+    EventSystem,
+)
+_LAST = min(Stage) - 100
+_MOST_THREADS = 256
+
+
+class Plugin:
+    """What `install` returns."""
+
+    def __init__(self, threads: int) -> None:
+        self._scene = Scene(threads)
+        self._processors: list[esper.Processor] = []
+        self._add(ReportingSystem(self._scene, self), _LAST)
+        for kind in _SYSTEMS:
+            self._add(kind(), kind.stage)
+
+    @property
+    def timings(self) -> dict[str, float]:
+        """The seconds that each of our systems took in the latest tick, by class name."""
+        return dict(self._scene.timings)
+
+    def uninstall(self) -> None:
+        """Removes our systems from the world that they were installed in. Components keep their state."""
+        if self._scene.world in esper.list_worlds():
+            with _in_world(self._scene.world):
+                for processor in self._processors:
+                    if esper.get_processor(type(processor)) is processor:
+                        esper.remove_processor(type(processor))
+        self._processors.clear()
+        self._scene.close()
+
+    def _add(self, processor: esper.Processor, priority: int) -> None:
+        esper.add_processor(processor, priority)
+        self._processors.append(processor)
+
+
+def install(window: Any = None, *, threads: int = 1) -> Plugin:
+    """Adds the animation systems to the current esper world, and with a pyglet window the drawing ones.
+
+    `threads` share the work of large crowds, with the same results as one. A second call in a world
+    returns the plugin that is already there.
+    """
+    if threads not in range(1, _MOST_THREADS + 1):
+        raise ValueError(f"threads must be a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
+    compile_kernels(advance_players, blend_poses, build_palettes)
+    existing = installed()
+    plugin: Plugin = existing.plugin if existing else Plugin(int(threads))
+    return plugin
+
+
+@contextmanager
+def _in_world(name: str) -> Iterator[None]:
+    previous = esper.current_world
+    esper.switch_world(name)
+    try:
+        yield
+    finally:
+        esper.switch_world(previous)

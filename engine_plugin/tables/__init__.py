@@ -1,0 +1,1 @@
+"""Assets in the form that kernels read. Each table is built on first use and freed with its asset."""

@@ -1,0 +1,43 @@
+"""How much a track weighs on each joint."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.rig import Joint, Rig
+from engine_plugin.kernels.memory import Buffer
+from engine_plugin.kernels.simd import LANES
+from engine_plugin.tables.derived import derived
+from engine_plugin.tables.rig_table import KINDS, rig_table
+
+# A joint, several, or weights by joint. Each covers the joints below it, down to the next one named.
+Mask: TypeAlias = Joint | Iterable[Joint] | Mapping[str, float] | Mapping[int, float]
+
+
+class MaskTable:
+    def __init__(self, rig: Rig, weights: Mapping[int, float]) -> None:
+        self.weights = {rig.names[joint]: weight for joint, weight in weights.items()}
+        by_joint = np.zeros(len(rig))
+        for joint, parent in enumerate(rig.parents.tolist()):
+            by_joint[joint] = weights.get(joint, by_joint[parent] if parent >= 0 else 0.0)
+        layout = rig_table(rig)
+        self._lanes = Buffer(layout.groups * LANES)
+        for path in KINDS:
+            values = by_joint[[morph.joint for morph in rig.morphs]] if path == "morph" else by_joint
+            self._lanes.array[layout.lanes(path, np.arange(len(values)))] = values
+        self.address = self._lanes.address
+
+
+def mask_table(rig: Rig, mask: Mask) -> MaskTable:
+    pairs: Iterable[tuple[Joint, float]]
+    if isinstance(mask, Mapping):
+        pairs = mask.items()
+    else:
+        pairs = [
+            (joint, 1.0)
+            for joint in ([mask] if isinstance(mask, str) or not isinstance(mask, Iterable) else mask)
+        ]
+    weights = {rig.index(joint): finite(weight, f"mask weight of {joint!r}", 0, 1) for joint, weight in pairs}
+    return derived(rig, (MaskTable, *sorted(weights.items())), lambda: MaskTable(rig, weights))

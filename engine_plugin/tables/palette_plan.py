@@ -1,0 +1,53 @@
+"""The steps from a local pose to one model's palette. Joints that no vertex depends on get none."""
+
+import numpy as np
+
+from engine_plugin.assets.model import Model
+from engine_plugin.kernels.hierarchy import LOCAL_BLOCK
+from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.kernels.records import PlanRecord
+from engine_plugin.kernels.simd import LANES
+from engine_plugin.tables.derived import derived
+from engine_plugin.tables.rig_table import rig_table
+
+
+class PalettePlan:
+    def __init__(self, model: Model) -> None:
+        parents: list[int] = model.rig.parents.tolist()
+        entries: list[int] = model._binding.joints.tolist()
+        needed = set(entries)
+        for joint in reversed(range(len(parents))):
+            if joint in needed:
+                needed.add(parents[joint])
+        depths = {-1: 0}
+        for joint in sorted(needed - {-1}):
+            depths[joint] = depths[parents[joint]] + 1
+        # Breadth first, so that the processor can work on several limbs at once.
+        order = sorted(depths, key=depths.__getitem__)
+
+        blocks = sorted({joint // LANES for joint in order[1:]})
+        local_at = {block: LOCAL_BLOCK * place for place, block in enumerate(blocks)}
+        model_at = {joint: LOCAL_BLOCK * len(blocks) + LANES * slot for slot, joint in enumerate(order)}
+        steps = [(local_at[j // LANES] + 4 * (j % LANES), model_at[parents[j]]) for j in order[1:]]
+
+        self.entry_count = len(entries)
+        self._rig = rig_table(model.rig)
+        self._blocks = Buffer.of(blocks, np.int64)
+        self._steps = Buffer.of(steps, np.int64)
+        self._entries = Buffer.of([model_at[joint] for joint in entries], np.int64)
+        self._inverse_binds = Buffer.of(model._binding.inverse_binds[:, :3], np.float32)
+        self._record = PlanRecord(
+            rest_skeleton=address_of(self._rig.rest_skeleton),
+            block_count=len(blocks),
+            blocks=self._blocks.address,
+            step_count=len(steps),
+            steps=self._steps.address,
+            entry_count=len(entries),
+            entries=self._entries.address,
+            inverse_binds=self._inverse_binds.address,
+        )
+        self.address = address_of(self._record)
+
+
+def palette_plan(model: Model) -> PalettePlan:
+    return derived(model, PalettePlan, lambda: PalettePlan(model))

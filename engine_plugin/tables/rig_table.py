@@ -1,0 +1,79 @@
+"""A rig's pose layout. kernels/records.py describes it."""
+
+import numpy as np
+
+from engine_plugin.assets.arrays import Floats, Ints
+from engine_plugin.assets.curves import WIDTHS, Path
+from engine_plugin.assets.pose import Pose
+from engine_plugin.assets.rig import Rig
+from engine_plugin.kernels import records
+from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.kernels.records import LAST_BIT, RigRecord, SkeletonRecord
+from engine_plugin.kernels.simd import LANES
+from engine_plugin.tables.derived import derived
+
+KINDS: dict[Path, int] = {
+    "rotation": records.ROTATION,
+    "translation": records.TRANSLATION,
+    "scale": records.SCALE,
+    "morph": records.MORPH,
+}
+
+
+class RigTable:
+    def __init__(self, rig: Rig) -> None:
+        self.blocks = -(-len(rig) // LANES)
+        self.groups = 3 * self.blocks + -(-len(rig.morphs) // LANES)
+        sizes = [records.ROTATION_GROUP] * self.blocks + [records.VECTOR_GROUP] * (self.groups - self.blocks)
+        self.starts: Ints = np.cumsum([0, *sizes])  # of each group, and then the end
+        self.pose_size = int(self.starts[-1])
+        self.group_of: Ints = np.repeat(np.arange(self.groups), sizes)  # for each float of a pose
+        self._bits = np.minimum(self.group_of, LAST_BIT)
+        self._counts = {path: len(rig.morphs if path == "morph" else rig) for path in KINDS}
+        self.rest = Buffer.of(self.pack(rig.rest_pose), np.float32)
+        self._parents = Buffer.of(rig.parents, np.int64)
+        self._record = RigRecord(
+            self.blocks, self.groups, self.pose_size, self.rest.address, len(rig), self._parents.address
+        )
+        self.address = address_of(self._record)
+        self.rest_skeleton = SkeletonRecord(self.address, self.rest.address)  # never written to
+
+    def lanes(self, path: Path, targets: Ints) -> Ints:
+        """Where joints or morphs lie in an array of 16 values for each group."""
+        return KINDS[path] * self.blocks * LANES + targets.astype(np.int64)
+
+    def cells(self, path: Path, targets: Ints | None = None) -> Ints:
+        """(targets, width): where their components lie in a pose. By default, all of them."""
+        lanes = self.lanes(path, np.arange(self._counts[path]) if targets is None else targets)
+        firsts = self.starts[lanes // LANES] + lanes % LANES
+        return np.asarray(firsts[:, None] + LANES * np.arange(WIDTHS[path]))
+
+    def identity(self) -> Floats:
+        """The pose that adds nothing: zeros, with unit rotations in the spare lanes too."""
+        flat = np.zeros(self.pose_size, dtype=np.float32)
+        self.rotations(flat)[..., 3] = 1
+        return flat
+
+    def rotations(self, flat: Floats) -> Floats:
+        """A (blocks, 16, 4) view of a pose's rotations."""
+        return flat[: self.starts[self.blocks]].reshape(-1, 4, LANES).transpose(0, 2, 1)
+
+    def pack(self, pose: Pose) -> Floats:
+        flat = self.identity()
+        flat[self.cells("rotation")] = pose.rotations
+        flat[self.cells("translation")] = pose.translations
+        flat[self.cells("scale")] = pose.scales
+        flat[self.cells("morph")[:, 0]] = pose.morph_weights
+        return flat
+
+    def completed(self, own: Floats, moved: int) -> Floats:
+        """A skeleton's whole pose: the `moved` groups from its own array, and the others at rest."""
+        return np.where(moved >> self._bits & 1, own, self.rest.array)
+
+    def unpack(self, rig: Rig, flat: Floats) -> Pose:
+        translations, rotations, scales, morphs = (flat[self.cells(path)] for path in WIDTHS)
+        return Pose(rig, translations, rotations, scales, morphs[:, 0])
+
+
+def rig_table(rig: Rig) -> RigTable:
+    return derived(rig, RigTable, lambda: RigTable(rig))

@@ -1,0 +1,14 @@
+"""Mixes tracks into poses."""
+
+from engine_plugin.kernels.blending import blend_poses
+from engine_plugin.stage import Stage
+from engine_plugin.systems.system import System
+
+
+class BlendingSystem(System):
+    """Sets every Skeleton to the mix of its tracks, or to the rest pose. Earlier edits are gone after it."""
+
+    stage = Stage.BLENDING
+
+    def _run(self, dt: float) -> None:
+        self._scene.workers.run(blend_poses, self._scene.actors.table)

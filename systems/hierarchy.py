@@ -1,0 +1,14 @@
+"""Turns poses into palettes."""
+
+from engine_plugin.kernels.workers import update_palettes
+from engine_plugin.stage import Stage
+from engine_plugin.systems.system import System
+
+
+class HierarchySystem(System):
+    """Multiplies each changed pose down its hierarchy, into the palette of the entity's SkinnedMesh."""
+
+    stage = Stage.HIERARCHY
+
+    def _run(self, dt: float) -> None:
+        self._scene.workers.run(update_palettes, self._scene.actors.table)
