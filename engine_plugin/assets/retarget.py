@@ -23,8 +23,8 @@ _AIRBORNE = 0.15, 0.5  # leg lengths of clearance, over which the hips take over
 def retarget(clip: Clip, rig: Rig) -> Clip:
     """The clip for another humanoid, whatever its joint names, axes, rest pose, proportions and units.
 
-    Limbs point where they did, and travel is scaled by leg length. Joints without a role, such as fingers,
-    stay at rest. Raises `ValueError` if either rig lacks hips, upper arms or upper legs.
+    Limbs point where they did, and travel is scaled by leg length. Fingers follow where both have them, and
+    other joints stay at rest. Raises `ValueError` if either rig lacks hips, upper arms or upper legs.
     """
     if not isinstance(clip, Clip):
         raise TypeError(f'clip must be a Clip, such as model.clips["Walk"], not {clip!r}')
@@ -44,6 +44,10 @@ def retarget(clip: Clip, rig: Rig) -> Clip:
         (joint := rig.humanoid._joints[role]): multiply(turn @ to_model, stance.turns[joint])
         for role, turn in _role_turns(performance, clip.rig.humanoid._stance, stance).items()
     }
+    for (side, digit, knuckle), (joint, flat) in stance.digits.items():
+        nearest = (side, digit, knuckle), (side, min(digit, 3), knuckle)  # from a hand of four digits
+        if key := next((key for key in nearest if key in performance.digits), None):
+            turns[joint] = multiply(performance.digits[key] @ to_model, flat)
     return clip._rekeyed(rig, _channels(performance, rig, turns, times))
 
 
@@ -120,8 +124,7 @@ def _shift(performance: Performance, rig: Rig, placed: dict[int, tuple[Floats, F
     humanoid = rig.humanoid
     stance, leg = humanoid._stance, humanoid.leg_length
     figure, up = stance.figure, humanoid.up
-    home = figure.middle("upper_leg")
-    goal = home + up * (stance.ground - home @ up) + leg * performance.pelvis @ figure.frame.T
+    goal = stance.home + up * stance.ground + leg * performance.pelvis @ figure.frame.T
     sockets = [placed[humanoid._joints[f"{side}_upper_leg"]][1] for side in ("left", "right")]
     shift = goal - (sockets[0] + sockets[1]) / 2
     # Thighs, shins and feet differ in proportion, so near the ground the soles set the height.

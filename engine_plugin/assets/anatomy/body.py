@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine_plugin.assets.anatomy.limbs import PARTS, SIDES, Limb, Pair, mirrored_pairs, named_pair
-from engine_plugin.assets.anatomy.tree import Tree
+from engine_plugin.assets.anatomy.tree import ROOT, Tree
 from engine_plugin.assets.anatomy.vectors import cross, flattened, length, unit
 from engine_plugin.assets.arrays import Floats
 
@@ -112,10 +112,14 @@ def _flaw(tree: Tree, arms: _Measured, legs: _Measured) -> float:
     if arms.length:
         flaw += 2 * _beyond(arms.length / (torso + (legs.length or torso)), 0.2, 0.9)
     flaw += 0.8 * (not arms.length and bool(legs.length))  # more likely breasts or pads than arms
+    if forks[0] != forks[1] and ROOT not in forks:  # limbs branch off the body's axis
+        lines = [tree.at[fork] - legs.centre for fork in forks]
+        aside = max(length(flattened(line, up)) / max(length(line), torso) for line in lines)
+        flaw += 8 * max(aside - 0.25, 0)
+    collar = tree.between(forks[0], arms.pair.limbs[0].upper)[0]  # a wing starts at mid-body
+    flaw += 10 * max(0.65 - float((tree.at[collar] - legs.centre) @ up) / torso, 0)
     flaw += 0.6 * (forks[0] == forks[1])  # no spine, as between a car's axles
-    flaw += (
-        8 * max(0.94 - float(np.abs(up).max()), 0) * (not legs.length or float(-unit(legs.span) @ up) < 0.99)
-    )
+    flaw += 20 * max(0.9 - float(np.abs(up).max()), 0)  # a bird leans, whichever axis is up
     return flaw
 
 
@@ -125,12 +129,10 @@ def _merit(tree: Tree, arms: _Measured, legs: _Measured) -> float:
     up = (arms.centre - legs.centre) / torso
     ends = [limbs.pair.limbs[0].end for limbs in (arms, legs)]
     fingers, toes = (0 if end is None else len(tree.children[end]) for end in ends)
-    merit = (
-        10.0 * (arms.pinned + legs.pinned) + 0.15 * min(fingers, 4) + 0.2 * min(toes, 1) + 0.3 * float(up[1])
-    )
-    merit += 0.6 * min(legs.length / torso, 1.7) - 0.8 * _beyond(arms.length / torso, 0.8, 1.2) * bool(
-        arms.length
-    )
+    merit = 10.0 * (arms.pinned + legs.pinned) + 0.3 * float(up[1])
+    merit += 0.15 * min(fingers, 4) + 0.2 * min(toes, 1) + 0.6 * min(legs.length / torso, 1.7)
+    if arms.length:
+        merit -= 0.8 * _beyond(arms.length / torso, 0.8, 1.2)
     if legs.length:
         merit -= 2 * (1 + float(unit(legs.span) @ up))
     return merit + 0.4 * min(length(arms.across) / torso, 0.7)

@@ -65,12 +65,16 @@ def _selections(rig: "Rig", tree: Tree) -> Iterator[list[int]]:
 
 
 def _is_human(tree: Tree, body: Body, roles: Mapping[str, int | None], declared: Mapping[str, int]) -> bool:
-    """Limbs that only their shape speaks for need a head as well, and not on a swan's neck."""
+    """Limbs that only their shape speaks for need a head near the shoulders, and little below the feet."""
     if declared or all(tree.labels[limb.upper].part for limb in (*body.arms, *body.legs)):
         return True
     head = roles.get("head")
     if head is None:
         return False
+    if (foot := body.legs[0].end) is not None:
+        below = (tree.at[foot] - tree.at[tree.joints]) @ body.up > tree.distance(body.legs[0].upper, foot)
+        if np.count_nonzero(below) > max(3, 0.1 * len(tree.joints)):
+            return False
     return bool(np.linalg.norm(tree.at[head] - body.pelvis - body.up * body.torso) < 1.3 * body.torso)
 
 

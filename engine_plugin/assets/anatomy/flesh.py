@@ -8,7 +8,7 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats, Ints
 
 if TYPE_CHECKING:
-    from engine_plugin.assets.mesh import Mesh
+    from engine_plugin.assets.mesh import Mesh, Skin
     from engine_plugin.assets.rig import Rig
     from engine_plugin.assets.skinning import Binding
 
@@ -18,6 +18,7 @@ _SAMPLES = 4000
 class Flesh(NamedTuple):
     joints: Ints  # per point, the joint that moves it most
     points: Floats  # in that joint's space
+    skin: "Skin | None" = None  # the one with the most joints
 
 
 NO_FLESH = Flesh(np.zeros(0, dtype=np.int32), np.zeros((0, 3)))
@@ -29,7 +30,8 @@ def sample_flesh(meshes: Sequence["Mesh"], binding: "Binding") -> Flesh:
     points = np.concatenate([mesh.positions[::step] for mesh in meshes])
     binds, joints = binding.inverse_binds[entries], binding.joints[entries]
     local = np.einsum("vij,vj->vi", binds[:, :3, :3], points) + binds[:, :3, 3]
-    return Flesh(joints[joints >= 0], local[joints >= 0])
+    skin = max((mesh.skin for mesh in meshes if mesh.skin), key=lambda skin: len(skin.joints), default=None)
+    return Flesh(joints[joints >= 0], local[joints >= 0], skin)
 
 
 def flesh_at_rest(rig: "Rig", landmarks: Iterable[int]) -> tuple[Ints, Floats]:
@@ -41,4 +43,17 @@ def flesh_at_rest(rig: "Rig", landmarks: Iterable[int]) -> tuple[Ints, Floats]:
         if len(own := points[joints == joint] - matrices[joint, :3, 3]) > 7:
             gap = np.linalg.norm(np.clip(0, own.min(axis=0), own.max(axis=0)))
             apart += gap > np.linalg.norm(np.ptp(own, axis=0))
-    return NO_FLESH if apart > 1 else (joints, points)
+    return NO_FLESH[:2] if apart > 1 else (joints, points)
+
+
+def bind_pose(rig: "Rig", needed: Iterable[int]) -> Floats | None:
+    """The matrices in which the skin was bound, if it has the `needed` joints. Other joints ride along."""
+    skin, rest = rig._flesh.skin, rig.rest_pose.matrices
+    if skin is None or not set(needed) <= set(skin.joints.tolist()):
+        return None
+    moves = dict(
+        zip(skin.joints.tolist(), np.linalg.pinv(rest[skin.joints] @ skin.inverse_binds), strict=True)
+    )
+    for joint, parent in enumerate(rig.parents.tolist()):
+        moves.setdefault(joint, moves.get(parent, moves[int(skin.joints.min())]))
+    return np.asarray(np.array([moves[joint] for joint in range(len(rig))]) @ rest)

@@ -165,8 +165,10 @@ def _fit(
         along, left = gaps[inner, start] / size, gaps[inner, stop] / size
         aside = np.sqrt(np.maximum(along + left - 1, 0))
         off_centre = np.minimum(np.abs(along - 0.5), 20 * np.minimum(along, left))
-        cost = 0.02 + 1.5 * aside + 0.6 * off_centre + 0.5 * hands[:, None]
+        cost = 0.02 + 1.5 * aside + 1.2 * off_centre + 0.5 * hands[:, None]
         flaw += (cost * ((inner > start) & (inner < stop))).sum(axis=0)
+
+    flaw += 0.8 * np.maximum(np.abs(np.log(a / b)) - 0.15, 0) * (k - i > 2)
 
     score = length / walked[-1] + 0.3 * hands[k] - flaw
     for places, pin in zip((i, j, k), pins, strict=False):

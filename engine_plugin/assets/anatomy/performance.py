@@ -25,6 +25,7 @@ class Performance(NamedTuple):
     reaches: dict[
         str, Floats
     ]  # by upper arm or leg, the turn that the whole limb would have if it were stiff
+    digits: dict[tuple[str, int, int], Floats]  # as in `Stance.digits`, away from a flat hand
     pelvis: Floats  # midway between the legs' sockets: across from where it rests, and above the ground
     clearance: Floats  # of the lowest sole above the ground
 
@@ -36,10 +37,8 @@ def read_performance(clip: "Clip", times: Floats) -> Performance:
     placed = _play(clip, stance, times)
     turns = {role: multiply(placed[joint][0], inverse(stance.turns[joint])) for role, joint in joints.items()}
     clearance = stance.lowest_sole(placed) - stance.ground
-    pelvis = (placed[joints["left_upper_leg"]][1] + placed[joints["right_upper_leg"]][1]) / 2
-    pelvis = (pelvis - figure.middle("upper_leg")) @ figure.frame * (1, 0, 1) + np.outer(
-        pelvis @ figure.up - stance.ground, (0, 1, 0)
-    )
+    pelvis: Floats = (placed[joints["left_upper_leg"]][1] + placed[joints["right_upper_leg"]][1]) / 2
+    pelvis = (pelvis - stance.home - stance.ground * figure.up) @ figure.frame
     if not stance.grounded:  # as in BVH, whose rest pose has the hips at the origin: only the clip can tell
         floor = float(np.percentile(clearance, 5))
         floor = -stance.ground if abs(floor + stance.ground) < 0.02 * leg else floor
@@ -63,6 +62,10 @@ def read_performance(clip: "Clip", times: Floats) -> Performance:
     return Performance(
         {role: turn @ to_character for role, turn in turns.items()},
         {role: turn @ to_character for role, turn in reaches.items()},
+        {
+            key: multiply(placed[j][0], inverse(flat)) @ to_character
+            for key, (j, flat) in stance.digits.items()
+        },
         pelvis / leg,
         clearance / leg,
     )
@@ -84,8 +87,8 @@ def _aimed(turn: Floats, straight: Floats, direction: Floats) -> Floats:
 
 
 def _play(clip: "Clip", stance: Stance, times: Floats) -> dict[int, tuple[Floats, Floats]]:
-    """The turn and position of each joint that has a role."""
-    puppet, wanted = stance.puppet, set(stance.figure.joints.values())
+    """The turn and position of each joint that has a role or is in a finger."""
+    puppet, wanted = stance.puppet, {*stance.figure.joints.values(), *(j for j, _ in stance.digits.values())}
     needed = sorted({above for joint in wanted for above in puppet.lineage(joint)})
     just_before = np.append(np.diff(times) == 0, False)  # the first row of a jump
     times = np.where(just_before, np.nextafter(times, -np.inf), times)

@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from engine_plugin.assets import quaternions
-from engine_plugin.assets.anatomy.extremities import foot_turn, hand_turn
-from engine_plugin.assets.anatomy.figure import TRUNK, Figure
+from engine_plugin.assets.anatomy.figure import LIMB_ROOTS, TRUNK, Figure
+from engine_plugin.assets.anatomy.flesh import bind_pose
 from engine_plugin.assets.anatomy.limbs import PARTS, SIDES
-from engine_plugin.assets.anatomy.vectors import degrees_between, turn_onto
-from engine_plugin.assets.arrays import Floats, frozen
+from engine_plugin.assets.anatomy.straighten import find_digits, foot_turn, hand_turn, trunk_turns
+from engine_plugin.assets.anatomy.vectors import flattened, length, shortest_turn, turn_onto
+from engine_plugin.assets.arrays import Floats, Ints, frozen
+from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.pose import Pose
-from engine_plugin.assets.quaternions import IDENTITY, rotate
+from engine_plugin.assets.quaternions import IDENTITY, multiply, rotate
 
 # The roles that can carry each role, nearest last.
 CARRIERS: dict[str, tuple[str, ...]] = {
@@ -25,8 +27,6 @@ CARRIERS: dict[str, tuple[str, ...]] = {
     )
     for place, role in enumerate(chain)
 }
-_NATURAL_LEAN = 15  # degrees
-_SET_BACK = 0.06  # how far the shoulders of an upright figure are behind its hip joints, in torso lengths
 
 
 class SolePoint(NamedTuple):
@@ -44,7 +44,9 @@ class Stance:
     positions: (joints, 3) in the T-pose, with the soles on `ground`.
     pose: the T-pose as local transforms. `pose.matrices` are its model-space matrices.
     ground: the floor's height along `up`. It is 0 unless the rest pose floats or is sunk.
+    home: the spot that the figure stands over, at height 0.
     soles: points under heels and toes.
+    set_turns: `turns` for just those joints whose local rotation changes.
     puppet.leaders: joints that hang from the wrong parent, such as feet from the root or Biped's thighs from
         its spine, each with the joint that it should move with.
     """
@@ -52,20 +54,22 @@ class Stance:
     def __init__(self, figure: Figure) -> None:
         self.figure, self.puppet = figure, figure.puppet
         self._find_leaders()
-        self.set_turns = self._trunk_turns() if figure.whole else {}  # the joints that do not just ride along
+        self.set_turns = trunk_turns(figure) if figure.whole else {}
         for segment in figure.segments.values():
             self.set_turns[segment.joint] = turn_onto(
                 segment.direction, segment.hinge, segment.t_direction, segment.t_hinge
             )
         for side in SIDES:
-            self.set_turns |= hand_turn(figure, side, self.set_turns) | foot_turn(
-                figure, side, self.set_turns
-            )
+            self.set_turns |= hand_turn(figure, side, self.set_turns)
+            self.set_turns |= foot_turn(figure, side, self.set_turns)
+        if figure.posed:
+            self.set_turns |= self._turns_from_bind_pose()
         joints = range(len(figure.rig))
         placed = self.puppet.place(self.set_turns, joints)
         self.turns = frozen(np.array([placed[joint][0] for joint in joints]).reshape(-1, 4))
         self.positions = np.array([placed[joint][1] for joint in joints]).reshape(-1, 3)
         self.ground, self.grounded = 0.0, True
+        self.home: Floats = np.zeros(3)
         self.soles: list[SolePoint] = []
         if figure.whole:
             self._stand_on_ground()
@@ -96,6 +100,22 @@ class Stance:
         top = float(max(tops)) - self.ground
         return top if top > 1.08 * crown else 1.12 * crown  # nothing marks the top of the head
 
+    @cached_property
+    def digits(self) -> dict[tuple[str, int, int], tuple[int, Floats]]:
+        """By side, digit (0 is the thumb) and knuckle: the joint, and its turn in a flat hand."""
+        figure, found = self.figure, {}
+        with_role = set(figure.joints.values())
+        for side, outward in zip(SIDES, (figure.left, -figure.left), strict=True):
+            for digit, chain in enumerate(find_digits(figure, side)):
+                straighten = IDENTITY
+                for knuckle, joint in enumerate(chain[:3]):
+                    if digit and knuckle + 1 < len(chain):
+                        bone = self.positions[chain[knuckle + 1]] - self.positions[joint]
+                        straighten = shortest_turn(bone, outward)
+                    if joint not in with_role:
+                        found[side, digit, knuckle] = joint, multiply(straighten, self.turns[joint])
+        return found
+
     def lowest_sole(self, placed: Mapping[int, tuple[Floats, Floats]]) -> Floats:
         """The height of the lowest of `soles`, given turns and positions such as `puppet.place` returns."""
         heights = []
@@ -117,7 +137,7 @@ class Stance:
             moved |= dict.fromkeys([*way, joint], moved.get(joint, True))
         return [joint for joint, moves in moved.items() if moves]
 
-    def _flesh(self, rows: np.ndarray) -> Floats:
+    def _flesh(self, rows: Ints) -> Floats:
         """These points of the mesh in the T-pose."""
         joints = self.figure.flesh_joints[rows]
         offsets = rotate(self.turns[joints], self.figure.flesh[rows] - self.figure.rest[joints])
@@ -142,22 +162,24 @@ class Stance:
                 puppet.lead(joint, members[np.argmin(np.linalg.norm(figure.rest[members] - centre, axis=1))])
                 with_role.add(joint)
 
-    def _trunk_turns(self) -> dict[int, Floats]:
-        figure = self.figure
-        back, across = figure.middle("upper_arm") - figure.middle("upper_leg"), figure.across("upper_leg")
-        upright = figure.up - _SET_BACK * figure.forward
-        if figure.posed:
-            low = turn_onto(across, back, figure.left, upright)
-            high = turn_onto(figure.across("upper_arm"), back, figure.left, upright)
-        elif degrees_between(back, figure.up) > _NATURAL_LEAN:
-            low = high = turn_onto(back, across, upright, figure.left)
-        else:
-            low = high = turn_onto(figure.up, across, figure.up, figure.left)
-        trunk = [figure.joints[role] for role in TRUNK if role in figure.joints]
-        return {
-            joint: quaternions.slerp(low, high, place / max(1, len(trunk) - 1))
-            for place, joint in enumerate(trunk)
-        }
+    def _turns_from_bind_pose(self) -> dict[int, Floats]:
+        """Mid-stride, the head, back, hands and feet are guesswork. The pose of the skin shows them."""
+        figure, rig = self.figure, self.figure.rig
+        bound = bind_pose(rig, (figure.joints[role] for role in LIMB_ROOTS))
+        if bound is None:
+            return {}
+        local = np.linalg.pinv(np.concatenate([bound, np.eye(4)[None]])[rig.parents]) @ bound
+        try:
+            standing = Figure(type(rig)(rig.names, rig.parents, *quaternions.decompose(local)), figure.joints)
+        except ModelError:
+            return {}
+        if standing.posed:
+            return {}
+        joints = [joint for role, joint in figure.joints.items() if role not in figure.segments]
+        to_bound = quaternions.decompose(bound[joints] @ np.linalg.pinv(rig.rest_pose.matrices[joints]))[1]
+        reframe = quaternions.from_matrix(figure.frame @ standing.frame.T)
+        turns = multiply(reframe, multiply(Stance(standing).turns[joints], to_bound))
+        return dict(zip(joints, quaternions.unit_rotations(turns), strict=True))
 
     def _stand_on_ground(self) -> None:
         figure, up = self.figure, self.figure.up
@@ -169,6 +191,9 @@ class Stance:
         )
         self.grounded = abs(rest_floor) < 0.3 * leg
         self.ground = 0.0 if self.grounded else rest_floor
+        self.home = flattened(figure.middle("upper_leg"), up)
+        if figure.posed and length(self.home) < 0.3 * leg:  # only the sway of that stride
+            self.home = np.zeros(3)
         # A model that stands on its origin knows best how thick its soles are.
         sunk = rest_floor if self.grounded and not figure.posed else 0.0
         for side, (joint, points) in zip(SIDES, feet, strict=True):
@@ -188,7 +213,7 @@ class Stance:
             end = self.positions[last.joint] - up * last.length
             along = (self._flesh(figure.flesh_of(last.joint)) - end) @ forward
             heel, tip = float(along.min(initial=0)), float(along.max(initial=0))
-            return last.joint, [end + forward * 0.7 * reach for reach in (heel, 0, tip)]
+            return last.joint, [end + forward * reach for reach in (heel, 0, tip)]
         foot = figure.joints[f"{side}_foot"]
         ankle, members = self.positions[foot], figure.below(foot)
         points = self._flesh(np.flatnonzero(np.isin(figure.flesh_joints, members))) - ankle

@@ -125,5 +125,7 @@ class Trunk:
         bone, before = tree.distance(chain[-2], last), tree.distance(chain[-3], chain[-2])
         if len(chain) > 3 and heights[chain[-2]] < 1.17:
             return last
+        if len(chain) > 4:
+            return chain[-2]
         alike = len(chain) == 3 or 0.7 * before < bone < 1.4 * before
         return last if alike and bone < 0.3 * self._body.torso else chain[-2]
