@@ -25,6 +25,7 @@ from engine_plugin.components.transform import Transform as Transform
 from engine_plugin.entities import skinned_vertices as skinned_vertices
 from engine_plugin.entities import spawn as spawn
 from engine_plugin.formats.loading import load_model as load_model
+from engine_plugin.formats.loading import load_model_async as load_model_async
 from engine_plugin.playback.events import AnimationEvent as AnimationEvent
 from engine_plugin.playback.track import Track as Track
 from engine_plugin.plugin import Plugin as Plugin

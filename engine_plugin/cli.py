@@ -14,6 +14,8 @@ from engine_plugin.assets.errors import ModelWarning
 # `add_arguments(parser)` and `run(args) -> int`. All are imported at start, so heavy imports go in `run`.
 COMMANDS: list[str] = [
     # one a line
+    "convert",
+    "inspect",
 ]
 
 

@@ -17,6 +17,9 @@ def assert_poses_match(expected, tolerance):
     for clip, listed in zip(model.clips, expected["clips"], strict=True):
         assert clip.name == (listed["name"] or clip.name)
         assert clip.duration == pytest.approx(listed["duration"], abs=1e-4)
+    if "joint_count" in expected:
+        assert len(model.rig.bones) == expected["joint_count"]
+        return
     poses = [(expected["rest"], model.rig.rest_pose)]
     poses += [(sample, model.clips[sample["clip"]].sample(sample["time"])) for sample in expected["samples"]]
     for wanted, pose in poses:
@@ -29,7 +32,7 @@ def test_gltf_poses(expected):
     assert_poses_match(expected, 2e-3 if Path(expected["model"]).name in LOOSE else 2e-4)
 
 
-@pytest.mark.parametrize("expected", corpus.expectations("fbx/", "bvh/"))
+@pytest.mark.parametrize("expected", corpus.expectations("fbx/", "x/", "bvh/"))
 def test_fbx_x_and_bvh_poses(expected):
     if "_6100_" in expected["model"]:
         with pytest.raises(ModelError, match=r"version 6\.1 .* export it again"):

@@ -1,5 +1,6 @@
 """A rig with its meshes and clips."""
 
+import os
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from engine_plugin.assets.mesh import Mesh
 from engine_plugin.assets.pose import Pose
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.assets.skinning import bind_meshes, morphed_positions, skin_linear
+
+KEY_TOLERANCE = 5e-5
 
 
 class CollisionBox(NamedTuple):
@@ -121,6 +124,26 @@ class Model(Immutable):
         added = {clip.name: clip.bind(self.rig) for clip in Clips(clips)}
         kept = [added.pop(clip.name, clip) for clip in self.clips]
         return self._with(clips=Clips([*kept, *added.values()]))
+
+    def with_clips_from(self, *sources: Any, **options: Any) -> "Model":
+        """A copy with the clips of other files or models. `options` are those of `load_model`.
+
+        A file with one motion gives a clip named after the file. Clips of the same skeleton are bound by
+        joint name, and those of another humanoid are retargeted.
+        """
+        from engine_plugin.formats.combine import with_clips_from
+
+        return with_clips_from(self, sources, options)
+
+    def save(self, path: str | os.PathLike[str], *, tolerance: float = KEY_TOLERANCE) -> None:
+        """Writes one standard GLB file, whole or not at all.
+
+        A key is dropped if the curve stays within `tolerance` of it: in radians, as a share of the scale or
+        of the model's size, or in morph weight.
+        """
+        from engine_plugin.formats.writer.glb import save_model
+
+        save_model(self, path, tolerance)
 
     def with_roles(self, **roles: Joint | None) -> "Model":
         """A copy whose rig has these humanoid roles given by hand."""

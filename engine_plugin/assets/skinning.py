@@ -7,7 +7,7 @@ import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints, frozen
 from engine_plugin.assets.errors import ModelError
-from engine_plugin.assets.mesh import Mesh
+from engine_plugin.assets.mesh import Mesh, Skin
 from engine_plugin.assets.rig import Rig
 
 
@@ -50,6 +50,11 @@ def bind_meshes(rig: Rig, meshes: Sequence[Mesh]) -> Binding:
     )
 
 
+def rest_skin(rig: Rig) -> Skin:
+    """The skin of a mesh that has none of its own: every joint, bound in the rest pose."""
+    return Skin(np.arange(len(rig)), np.linalg.pinv(rig.rest_pose.matrices))
+
+
 def _influences(rig: Rig, mesh: Mesh) -> tuple[Ints, Floats, Ints, Floats]:
     """Joints and inverse binds, and per vertex the slots in those with their weights."""
     identity = np.eye(4)[None]
@@ -57,11 +62,8 @@ def _influences(rig: Rig, mesh: Mesh) -> tuple[Ints, Floats, Ints, Floats]:
         node = -1 if mesh.node is None else rig.index(mesh.node)
         shape = len(mesh.positions), 1
         return np.array([node]), identity, np.zeros(shape, np.int32), np.ones(shape, np.float32)
-    if mesh.skin is None:
-        joints: Ints = np.arange(len(rig))
-        inverse_binds: Floats = np.linalg.pinv(rig.rest_pose.matrices)
-    else:
-        joints, inverse_binds = mesh.skin.joints, mesh.skin.inverse_binds
+    skin = mesh.skin or rest_skin(rig)
+    joints, inverse_binds = skin.joints, skin.inverse_binds
     weighted = mesh.weights > 0
     if mesh.joints[weighted].max(initial=-1) >= len(joints) or joints.max(initial=-1) >= len(rig):
         raise ModelError(f"mesh {mesh.name!r} is bound to a joint beyond the rig's {len(rig)}")

@@ -18,6 +18,8 @@ def decode_texture(source: Source, data: bytes, name: str) -> Texture:
     """The texture in an image file, with default sampling. `UnreadableError` if it is no image we know."""
     from PIL import Image, UnidentifiedImageError
 
+    if not source.wants_textures:
+        raise UnreadableError(f"{name!r} is not needed")
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             source.claim_pixels(*image.size)

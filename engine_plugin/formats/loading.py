@@ -6,6 +6,8 @@ import struct
 import warnings
 import zlib
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -21,10 +23,26 @@ from engine_plugin.formats.text import without_bom
 _READERS = {
     "gltf.reader": rb"glTF|\s*\{",
     "fbx.reader": rb"Kaydara FBX|\s*; ?FBX |(\s|;[^\r\n]*+)*+(FBXHeader\w+|GlobalSettings|Objects) ?:",
+    "directx.reader": rb"xof ",
     "bvh": rb"(?i)\s*HIERARCHY\b",
+    "scenery.ply": rb"(?i)\s*ply\s",
+    "scenery.stl": rb"(?i)\s*solid\b",
+    "scenery.obj": rb"(\s|#[^\r\n]*+)*+(v|vt|vn|o|g|s|mtllib|usemtl)\s",
+}
+# What people try to load, and what to do instead.
+_ADVICE = {
+    rb"version https://git-lfs": "it is only a Git LFS pointer: run git lfs pull",
+    rb"BLENDER": "it is a Blender project: export it as glTF or FBX",
+    rb"//Maya ASCII|FOR[48].{4,12}Maya": "it is a Maya scene: export it as FBX",
+    rb"PK\x03\x04": "it is a zip archive: unpack it first",
+    rb"(?s).{0,512}<COLLADA": "Collada is not supported: export it as glTF or FBX",
+    rb"\Z": "the file is empty",
 }
 # What a reader raises when a field is absent or of the wrong kind.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error, zlib.error)
+
+# One thread: readers hold the GIL for part of their work, and more of them would starve the game.
+_background = ThreadPoolExecutor(1, "esper-rig-loader")
 
 
 def load_model(
@@ -34,43 +52,63 @@ def load_model(
     up: UpAxis | None = None,
     allow_folders: FilePath | Iterable[FilePath] = (),
 ) -> Model:
-    """Reads a model from a path, bytes or a binary file. It needs no GL, and is safe on any thread.
+    """Reads glTF, FBX, .x, BVH, OBJ, STL or PLY from a path, bytes or a binary file. It needs no GL.
 
     `scale` multiplies the size that the file gives, and `up` overrides which of its axes points up.
     Files that the model refers to are read from its own folder tree and from `allow_folders` only.
     A file that cannot be used raises `ModelError`. What had to be left out raises a `ModelWarning`.
     """
-    scale = finite(scale, "scale", 1e-9, 1e9)
-    if up is not None and up not in TURNS_TO_Y_UP:
-        raise unknown_name("up axis", up, TURNS_TO_Y_UP)
     file = Source(source, allow_folders)
-    try:
-        with np.errstate(all="ignore"):  # the assets' constructors refuse whatever is not finite
-            model = _read(file, scale, up)
-    except ModelError as error:
-        raise ModelError(f"{file.label}: {error}") from None
-    except (RecursionError, MemoryError) as error:
-        raise ModelError(f"{file.label}: it is nested too deeply or is too large to load") from error
-    except _MALFORMED as error:
-        cause = f"{error} is missing" if type(error) is KeyError else str(error)
-        raise ModelError(f"{file.label}: the file is corrupt: {cause}") from error
+    model = read_model(file, scale=scale, up=up)
     for message in model.warnings:
         warnings.warn(f"{file.label}: {message}", ModelWarning, stacklevel=2)
     return model
 
 
+def load_model_async(source: ModelSource, **options: Any) -> Future[Model]:
+    """Starts `load_model` on a background thread. Models load in the order in which they were asked for.
+
+    Poll the future's `done()` each frame; its `result()` gives the model or raises the `ModelError`.
+    """
+    return _background.submit(load_model, source, **options)
+
+
+def read_model(file: Source, *, scale: float = 1.0, up: UpAxis | None = None) -> Model:
+    """Like `load_model`, but leaves the warnings to the caller."""
+    scale = finite(scale, "scale", 1e-9, 1e9)
+    if up is not None and up not in TURNS_TO_Y_UP:
+        raise unknown_name("up axis", up, TURNS_TO_Y_UP)
+    try:
+        with np.errstate(all="ignore"):  # the assets' constructors refuse whatever is not finite
+            return _read(file, scale, up)
+    except ModelError as error:
+        raise ModelError(f"{file.label}: {error}") from None
+    except (RecursionError, MemoryError) as error:
+        raise ModelError(f"{file.label}: it is nested too deeply or is too large to load") from error
+    except _MALFORMED as error:
+        cause = f"{error} is missing" if type(error) is KeyError else str(error)[:300]
+        raise ModelError(f"{file.label}: the file is corrupt: {cause}") from error
+
+
 def _read(source: Source, scale: float, up: UpAxis | None) -> Model:
-    data = without_bom(source.read())
+    data = source.read()
+    # Binary STL has no signature, and its header may begin with anything.
+    is_stl = len(data) == 84 + 50 * int.from_bytes(data[80:84], "little") and not data.startswith(b"glTF")
+    data = data if is_stl else without_bom(data)
     builder = Builder(source)
-    importlib.import_module(f"engine_plugin.formats.{_reader_for(data)}").read(data, builder)
+    reader = "scenery.stl" if is_stl else _reader_for(data[:65536])
+    importlib.import_module(f"engine_plugin.formats.{reader}").read(data, builder)
     space = builder.space
     turn = space.turn if up is None else TURNS_TO_Y_UP[up]
     builder.space = space._replace(unit=space.unit * scale, turn=turn)
     return builder.build()
 
 
-def _reader_for(data: bytes) -> str:
+def _reader_for(start: bytes) -> str:
     for reader, signature in _READERS.items():
-        if re.match(signature, data[:4096]):
+        if re.match(signature, start):
             return reader
-    raise ModelError("the file is empty" if not data else "it is not a glTF file")
+    for signature, advice in _ADVICE.items():
+        if re.match(signature, start):
+            raise ModelError(advice)
+    raise ModelError("it is truncated, corrupt, or none of glTF, FBX, DirectX .x, BVH, OBJ, STL and PLY")

@@ -27,7 +27,14 @@ class UnreadableError(ModelError):
 
 
 class Source:
-    def __init__(self, source: ModelSource, allow_folders: FilePath | Iterable[FilePath] = ()) -> None:
+    def __init__(
+        self,
+        source: ModelSource,
+        allow_folders: FilePath | Iterable[FilePath] = (),
+        *,
+        wants_textures: bool = True,
+    ) -> None:
+        self.wants_textures = wants_textures
         self._source = source
         self._bytes_read = self._bytes_claimed = self._pixels_claimed = 0
         self.warnings: dict[str, None] = {}  # in order, each once

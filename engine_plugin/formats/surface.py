@@ -34,24 +34,32 @@ class Surface:
         self.points = float_array(self.points, (None, 3), f"vertices of mesh {self.name!r}")
         self.corners = index_array(self.corners, (None,), f"faces of mesh {self.name!r}", len(self.points))
 
-    def bind(self, skin: Skin, influences: Sequence[tuple[Ints, Floats]], spare: int | None = None) -> None:
-        """`influences` has points and weights for each joint. Points with none get the joint at `spare`."""
+    def bind(
+        self,
+        joints: list[int],
+        inverse_binds: list[Floats],
+        influences: Sequence[tuple[Ints, Floats]],
+        node: int,
+    ) -> None:
+        """`influences` has points and weights for each joint. Points with none stay with `node`."""
         what, count = f"skin of mesh {self.name!r}", len(self.points)
         points: Ints = np.concatenate([index_array(i, (None,), what, count) for i, _ in influences])
         amounts = np.concatenate([float_array(w, (len(i),), f"weights of {what}") for i, w in influences])
-        joints = np.repeat(np.arange(len(influences)), [len(i) for i, _ in influences])
+        slots = np.repeat(np.arange(len(influences)), [len(i) for i, _ in influences])
         order = np.lexsort((-amounts, points))
         order = order[amounts[order] > 0]
         points = points[order]
         rank = np.arange(len(points)) - points.searchsorted(points)
         kept = rank < limits.MAX_WEIGHTS
         shape = count, int(rank[kept].max(initial=0)) + 1
-        self.skin, self.joints, self.weights = skin, np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-        self.joints[points[kept], rank[kept]] = joints[order][kept]
+        self.joints, self.weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        self.joints[points[kept], rank[kept]] = slots[order][kept]
         self.weights[points[kept], rank[kept]] = amounts[order][kept]
-        if spare is not None:
-            loose = self.weights[:, 0] == 0
-            self.joints[loose, 0], self.weights[loose, 0] = spare, 1
+        loose = self.corners[self.weights[self.corners, 0] == 0]
+        self.joints[loose, 0], self.weights[loose, 0] = len(joints), 1
+        self.skin = (
+            Skin([*joints, node], [*inverse_binds, np.eye(4)]) if len(loose) else Skin(joints, inverse_binds)
+        )
 
     def transform(self, matrix: Floats) -> None:
         """Moves the points, and turns the polygons over if the matrix mirrors."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints, float_array, index_array
 from engine_plugin.assets.material import Material
-from engine_plugin.assets.mesh import Skin, srgb_to_linear
+from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.fbx.nodes import Nodes
 from engine_plugin.formats.fbx.records import Record
 from engine_plugin.formats.fbx.scene import Object
@@ -87,12 +87,7 @@ def add_skin(geometry: Object, surface: Surface, node: int, nodes: Nodes, rest: 
                 points, weights = cluster.record.integers(b"Indexes"), cluster.record.floats(b"Weights")
                 influences.append((points, weights if len(weights) else np.ones(len(points))))
         if joints:
-            surface.bind(Skin(joints, inverse_binds), influences)
-            assert surface.weights is not None
-            if not surface.weights[surface.corners, 0].all():  # such points stay with the mesh's own node
-                surface.bind(
-                    Skin([*joints, node], [*inverse_binds, np.eye(4)]), influences, spare=len(joints)
-                )
+            surface.bind(joints, inverse_binds, influences, node)
             return joints
     return []
 

@@ -45,7 +45,7 @@ def read_animation(
         times = inputs.get(sampler["input"])
         if times is None:
             times = inputs[sampler["input"]] = document.array(sampler["input"]).ravel()
-        if node not in nodes:
+        if node not in nodes or (nodes[node] < 0 and path != "morph"):
             document.item("nodes", node)
             continue
         if not len(times):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from engine_plugin.assets.arrays import index_array
 from engine_plugin.assets.errors import ModelError
+from engine_plugin.formats.gltf.compression import MESHOPT, MissingDecoderError, decode_meshopt
 from engine_plugin.formats.source import Source, UnreadableError
 
 Json: TypeAlias = dict[str, Any]
@@ -71,6 +72,9 @@ class Document:
             raise ModelError(f"index {index!r} is out of range: the file has {len(items)} {kind}")
         return items[index]
 
+    def requires(self, extension_name: str) -> bool:
+        return extension_name in (self.json.get("extensionsRequired") or ())
+
     def read_uri(self, uri: str, *, search: bool = False) -> bytes:
         if uri[:5].lower() == "data:":
             header, _, payload = uri.partition(",")
@@ -89,7 +93,7 @@ class Document:
         found = self._views.get(index)
         if found is None:
             view = self.item("bufferViews", index)
-            found = self._views[index] = self._slice(view), view.get("byteStride") or 0
+            found = self._views[index] = self._unpacked(view), view.get("byteStride") or 0
         return found
 
     def array(self, index: int) -> NDArray[Any]:
@@ -99,6 +103,8 @@ class Document:
             accessor = self.item("accessors", index)
             try:
                 array = self._arrays[index] = self._decode(accessor)
+            except MissingDecoderError:
+                raise
             except ModelError as error:
                 raise ModelError(f"accessor {index}: {error}") from None
         return array
@@ -117,8 +123,9 @@ class Document:
             sparse = accessor["sparse"]
             kind = COMPONENTS[sparse["indices"]["componentType"]]
             rows = self._elements(sparse["indices"], sparse["count"], 1, kind)[:, 0]
-            self.source.claim(array.nbytes, "a sparse accessor")
-            array = array.copy()
+            if not array.flags.owndata:
+                self.source.claim(array.nbytes, "a sparse accessor")
+                array = array.copy()
             values = self._elements(sparse["values"], sparse["count"], width, dtype)
             array[index_array(rows, (None,), "sparse indices", count)] = values
         if accessor.get("normalized"):
@@ -133,6 +140,16 @@ class Document:
         if count < 0 or offset < 0 or stride < size or offset + (count - 1) * stride + size > len(data):
             raise ModelError(f"{count:,} elements from byte {offset:,} do not fit its {len(data):,} bytes")
         return np.ndarray((count, width), dtype, data, offset, (stride, dtype.itemsize))
+
+    def _unpacked(self, view: Json) -> memoryview:
+        for name in MESHOPT if "extensions" in view else ():
+            if packed := extension(view, name):
+                try:
+                    return decode_meshopt(self._slice(packed), packed, self.source)
+                except MissingDecoderError:
+                    if self.requires(name):
+                        raise
+        return self._slice(view)
 
     def _slice(self, view: Json) -> memoryview:
         buffer = self._buffer(view["buffer"])

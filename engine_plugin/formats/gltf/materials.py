@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine_plugin.assets.material import AlphaMode, Filter, Material, Texture, Wrap
+from engine_plugin.formats.gltf.baked import ours
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
 from engine_plugin.formats.images import decode_texture, warn_of_texture
 from engine_plugin.formats.source import UnreadableError
@@ -57,6 +58,7 @@ class Materials:
         if is_mapped:  # the factors only scale a texture that we do not read
             roughness, reflectance = 0.6, _DIELECTRIC
         specular, shininess = highlight(roughness, reflectance)
+        specular, shininess = ours(item).get("specular", specular), ours(item).get("shininess", shininess)
 
         slots = [base, item.get("emissiveTexture"), item.get("normalTexture")]
         uv_set = next((_uv_set(slot) for slot in slots if slot), 0)

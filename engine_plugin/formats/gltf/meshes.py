@@ -12,7 +12,16 @@ from engine_plugin.assets.arrays import Ints, index_array
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import Mesh, MorphTarget
-from engine_plugin.formats.gltf.document import Document, Json, extras, name_of, normalized
+from engine_plugin.formats.gltf.compression import DRACO, MissingDecoderError, decode_draco
+from engine_plugin.formats.gltf.document import (
+    COMPONENTS,
+    Document,
+    Json,
+    extension,
+    extras,
+    name_of,
+    normalized,
+)
 from engine_plugin.formats.gltf.materials import Materials
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
@@ -68,7 +77,8 @@ class Meshes:
         corners = index_array(
             np.arange(total) if indices is None else indices, (None,), f"mesh {name!r}", total
         )
-        triangles = _triangles(corners, primitive.get("mode", _TRIANGLES))
+        is_listed = bool(extension(primitive, DRACO))  # Draco decodes strips to triangles
+        triangles = _triangles(corners, _TRIANGLES if is_listed else primitive.get("mode", _TRIANGLES))
         used: Ints | slice = slice(None)
         if shares_vertices:  # VRM files give every primitive the vertices of the whole body
             used, inverse = np.unique(triangles, return_inverse=True)
@@ -115,8 +125,31 @@ class Meshes:
         document = self._document
         wanted = ("POSITION", "NORMAL", "TANGENT", "COLOR_0", f"TEXCOORD_{uv_set}", "JOINTS_", "WEIGHTS_")
         attributes = {key: index for key, index in primitive["attributes"].items() if key.startswith(wanted)}
+        if draco := extension(primitive, DRACO):
+            try:
+                return self._draco_arrays(draco, attributes)
+            except MissingDecoderError:
+                if document.requires(DRACO) or "bufferView" not in document.item(
+                    "accessors", attributes["POSITION"]
+                ):
+                    raise
         arrays = {key: document.array(index) for key, index in attributes.items()}
         return arrays, document.array(primitive["indices"])[:, 0] if "indices" in primitive else None
+
+    def _draco_arrays(
+        self, draco: Json, attributes: dict[str, int]
+    ) -> tuple[dict[str, NDArray[Any]], NDArray[Any]]:
+        document = self._document
+        ids = {key: id_ for key, id_ in draco["attributes"].items() if key in attributes}
+        arrays, indices = decode_draco(document.view(draco["bufferView"])[0], ids, document.source)
+        for key, index in attributes.items():
+            accessor = document.item("accessors", index)
+            if key in arrays:  # the decoder widens integers
+                arrays[key] = arrays[key].astype(COMPONENTS[accessor["componentType"]])
+                arrays[key] = normalized(arrays[key]) if accessor.get("normalized") else arrays[key]
+            else:
+                arrays[key] = document.array(index)
+        return arrays, indices
 
 
 def _triangles(corners: Ints, mode: int) -> Ints:

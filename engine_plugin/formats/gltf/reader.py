@@ -1,21 +1,25 @@
 """Reads the default scene of a glTF file."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
 from engine_plugin.assets import limits
+from engine_plugin.assets.arrays import Floats, frozen, index_array
 from engine_plugin.assets.errors import ModelError
-from engine_plugin.assets.mesh import Skin
+from engine_plugin.assets.mesh import Mesh, Skin
 from engine_plugin.formats.builder import Builder, Node
 from engine_plugin.formats.gltf.animations import read_animation
+from engine_plugin.formats.gltf.baked import is_baked, ours, restore_rig, restored_motions
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
 from engine_plugin.formats.gltf.meshes import Meshes, morph_names
 from engine_plugin.formats.hierarchy import parents_first, with_ancestors
 
 # Extensions that we read, or that only change the look, so that a file may require them.
 _HARMLESS = re.compile(
-    r"KHR_mesh_quantization|EXT_mesh_gpu_instancing|KHR_animation_pointer|VRM.*"
+    r"KHR_draco_mesh_compression|(EXT|KHR)_meshopt_compression"
+    r"|KHR_mesh_quantization|EXT_mesh_gpu_instancing|KHR_animation_pointer|VRM.*"
     r"|[A-Z]+_(materials?|texture|lights?|techniques?|node|xmp)_.*"
 )
 _TRS = ("translation", "rotation", "scale")
@@ -26,12 +30,14 @@ def read(data: bytes, builder: Builder) -> None:
     for name in document.json.get("extensionsRequired") or ():
         if not _HARMLESS.fullmatch(name):
             raise ModelError(f"it needs the glTF extension {name}, which is not supported: export it without")
+    builder.is_baked = is_baked(document)
     scene = _Scene(document, builder)
-    for index in range(len(document.all("animations"))):
-        builder.add_motion(read_animation(document, index, scene.nodes, scene.morphs))
-    builder.roles = {
-        role: scene.nodes[node] for role, node in _vrm_roles(document).items() if node in scene.nodes
-    }
+    count = len(document.all("animations"))
+    limits.check_limit(count, limits.MAX_CLIPS, "clips")
+    motions = [read_animation(document, index, scene.nodes, scene.morphs) for index in range(count)]
+    for motion in restored_motions(document, motions) if builder.is_baked else motions:
+        builder.add_motion(motion)
+    builder.roles |= {role: scene.nodes[n] for role, n in _vrm_roles(document).items() if n in scene.nodes}
 
 
 class _Scene:
@@ -40,49 +46,81 @@ class _Scene:
     def __init__(self, document: Document, builder: Builder) -> None:
         self._document, self._builder = document, builder
         self._meshes = Meshes(document)
-        self._skins: dict[int, Skin] = {}
+        self._skins: dict[int, tuple[Skin, list[int]]] = {}
+        self.nodes: dict[int, int] = {}  # the file's node to the builder's
         self.morphs: dict[int, list[int]] = {}  # the file's node to the builder's morphs
         items = document.all("nodes")
         limits.check_limit(len(items), limits.MAX_JOINTS, "joints")
         parents = _parents(document)
-        shown = _shown_nodes(document, parents)
+        order = parents_first(parents, [name_of(item) or str(index) for index, item in enumerate(items)])
+        shown = _shown_nodes(document, parents, order)
         skins = [
             document.item("skins", skin) for skin in {items[n]["skin"] for n in shown if "skin" in items[n]}
         ]
         joints = [
             joint for skin in skins for joint in skin["joints"] if document.item("nodes", joint) is not None
         ]
-        kept = sorted(with_ancestors([*shown, *joints], parents))
-        self.nodes = {node: index for index, node in enumerate(kept)}  # the file's node to the builder's
-        for node in kept:
-            pose = {key: items[node][key] for key in _TRS if key in items[node]}
-            builder.add_node(Node(name_of(items[node]), self.nodes.get(parents[node], -1), **pose))
-        for node in kept:
-            if "matrix" in items[node] and not any(key in items[node] for key in _TRS):
-                builder.set_matrix(self.nodes[node], np.reshape(items[node]["matrix"], (4, 4)).T)
+        kept = with_ancestors([*shown, *joints], parents)
+        self._add_nodes([node for node in order if node in kept], parents)
         # A file of clips may keep its skin without a mesh.
         listed = joints or [joint for skin in document.all("skins") for joint in skin.get("joints") or ()]
-        builder.bones = {self.nodes[joint] for joint in listed if joint in self.nodes}
-        for node in sorted(shown):
-            if "mesh" in items[node]:
-                self._add_mesh(node, items[node])
+        builder.bones = {self.nodes[joint] for joint in listed if self.nodes.get(joint, -1) >= 0}
+        if builder.is_baked:
+            restore_rig(document, builder)
+        parts = (
+            part for node in sorted(shown) if "mesh" in items[node] for part in self._parts(node, items[node])
+        )
+        for _, part, mesh_name in sorted(parts, key=lambda entry: entry[0]) if builder.is_baked else parts:
+            builder.add_mesh(part, mesh_name)
 
-    def _add_mesh(self, node: int, item: Json) -> None:
+    def _add_nodes(self, nodes: list[int], parents: list[int]) -> None:
+        builder = self._builder
+        for node in nodes:
+            item, parent = self._document.item("nodes", node), self.nodes.get(parents[node], -1)
+            pose = {key: item[key] for key in _TRS if key in item}
+            if builder.is_baked and ours(item).get("helper") and not pose and "matrix" not in item:
+                self.nodes[node] = parent
+                continue
+            self.nodes[node] = builder.add_node(Node(name_of(item), parent, **pose))
+            if "matrix" in item and not pose:
+                builder.set_matrix(self.nodes[node], np.reshape(item["matrix"], (4, 4)).T)
+
+    def _parts(self, node: int, item: Json) -> Iterator[tuple[int, Mesh, str]]:
+        """Each part with its place among a baked model's parts, and the name of its mesh."""
         builder, mesh = self._builder, self._document.item("meshes", item["mesh"])
-        weights = dict(enumerate(item.get("weights") or mesh.get("weights") or ()))
-        morphs = self.morphs[node] = [
-            builder.add_morph(name, self.nodes[node], weights.get(index, 0.0))
-            for index, name in enumerate(morph_names(mesh))
-        ]
-        skin = self._skin(item["skin"]) if "skin" in item else None
+        names, weights = morph_names(mesh), dict(enumerate(item.get("weights") or mesh.get("weights") or ()))
+        if builder.is_baked and len(ours(mesh).get("morphs", ())) == len(names):
+            morphs = index_array(
+                ours(mesh).get("morphs", ()), (None,), "morphs", len(builder.morphs)
+            ).tolist()
+        else:
+            morphs = [
+                builder.add_morph(name, self.nodes[node], weights.get(i, 0.0)) for i, name in enumerate(names)
+            ]
+        self.morphs[node] = morphs
+        places = dict(
+            enumerate(ours(primitive).get("index", 0) for primitive in mesh.get("primitives") or ())
+        )
         for carrier in self._instances(node, item):
-            for part in self._meshes.get(item["mesh"]):
-                targets = tuple(target._replace(morph=morphs[target.morph]) for target in part.morph_targets)
-                placed = part._with(name=name_of(item) or part.name, node=carrier, morph_targets=targets)
-                if skin is None or part.joints is None:
-                    builder.add_mesh(placed._with(joints=None, weights=None), part.name)
-                else:
-                    builder.add_mesh(placed._with(skin=skin), part.name)
+            for number, part in enumerate(self._meshes.get(item["mesh"])):
+                builder.source.claim(2048 + 128 * len(morphs), f"mesh {part.name!r}")
+                placed = part._with(
+                    name=part.name if builder.is_baked else name_of(item) or part.name,
+                    node=None if carrier < 0 else carrier,
+                    morph_targets=tuple(t._replace(morph=morphs[t.morph]) for t in part.morph_targets),
+                )
+                yield places[number], self._bound(placed, item.get("skin")), part.name
+
+    def _bound(self, part: Mesh, skin_index: int | None) -> Mesh:
+        if skin_index is None or part.joints is None or part.weights is None:
+            return part._with(joints=None, weights=None)
+        if skin_index not in self._skins:
+            self._skins[skin_index] = self._skin(self._document.item("skins", skin_index))
+        skin, unbound = self._skins[skin_index]
+        if unbound:
+            is_bound = ~np.isin(part.joints, unbound)
+            part = part._with(joints=frozen(part.joints * is_bound), weights=frozen(part.weights * is_bound))
+        return part._with(skin=skin)
 
     def _instances(self, node: int, item: Json) -> list[int]:
         """The builder's nodes that carry this node's mesh."""
@@ -94,16 +132,15 @@ class _Scene:
         carriers = [self._builder.add_node(Node("", self.nodes[node], **pose)) for pose in poses]
         return carriers or [self.nodes[node]]
 
-    def _skin(self, index: int) -> Skin:
-        if index not in self._skins:
-            item = self._document.item("skins", index)
-            joints = [self.nodes[joint] for joint in item["joints"]]
-            if "inverseBindMatrices" in item:
-                matrices = self._document.array(item["inverseBindMatrices"])[: len(joints)]
-                self._skins[index] = Skin(joints, matrices.reshape(-1, 4, 4).transpose(0, 2, 1))
-            else:
-                self._skins[index] = Skin(joints, np.tile(np.eye(4), (len(joints), 1, 1)))
-        return self._skins[index]
+    def _skin(self, item: Json) -> tuple[Skin, list[int]]:
+        """The skin, and its slots at the end that stand for the model itself in a baked file."""
+        joints = [self.nodes[joint] for joint in item["joints"]]
+        self._builder.source.claim(256 * len(joints), "a skin")
+        count = len(joints) - (joints[-1:] == [-1])
+        matrices: Floats = np.tile(np.eye(4), (count, 1, 1))
+        if "inverseBindMatrices" in item:
+            matrices = self._document.array(item["inverseBindMatrices"])[:count].reshape(-1, 4, 4)
+        return Skin(joints[:count], matrices.transpose(0, 2, 1)), list(range(count, len(joints)))
 
 
 def _parents(document: Document) -> list[int]:
@@ -118,9 +155,8 @@ def _parents(document: Document) -> list[int]:
     return parents
 
 
-def _shown_nodes(document: Document, parents: list[int]) -> set[int]:
+def _shown_nodes(document: Document, parents: list[int], order: list[int]) -> set[int]:
     """The nodes of the default scene, or all nodes if the file has no scene."""
-    order = parents_first(parents, [name_of(item) or str(i) for i, item in enumerate(document.all("nodes"))])
     if not document.all("scenes"):
         return set(order)
     roots = document.item("scenes", document.json.get("scene", 0)).get("nodes") or ()

@@ -1,0 +1,86 @@
+"""Bake a model, and the clips of other files, into one GLB.
+
+A file with one motion gives a clip named after the file. Clips of another humanoid skeleton are retargeted.
+"""
+
+import argparse
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
+from engine_plugin.assets.model import KEY_TOLERANCE
+from engine_plugin.commands.options import add_loading_options, loading_options
+from engine_plugin.formats.loading import load_model
+
+_PATIENCE = 1.0  # seconds of silence before progress is shown
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a model in any format that esper-rig reads")
+    parser.add_argument(
+        "--clip",
+        type=Path,
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="OTHER",
+        help="add the clips of this file",
+    )
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUT.glb", help="default: FILE with the suffix .glb"
+    )
+    parser.add_argument(
+        "--tolerance",
+        type=float,
+        default=KEY_TOLERANCE,
+        help="how far from its curve a dropped key may be; see docs/assets.md (default: %(default)s)",
+    )
+    add_loading_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from engine_plugin.formats.writer.glb import check_target, save_model
+
+    output = args.output or args.file.with_suffix(".glb")
+    for given in (args.file, *args.clip):
+        if output.exists() and given.exists() and os.path.samefile(given, output):
+            raise ValueError(f"{output} is an input and would be overwritten: name another file with -o")
+    check_target(output)
+    options = loading_options(args)
+    with _Progress() as progress:
+        progress.doing = f"reading {args.file}"
+        model = load_model(args.file, **options)
+        for number, other in enumerate(args.clip, 1):
+            progress.doing = f"adding {other} ({number} of {len(args.clip)})"
+            model = model.with_clips_from(other, **options)
+
+        def writing(done: int, total: int) -> None:
+            progress.doing = f"writing {output} ({done} of {total} parts and clips)"
+
+        progress.doing = f"writing {output}"
+        save_model(model, output, args.tolerance, writing)
+    counts = f"{len(model.rig)} joints, {len(model.meshes)} parts, {len(model.clips)} clips"
+    print(f"{output}: {counts}, {output.stat().st_size / 1e6:.2f} MB")
+    return 0
+
+
+class _Progress:
+    """Says what is being done, once a second. A short conversion stays silent."""
+
+    def __enter__(self) -> "_Progress":
+        self.doing = ""
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._report, daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _report(self) -> None:
+        start = time.monotonic()
+        while not self._done.wait(_PATIENCE):
+            print(f"{time.monotonic() - start:4.0f} s  {self.doing}", file=sys.stderr, flush=True)

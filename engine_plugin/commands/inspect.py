@@ -1,0 +1,173 @@
+"""Print a model's joint tree, clips, parts, size and warnings."""
+
+import argparse
+import json
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine_plugin.assets.errors import ModelWarning
+from engine_plugin.assets.mesh import Mesh
+from engine_plugin.assets.model import Model
+from engine_plugin.commands.options import add_loading_options, loading_options
+from engine_plugin.formats.loading import load_model
+
+_DEEPEST_INDENT = 40  # levels
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a model in any format that esper-rig reads")
+    parser.add_argument("--json", action="store_true", help="print the same as one JSON object")
+    add_loading_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ModelWarning)  # the report lists them
+        model = load_model(args.file, **loading_options(args))
+    report = {"file": str(args.file), **describe(model)}
+    if args.json:
+        print(json.dumps(report, indent=2))
+    else:
+        for line in _lines(report):  # a name must not send escape codes to the terminal
+            print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+    return 0
+
+
+def describe(model: Model) -> dict[str, Any]:
+    rig, humanoid = model.rig, model.rig.humanoid
+    bones, roles = set(rig.bones.tolist()), {name: role for role, name in humanoid.items()}
+    figure = None
+    if humanoid:
+        directions = {"up": humanoid.up.tolist(), "forward": humanoid.forward.tolist()}
+        figure = {"roles": dict(humanoid), **directions, "height": humanoid.size}
+    return {
+        "size": model.size,
+        "bounds": model.bounds.tolist(),
+        "vertices": sum(len(mesh.positions) for mesh in model.meshes),
+        "triangles": sum(len(mesh.triangles) for mesh in model.meshes),
+        "weights_per_vertex": max((_weights(mesh) for mesh in model.meshes), default=0),
+        "humanoid": figure,
+        "joints": [
+            {
+                "name": name,
+                "parent": rig.names[parent] if parent >= 0 else None,
+                "bone": i in bones,
+                "role": roles.get(name),
+            }
+            for i, (name, parent) in enumerate(zip(rig.names, rig.parents.tolist(), strict=True))
+        ],
+        "clips": [
+            {
+                "name": clip.name,
+                "duration": clip.duration,
+                "channels": sum(len(group.targets) for group in clip._curves),
+                "keys": sum(len(group.times) for group in clip._curves),
+                "markers": [marker._asdict() for marker in clip.markers],
+            }
+            for clip in model.clips
+        ],
+        "parts": [
+            {
+                "name": mesh.name,
+                "vertices": len(mesh.positions),
+                "triangles": len(mesh.triangles),
+                "weights_per_vertex": _weights(mesh),
+                "node": None if mesh.node is None else rig.names[rig.index(mesh.node)],
+                "material": mesh.material.name,
+                "texture": mesh.material.texture and mesh.material.texture.name,
+                "morphs": [rig.morphs[target.morph].name for target in mesh.morph_targets],
+            }
+            for mesh in model.meshes
+        ],
+        "collision_boxes": [
+            {**box._asdict(), "fitted": not model._declared_boxes} for box in model.collision_boxes
+        ],
+        "warnings": list(model.warnings),
+    }
+
+
+def _weights(mesh: Mesh) -> int:
+    return 0 if mesh.weights is None else int(mesh.weights.shape[1])
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    low, high = np.array(report["bounds"])
+    yield report["file"]
+    yield f"Size: {_sides(high - low)} (X, Y, Z), diagonal {report['size']:.4g}"
+    yield f"Vertices: {report['vertices']:,}  Triangles: {report['triangles']:,}"
+    yield f"Weights per vertex: {report['weights_per_vertex'] or 'none'}"
+    if figure := report["humanoid"]:
+        pose = f"faces {_axis(figure['forward'])}, up is {_axis(figure['up'])}"
+        yield f"Humanoid: {len(figure['roles'])} roles, {figure['height']:.4g} tall, {pose}"
+    else:
+        yield "Humanoid: no"
+    bones = sum(joint["bone"] for joint in report["joints"])
+    sections = {
+        f"Joints ({len(report['joints'])}, * marks the {bones} bones)": _tree(report["joints"]),
+        f"Clips ({len(report['clips'])})": _table([_clip_row(clip) for clip in report["clips"]]),
+        f"Parts ({len(report['parts'])})": _table([_part_row(part) for part in report["parts"]]),
+        "Collision boxes": _table(
+            [
+                [b["name"] or "fitted" * b["fitted"], _sides(np.multiply(b["half_extents"], 2))]
+                for b in report["collision_boxes"]
+            ]
+        ),
+        f"Warnings ({len(report['warnings'])})": report["warnings"],
+    }
+    for heading, lines in sections.items():
+        yield from ("", heading, *(f"  {line}" for line in lines))
+
+
+def _tree(joints: list[dict[str, Any]]) -> Iterator[str]:
+    children: dict[str | None, list[dict[str, Any]]] = {}
+    for joint in joints:
+        children.setdefault(joint["parent"], []).append(joint)
+    stack = [(joint, 0) for joint in reversed(children.get(None, []))]
+    while stack:
+        joint, depth = stack.pop()
+        role = f"  [{joint['role']}]" if joint["role"] else ""
+        yield f"{'  ' * min(depth, _DEEPEST_INDENT)}{joint['name']}{' *' * joint['bone']}{role}"
+        stack += [(child, depth + 1) for child in reversed(children.get(joint["name"], []))]
+
+
+def _clip_row(clip: dict[str, Any]) -> list[str]:
+    keys = f"{clip['channels']:,} channels, {clip['keys']:,} keys" if clip["channels"] else "empty"
+    markers = ", ".join(f"{marker['name']} at {marker['time']:.3g} s" for marker in clip["markers"])
+    return [clip["name"], f"{clip['duration']:.3f} s", keys, markers]
+
+
+def _part_row(part: dict[str, Any]) -> list[str]:
+    weights, morphs = part["weights_per_vertex"], part["morphs"]
+    binding = (
+        f"skinned, {weights} weight{'s' * (weights > 1)}"
+        if weights
+        else f"rigid on {part['node'] or 'the model'}"
+    )
+    look = ", ".join(filter(None, (part["material"], part["texture"])))
+    return [
+        part["name"],
+        f"{part['vertices']:,} vertices",
+        binding,
+        look,
+        f"morphs: {', '.join(morphs)}" if morphs else "",
+    ]
+
+
+def _table(rows: list[list[str]]) -> Iterator[str]:
+    widths = [min(40, max(map(len, column))) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _sides(lengths: Any) -> str:
+    return " x ".join(f"{length:.4g}" for length in lengths)
+
+
+def _axis(direction: Sequence[float]) -> str:
+    axis = int(np.argmax(np.abs(direction)))
+    if abs(direction[axis]) < 0.95:
+        return f"({', '.join(f'{value:.2f}' for value in direction)})"
+    return "+-"[direction[axis] < 0] + "XYZ"[axis]

@@ -1,0 +1,184 @@
+"""Adds the clips of one model to another, as when a character and its motions come in separate files."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from engine_plugin.assets import quaternions
+from engine_plugin.assets.anatomy.figure import LIMB_ROOTS
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.binding import bind_channels, match_joints
+from engine_plugin.assets.clip import Clip
+from engine_plugin.assets.errors import ModelError, ModelWarning
+from engine_plugin.assets.model import Model
+from engine_plugin.assets.retarget import retarget
+from engine_plugin.assets.rig import Rig
+from engine_plugin.assets.skinning import rest_skin
+from engine_plugin.formats.builder import Builder, Motion, Node
+from engine_plugin.formats.hierarchy import HELPER_SUFFIX
+from engine_plugin.formats.loading import read_model
+from engine_plugin.formats.source import ModelSource, Source
+
+_SAME_OFFSETS = 0.1  # share of a skeleton's bone lengths by which two exports of it may differ
+_SAME_AXES = 0.9  # cosine between a bone's directions in two skeletons that share their axes
+
+
+def with_clips_from(model: Model, sources: Iterable[Model | ModelSource], options: dict[str, Any]) -> Model:
+    for source in sources:
+        if isinstance(source, Model):
+            other, label = source, source.name
+        else:
+            # Only its keys are wanted, so its missing textures are no cause for a warning.
+            file = Source(source, options.get("allow_folders", ()), wants_textures=False)
+            other, label = (
+                read_model(file, **{k: v for k, v in options.items() if k != "allow_folders"}),
+                file.label,
+            )
+        try:
+            model, notes = _add_clips(model, other)
+        except ValueError as error:
+            raise ModelError(f"{label}: {error}") from None
+        for note in notes:
+            warnings.warn(f"{label}: {note}", ModelWarning, stacklevel=3)
+    return model
+
+
+def _add_clips(model: Model, other: Model) -> tuple[Model, list[str]]:
+    """The model with the other's motions, and what the user should be warned of."""
+    clips = list(_named_motions(other, model))
+    if not clips:
+        raise ModelError("it has no clip with keys")
+    notes = [
+        f"clip {c.name!r} replaces the model's clip of that name"
+        for c in clips
+        if c.name in model.clips.names
+    ]
+    if not needs_retarget(other.rig, model.rig):
+        model = _with_helpers_of(model, other.rig)
+        bound = [clip.bind(model.rig) for clip in clips]
+        bones = {other.rig.names[bone] for bone in other.rig.bones} - {
+            other.rig.names[p] for p in _tips(other.rig)
+        }
+        lost = sorted({name for clip in bound for name in clip.unmatched} & bones)
+        if len(lost) > len(bones) / 2:
+            raise ModelError(
+                f"its skeleton does not fit {model.name!r}, which lacks {len(lost)} of its joints, "
+                f"such as {lost[0]!r}. Only humanoids are retargeted: see model.with_roles"
+            )
+        if lost:
+            notes.append(f"{model.name!r} lacks these joints, so their keys were left out: {', '.join(lost)}")
+        return model.with_clips(*bound), notes
+    return model.with_clips(*(_retargeted(clip, model.rig) for clip in clips)), notes
+
+
+def needs_retarget(source: Rig, target: Rig) -> bool:
+    """Whether both are humanoids, and not the same skeleton: they differ in names, axes or proportions."""
+    if source == target or not all(
+        role in rig.humanoid for rig in (source, target) for role in ("hips", *LIMB_ROOTS)
+    ):
+        return False
+    body = sorted(source.humanoid._joints.values())
+    try:
+        matches = match_joints(source, target, body)
+    except KeyError:  # an ambiguous name
+        return True
+    if len(matches) < len(body):
+        return True
+    hips = source.humanoid._joints["hips"]
+    limbs = [joint for joint in body if joint != hips]
+    theirs, ours = (
+        source.rest_pose.translations[limbs],
+        target.rest_pose.translations[[matches[j] for j in limbs]],
+    )
+    if np.linalg.norm(theirs - ours, axis=1).sum() > _SAME_OFFSETS * np.linalg.norm(ours, axis=1).sum():
+        return True
+    above = [_parent_axes(source, hips), _parent_axes(target, matches[hips])]
+    return bool(np.abs(above[0] - above[1]).max() > _SAME_OFFSETS * np.abs(above[1]).max())
+
+
+def _parent_axes(rig: Rig, joint: int) -> Floats:
+    parent = rig.parents[joint]
+    return rig.rest_pose.matrices[parent, :3, :3] if parent >= 0 else np.eye(3)
+
+
+def _tips(rig: Rig) -> set[int]:
+    """The joints without children. Exporters add and drop them freely."""
+    return set(range(len(rig))) - set(rig.parents.tolist())
+
+
+def _named_motions(other: Model, model: Model) -> Iterator[Clip]:
+    keyed = [clip for clip in other.clips if clip._curves]
+    moving = [clip for clip in keyed if any(group.moving().size for group in clip._curves)] or keyed
+    if len(moving) == 1:  # Mixamo calls every clip "mixamo.com"
+        yield moving[0].renamed(other.name)
+        return
+    taken = set(model.clips.names)
+    for clip in keyed:
+        name = clip.name
+        while name in taken:
+            name = f"{other.name}.{name}"
+        taken.add(name)
+        yield clip.renamed(name)
+
+
+def _retargeted(clip: Clip, rig: Rig) -> Clip:
+    """With the morphs, and the rotations of fingers and other joints whose names and axes agree."""
+    moved = retarget(clip, rig)
+    try:
+        bound = bind_channels(clip, rig)[0]
+        twins = match_joints(rig, clip.rig, list(range(len(rig))))
+    except (ModelError, KeyError):
+        return moved
+    ours, theirs = (quaternions.normalize(r.rest_pose.translations) for r in (rig, clip.rig))
+    agreeing = {
+        joint
+        for joint, twin in twins.items()
+        if ours[joint] @ theirs[twin] > _SAME_AXES and twins.get(rig.parents[joint]) == clip.rig.parents[twin]
+    }
+    roles = set(rig.humanoid._joints.values())
+    ends = {rig.humanoid._joints.get(role) for role in ("left_hand", "right_hand", "head")}
+    below = set()
+    for joint, parent in enumerate(rig.parents.tolist()):
+        if joint in agreeing and joint not in roles and (parent in ends or parent in below):
+            below.add(joint)
+    extra = [c for c in bound if c.path == "morph" or (c.path == "rotation" and c.target in below)]
+    return clip._rekeyed(rig, [*extra, *moved.channels]) if extra else moved
+
+
+def _with_helpers_of(model: Model, source: Rig) -> Model:
+    """An FBX clip that stretches a joint unevenly has a helper below it, which the character's file lacks."""
+    rig, rest = model.rig, model.rig.rest_pose
+    helpers = [
+        j for j, name in enumerate(source.names) if name.endswith(HELPER_SUFFIX) and name not in rig._indices
+    ]
+    if not helpers:
+        return model
+    matches = match_joints(source, rig, list(range(len(source))))
+    builder = Builder(Source(b""))
+    for pose in zip(
+        rig.names, rig.parents.tolist(), rest.translations, rest.rotations, rest.scales, strict=True
+    ):
+        builder.add_node(Node(*pose))
+    for helper in helpers:
+        if (parent := matches.get(int(source.parents[helper]))) is not None:
+            added = builder.add_node(Node(rig.names[parent] + HELPER_SUFFIX, parent))
+            for child in np.flatnonzero(source.parents == helper).tolist():
+                if child in matches and rig.parents[matches[child]] == parent:
+                    builder.nodes[matches[child]].parent = added
+    builder.is_baked = True
+    builder.morphs, builder.bones, builder.boxes = (
+        list(rig.morphs),
+        set(rig.bones.tolist()),
+        list(model._declared_boxes),
+    )
+    builder.roles = {
+        role: None if name is None else rig.index(name) for role, name in rig.declared_roles.items()
+    }
+    for mesh in model.meshes:
+        skin = mesh.skin or (None if mesh.joints is None else rest_skin(rig))
+        builder.add_mesh(mesh._with(node=None if mesh.node is None else rig.index(mesh.node), skin=skin))
+    for clip in model.clips:
+        builder.add_motion(Motion(clip.name, clip.channels, clip.duration, clip.frame_rate, clip.markers))
+    return builder.build()._with(name=model.name, warnings=model.warnings)

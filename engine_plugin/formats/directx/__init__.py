@@ -1,0 +1,1 @@
+"""DirectX .x: text, binary and MSZIP."""

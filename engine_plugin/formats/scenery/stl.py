@@ -1,0 +1,25 @@
+"""Reads STL, binary and text."""
+
+import numpy as np
+from trimesh.exchange.stl import load_stl_ascii, load_stl_binary
+
+from engine_plugin.assets.errors import ModelError
+from engine_plugin.formats.builder import Builder
+from engine_plugin.formats.scenery.shared import add_surfaces, parse, tidy_lines
+from engine_plugin.formats.surface import Surface
+
+
+def read(data: bytes, builder: Builder) -> None:
+    if len(data) == 84 + 50 * int.from_bytes(data[80:84], "little"):
+        parsed = parse(load_stl_binary, data)
+    elif b"endsolid" in data[-1024:].lower():
+        parsed = parse(load_stl_ascii, "\n".join([*tidy_lines(data), ""]).encode())
+    else:
+        raise ModelError("the STL file is truncated or corrupt: it does not end where its triangles do")
+    surfaces = []
+    for name, part in (parsed.get("geometry") or {builder.source.name: parsed}).items():
+        points, corners = np.unique(
+            np.reshape(part.get("vertices", ()), (-1, 3)), axis=0, return_inverse=True
+        )
+        surfaces.append(Surface(name, points, corners.ravel(), np.full(corners.size // 3, 3)))
+    add_surfaces(surfaces, builder)

@@ -1,0 +1,94 @@
+"""Puts a model's GLB together, and writes it whole or not at all."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import struct
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+import pygltflib
+
+from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.model import Model
+from engine_plugin.formats.gltf.baked import VERSION, tagged
+from engine_plugin.formats.source import FilePath
+from engine_plugin.formats.writer.buffer import Buffer
+from engine_plugin.formats.writer.clips import ClipWriter
+from engine_plugin.formats.writer.scene import SceneWriter
+
+
+def save_model(
+    model: Model, path: FilePath, tolerance: float, progress: Callable[[int, int], None] | None = None
+) -> None:
+    """`progress` is told how many parts and clips are done, and of how many."""
+    target = check_target(path)
+    _write_atomically(target, glb_bytes(model, finite(tolerance, "tolerance", 0, 1), progress))
+
+
+def check_target(path: FilePath) -> Path:
+    target = Path(path)
+    if target.suffix.lower() != ".glb":
+        raise ValueError(f"{target}: a model is saved as GLB, so the name must end in .glb")
+    if target.is_dir():
+        raise IsADirectoryError(f"{target}: it is a folder")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"{target}: there is no folder {target.parent}")
+    return target
+
+
+def glb_bytes(model: Model, tolerance: float, progress: Callable[[int, int], None] | None = None) -> bytes:
+    steps = count(1)
+
+    def step() -> None:
+        if progress is not None:
+            progress(next(steps), len(model.meshes) + len(model.clips))
+
+    gltf = pygltflib.GLTF2(asset=pygltflib.Asset(generator="esper-rig"))
+    buffer = Buffer(gltf)
+    scene = SceneWriter(model, gltf, buffer)
+    scene.write(step)
+    clips = ClipWriter(model, gltf, buffer, scene.morphs, tolerance)
+    for index, clip in enumerate(model.clips):
+        clips.write(index, clip)
+        step()
+    rig = model.rig
+    gltf.extras = tagged(
+        version=VERSION,
+        bones=[rig.names[bone] for bone in rig.bones],
+        roles=[{"role": role, "joint": joint} for role, joint in rig.declared_roles.items()],
+        morphs=[
+            {"name": name, "joint": rig.names[joint], "weight": float(weight)}
+            for name, joint, weight in rig.morphs
+        ],
+        collision_boxes=[box._asdict() for box in model._declared_boxes],
+        empty_clips=clips.empty,
+    )
+    buffer.finish()
+    if gltf.bufferViews:
+        return b"".join(gltf.save_to_bytes())
+    # pygltflib always adds a buffer, and glTF forbids an empty one.
+    gltf.buffers = []
+    text = gltf.gltf_to_json(separators=(",", ":"), indent=None).encode()
+    text += b" " * (-len(text) % 4)
+    return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON") + bytes(text)
+
+
+def _write_atomically(path: Path, data: bytes) -> None:
+    target = Path(os.path.realpath(path))  # a link stays a link
+    temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        with contextlib.suppress(OSError):
+            shutil.copymode(target, temporary)
+        os.replace(temporary, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
