@@ -282,6 +282,22 @@ Body hips*
   Arm1{L} shoulder* > Arm2{L} upper_arm* > Arm3{L} lower_arm* > Arm4{L} hand*
  Leg1{L} upper_leg* > Leg2{L} lower_leg* > Leg3{L} foot* > Leg4{L} toes*
 """,
+    "home-made, loosely named": """
+Root hips*
+ Belly spine* > Ribs upper_chest*chest
+  Skull head*
+  Shoulder_{L} upper_arm* > Arm_{L} lower_arm* > Hand_{L} hand*
+ Hip_{L} upper_leg* > Leg_{L} lower_leg* > Foot_{L} foot* > Ball_{L} toes* > Toes_{L} toe_tip
+""",
+    "advanced skeleton": """
+Main floor > DeformationSystem floor > Root_M hips*
+ Hip_{L} upper_leg* > HipPart1_{L} upper_leg~lower_leg > Knee_{L} lower_leg* > Ankle_{L} foot*
+  Toes_{L} toes* > ToesEnd_{L} toe_tip
+ Spine1_M spine* > Chest_M upper_chest*chest
+  Neck_M neck* > Head_M head* > HeadEnd_M crown
+  Scapula_{L} shoulder* > Shoulder_{L} upper_arm* > ShoulderPart1_{L} upper_arm~lower_arm
+   Elbow_{L} lower_arm* > ElbowPart1_{L} lower_arm~hand > Wrist_{L} hand* > Cup_{L} knuckle
+""",
     "home-made, without hands and feet": """
 hips hips*
  torso spine*

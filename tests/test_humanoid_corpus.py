@@ -94,6 +94,15 @@ def test_roles(file):
         assert [*variant.humanoid.up, *variant.humanoid.forward] == [0, 1, 0, 0, 0, 1]
 
 
+@pytest.mark.parametrize("file", ROLES)
+def test_named_roles_hold_when_the_rest_pose_is_a_frame_of_a_jog(file):
+    rig = corpus.load(file).rig
+    jog = retarget(corpus.load(QUATERNIUS).clips["Jog_Fwd_Loop"], rig)
+    for pose in map(jog.sample, (0.1, 0.35, 0.6)):
+        frozen = Rig(rig.names, rig.parents, pose.translations, pose.rotations, pose.scales, bones=rig.bones)
+        assert dict(frozen.humanoid) == dict(rig.humanoid)
+
+
 def test_a_vrm_map_is_followed():
     humanoid = corpus.load("gltf/sphere.vrm").rig.humanoid
     assert (humanoid["left_upper_arm"], humanoid["head"]) == ("UpperArm.L", "Head")

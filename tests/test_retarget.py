@@ -18,7 +18,7 @@ from skeletons import (
     transformed,
 )
 
-from engine_plugin import Channel, Clip, Rig, from_axis_angle, retarget
+from engine_plugin import Channel, Clip, Mesh, Model, Rig, from_axis_angle, retarget
 
 TIMES = np.linspace(0, 1, 9)
 BETWEEN_KEYS = np.linspace(0, 1, 12)
@@ -163,6 +163,20 @@ def test_feet_that_hang_from_the_root_follow_their_legs_also_in_place():
             assert pose.joint_position("Foot.L") == pytest.approx(
                 pose.joint_position("LowerLeg.L_end"), abs=3e-3
             )
+
+
+def test_skin_on_loose_rigify_bones_goes_with_the_body():
+    rig, _ = build(HUMANOIDS["rigify"])
+    breast = rig.index("DEF-breast.L")
+    points = rig.rest_pose.joint_position(breast) + 0.01 * np.eye(3)
+    Model(rig, [Mesh(points, [[0, 1, 2]], joints=[[breast]] * 3, weights=[[1]] * 3)])
+    plain, _ = build(MIXAMO)
+    pose = retarget(dance(plain, travelling(plain, "hips", (0, 0, 3))), rig).sample(1)
+    now, at_rest = (
+        np.linalg.solve(p.joint_matrix("DEF-spine.003"), p.joint_matrix(breast))
+        for p in (pose, rig.rest_pose)
+    )
+    assert now == pytest.approx(at_rest, abs=1e-4)
 
 
 def test_name_duration_markers_and_jumps_are_kept():

@@ -8,8 +8,9 @@ import numpy as np
 
 from engine_plugin.assets.anatomy.limbs import PARTS, SIDES, Limb, Pair, mirrored_pairs, named_pair
 from engine_plugin.assets.anatomy.tree import ROOT, Tree
-from engine_plugin.assets.anatomy.vectors import cross, flattened, length, unit
+from engine_plugin.assets.anatomy.vectors import cross, flattened, length, shortest_turn, unit
 from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.quaternions import rotate
 
 _WORST_FLAW = 2.0
 _SURE_FACING = 1.0  # evidence enough to overrule the sides in names, which a mirror swaps
@@ -79,7 +80,7 @@ def _flaw(tree: Tree, arms: _Measured, legs: _Measured) -> float:
         return np.inf
     if arms.pinned and legs.pinned:
         return 0.0
-    up = (arms.centre - legs.centre) / torso
+    up, named = (arms.centre - legs.centre) / torso, arms.pair.named and legs.pair.named
     if legs.length:
         down = unit(legs.span)
         upright = -float(down @ up)
@@ -89,7 +90,7 @@ def _flaw(tree: Tree, arms: _Measured, legs: _Measured) -> float:
         belly = flattened(legs.span, up)
         if upright < 0.85 and up[1] < 0.8 and arms.span @ belly > 0.7 * (belly @ belly):
             return np.inf  # sprawling, like a lizard
-    elif up[1] < 0.8 and not float(unit(legs.centre) @ up) > 0.95:
+    elif not named and up[1] < 0.8 and not float(unit(legs.centre) @ up) > 0.95:
         return np.inf  # legs of one joint show no direction, but stand on the origin
     for one, other in itertools.combinations((*arms.pair.limbs, *legs.pair.limbs), 2):
         if tree.fork(one.upper, other.upper) in (one.upper, other.upper):
@@ -98,7 +99,7 @@ def _flaw(tree: Tree, arms: _Measured, legs: _Measured) -> float:
     askew = max(abs(float(wide @ up)), abs(float(narrow @ up)))
     if askew > 0.8:
         return np.inf
-    if arms.pair.named and legs.pair.named:
+    if named:
         return 0.0
 
     if "leg" in tree.labels[arms.pair.limbs[0].upper].part:
@@ -171,8 +172,10 @@ def _facing(tree: Tree, arms: tuple[Limb, ...], legs: tuple[Limb, ...], forward:
             if lower is not None and end is not None:
                 chord = tree.at[end] - tree.at[upper]
                 bulge = flattened(tree.at[lower] - tree.at[upper], unit(chord)) @ forward
-                evidence += sign * float(np.clip(5 * bulge / max(length(chord), 1e-30), -0.2, 0.2))
-    for _, _, foot in legs:
-        if foot is not None:
-            evidence += 1.5 * float(unit(tree.at[tree.chain(foot)[-1]] - tree.at[foot]) @ forward)
+                evidence += sign * float(np.clip(5 * bulge / max(length(chord), 1e-30), -0.4, 0.4))
+    for upper, lower, foot in legs:
+        if foot is not None:  # as if the shin were upright, for toes point backwards late in a stride
+            shin = tree.at[foot] - tree.at[upper if lower is None else lower]
+            toes = rotate(shortest_turn(shin, -up), tree.at[tree.chain(foot)[-1]] - tree.at[foot])
+            evidence += 1.5 * float(unit(toes) @ forward)
     return evidence

@@ -64,6 +64,12 @@ def named_limb(tree: Tree, kind: str, side: str, declared: Mapping[str, int]) ->
     if end is None:  # where joints are named and not bones, "hand" and "foot" are knuckles and toes
         parts = (far, end_part) if by_joint else (end_part, far)
         end = find_named(tree, side, parts, upper if lower is None else lower)
+    above = tree.parents[upper]
+    if not sure and lower is None and end is not None and tree.labels[above][:2] == (socket, side):
+        # "Shoulder, Arm, Hand" is a collar bone and a stiff arm, or else a whole arm.
+        whole = tree.parents[end] == upper and tree.distance(above, upper) > 0.65 * tree.distance(upper, end)
+        if whole and above != ROOT:
+            return Limb(above, upper, end)
     if lower is not None and not sure:  # of "Hip, Leg, Knee" or "Arm1, Arm2, Elbow", the fit decides
         sure = len(tree.between(upper, lower)) < 2
     if lower is not None and end is not None and sure:
