@@ -18,6 +18,7 @@ from engine_plugin.assets.rig import Morph as Morph
 from engine_plugin.assets.rig import Rig as Rig
 from engine_plugin.bundled import bundled_character as bundled_character
 from engine_plugin.components.animation_player import AnimationPlayer as AnimationPlayer
+from engine_plugin.components.procedural_pose import ProceduralPose as ProceduralPose
 from engine_plugin.components.root_motion import RootMotion as RootMotion
 from engine_plugin.components.skeleton import Skeleton as Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh as SkinnedMesh
@@ -26,6 +27,9 @@ from engine_plugin.entities import skinned_vertices as skinned_vertices
 from engine_plugin.entities import spawn as spawn
 from engine_plugin.formats.loading import load_model as load_model
 from engine_plugin.formats.loading import load_model_async as load_model_async
+from engine_plugin.layers.breathing import Breathing as Breathing
+from engine_plugin.layers.idle import Idle as Idle
+from engine_plugin.layers.layer import Layer as Layer
 from engine_plugin.playback.events import AnimationEvent as AnimationEvent
 from engine_plugin.playback.track import Track as Track
 from engine_plugin.plugin import Plugin as Plugin
@@ -33,4 +37,5 @@ from engine_plugin.plugin import install as install
 from engine_plugin.stage import Stage as Stage
 from engine_plugin.systems.blending import BlendingSystem as BlendingSystem
 from engine_plugin.systems.hierarchy import HierarchySystem as HierarchySystem
+from engine_plugin.systems.procedural import ProceduralSystem as ProceduralSystem
 from engine_plugin.systems.sampling import SamplingSystem as SamplingSystem

@@ -14,6 +14,7 @@ from engine_plugin.stage import Stage
 from engine_plugin.systems.blending import BlendingSystem
 from engine_plugin.systems.events import EventSystem
 from engine_plugin.systems.hierarchy import HierarchySystem
+from engine_plugin.systems.procedural import ProceduralSystem
 from engine_plugin.systems.reporting import ReportingSystem, installed
 from engine_plugin.systems.sampling import SamplingSystem
 from engine_plugin.systems.scene import Scene
@@ -23,6 +24,7 @@ from engine_plugin.systems.system import System
 _SYSTEMS: tuple[type[System], ...] = (
     SamplingSystem,
     BlendingSystem,
+    ProceduralSystem,
     HierarchySystem,
     EventSystem,
 )

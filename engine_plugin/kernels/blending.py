@@ -58,19 +58,19 @@ def _lerp(data: Singles, first: int, second: int, fraction: Lanes) -> Lanes:
 
 
 @inlined
-def _dot(a: Rotations, b: Rotations) -> Lanes:
+def dot_lanes(a: Rotations, b: Rotations) -> Lanes:
     return a[0] * b[0] + a[1] * b[1] + (a[2] * b[2] + a[3] * b[3])
 
 
 @inlined
 def _length(q: Rotations) -> Lanes:
-    return square_root(_dot(q, q) + splat(_TINY))
+    return square_root(dot_lanes(q, q) + splat(_TINY))
 
 
 @inlined
 def _mix(a: Rotations, of_a: Lanes, b: Rotations, of_b: Lanes) -> Rotations:
     """A weighted sum in which `b` takes the sign that is on the short arc from `a`."""
-    k = flip_where_negative(of_b, _dot(a, b))
+    k = flip_where_negative(of_b, dot_lanes(a, b))
     return a[0] * of_a + b[0] * k, a[1] * of_a + b[1] * k, a[2] * of_a + b[2] * k, a[3] * of_a + b[3] * k
 
 
@@ -201,5 +201,27 @@ def unclaimed(player_address: Address, group: int, lane: int) -> float:
         if _ends_level(track):
             left *= 1 - min(total, 1.0) * (player.priority_blend if track.priority else 1.0)
             total = 0.0
+        address = track.next_active
+    return left
+
+
+@compiled
+def unclaimed_lanes(player_address: Address, group: int) -> Lanes:
+    """`unclaimed` for a whole group."""
+    left, one, total = splat(1.0), splat(1.0), splat(0.0)
+    if player_address == 0:
+        return left
+    player = player_at(player_address)
+    if player.stale:
+        find_keys(player)
+    address = player.first_active
+    while address and not track_at(address).additive:
+        track = track_at(address)
+        total = total + _open_group(track, group)[3]
+        if _ends_level(track):
+            left = left * (
+                one - minimum(total, one) * splat(player.priority_blend if track.priority else 1.0)
+            )
+            total = splat(0.0)
         address = track.next_active
     return left

@@ -21,7 +21,7 @@ from engine_plugin.kernels.compiling import Doubles, Longs, Singles
 Address: TypeAlias = int
 
 CACHE_LINE = 64  # bytes
-_C_TYPES: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
+C_TYPES: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
 
 address_of = ctypes.addressof
 
@@ -40,7 +40,7 @@ _Record = TypeVar("_Record", bound=Record)
 
 def record(cls: type[_Record]) -> type[_Record]:
     """Lays out a `Record` from its int, float and bool annotations, in order."""
-    cls._fields_ = [(name, _C_TYPES[kind]) for name, kind in inspect.get_annotations(cls).items()]
+    cls._fields_ = [(name, C_TYPES[kind]) for name, kind in inspect.get_annotations(cls).items()]
     return cls
 
 

@@ -17,7 +17,7 @@ _SCRATCH_FLOATS = 2**16 * 28 + 64  # for the largest rig; the system only maps t
 _local = threading.local()
 
 
-def _scratch() -> Singles:
+def thread_scratch() -> Singles:
     try:
         scratch: Singles = _local.scratch
     except AttributeError:
@@ -28,7 +28,7 @@ def _scratch() -> Singles:
 
 def update_palettes(actors: Table) -> None:
     """`build_palettes` with this thread's scratch memory."""
-    build_palettes(actors, _scratch())
+    build_palettes(actors, thread_scratch())
 
 
 class Workers:

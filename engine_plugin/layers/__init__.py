@@ -1,0 +1,1 @@
+"""Procedural layers, one per file, and what they prepare from a rig."""

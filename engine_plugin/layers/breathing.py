@@ -1,0 +1,79 @@
+"""Breathing, over whatever plays."""
+
+import math
+from typing import Self
+
+from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.rig import Rig
+from engine_plugin.kernels.compiling import Table
+from engine_plugin.kernels.layers.breathing import BreathRecord, breathe
+from engine_plugin.layers.layer import Layer, Plan, Setting
+from engine_plugin.layers.pivots import Pivots, pinned_children
+from engine_plugin.tables.derived import derived
+
+# Radians of forward pitch at a full breath.
+_PITCHES = {"spine": 0.015, "chest": 0.025, "left_shoulder": 0.025, "right_shoulder": 0.025, "neck": -0.02}
+_GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+
+
+def breath_pitches(rig: Rig) -> dict[str, float]:
+    """The roles of this rig that a breath pitches, and how far."""
+    body = rig.humanoid
+    pitches = {role: pitch for role, pitch in _PITCHES.items() if role in body}
+    if "chest" not in body and "upper_chest" in body:
+        pitches["upper_chest"] = _PITCHES["chest"]
+    elif "chest" not in body and "spine" not in body and "hips" in body:  # a trunk of one joint
+        pitches["hips"] = _PITCHES["spine"]
+    return pitches
+
+
+class Breather(Layer):
+    """A layer with a breath: b = depth * (sin(2 * rate * t + phase) + 1) / 2."""
+
+    rate = Setting(0, 1000)
+    depth = Setting(0, 20)
+
+    def __init__(
+        self, *, rate: float = 1.0, depth: float = 1.0, phase: float | None = None, weight: float = 1.0
+    ) -> None:
+        self.rate, self.depth, self.phase, self.weight = rate, depth, phase, weight
+
+    @property
+    def phase(self) -> float | None:
+        """In radians. None has one chosen on the next tick, so that a crowd does not breathe in step."""
+        return self._record.phase if self._record.phased else None
+
+    @phase.setter
+    def phase(self, phase: float | None) -> None:
+        self._record.phase = 0.0 if phase is None else finite(phase, "phase", -1e9, 1e9)
+        self._record.phased = phase is not None
+        if phase is None:
+            self._changed()
+
+    def _take_place(self, place: int) -> None:
+        """Takes the phase of a world's nth breather."""
+        self._record.phase, self._record.phased = place * _GOLDEN_ANGLE % math.tau, True
+
+
+class Breathing(Breather):
+    """Adds a breath to the spine, chest, collars and neck, of which it uses those that exist.
+
+    `rate` and `depth` multiply the usual 19 breaths a minute and their size.
+    """
+
+    _RECORD = BreathRecord
+
+    def _prepare(self, rig: Rig) -> Plan:
+        return derived(rig, Breathing, lambda: _plan(rig))
+
+    @classmethod
+    def _run(cls, table: Table, layers: list[Self], dt: float) -> None:
+        breathe(table, dt)
+
+
+def _plan(rig: Rig) -> Pivots:
+    pitches = {rig.humanoid._joints[role]: pitch for role, pitch in breath_pitches(rig).items()}
+    if not pitches:
+        rig.humanoid.require("spine", "chest", user="Breathing")
+    free = {joint: pinned_children(rig, joint) is not None for joint in pitches}
+    return Pivots(rig, {joint: pitch * free[joint] for joint, pitch in pitches.items()})

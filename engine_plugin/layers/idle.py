@@ -1,0 +1,47 @@
+"""A relaxed stance for a character that plays nothing."""
+
+from typing import Self
+
+from engine_plugin.assets.rig import Rig
+from engine_plugin.kernels.compiling import Table
+from engine_plugin.kernels.layers.stance import MOST_SWAY, IdleRecord, stand
+from engine_plugin.kernels.workers import thread_scratch
+from engine_plugin.layers.breathing import Breather
+from engine_plugin.layers.layer import Plan, Setting
+from engine_plugin.layers.mannequin import Mannequin, PoseTable
+from engine_plugin.layers.standing import Standing
+from engine_plugin.tables.derived import derived
+
+
+class Stance(Breather):
+    """A layer with a whole pose. On each joint it takes what tracks and earlier stances leave."""
+
+    sway = Setting(0, MOST_SWAY)
+
+    def __init__(
+        self,
+        *,
+        rate: float = 1.0,
+        depth: float = 1.0,
+        phase: float | None = None,
+        sway: float = 1.0,
+        weight: float = 1.0,
+    ) -> None:
+        super().__init__(rate=rate, depth=depth, phase=phase, weight=weight)
+        self.sway = sway
+
+
+class Idle(Stance):
+    """Stands at ease, breathes, and slowly shifts its weight over planted feet, wherever no track plays.
+
+    `rate`, `depth` and `phase` are those of `Breathing`. `sway` multiplies the weight shift.
+    """
+
+    _RECORD = IdleRecord
+
+    def _prepare(self, rig: Rig) -> Plan:
+        return derived(rig, Idle, lambda: PoseTable(rig, Standing(Mannequin(rig, "Idle")).rows()))
+
+    @classmethod
+    def _run(cls, table: Table, layers: list[Self], dt: float) -> None:
+        stand(table, dt, thread_scratch())

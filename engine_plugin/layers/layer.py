@@ -1,0 +1,140 @@
+"""What all procedural layers have in common."""
+
+import copy
+import ctypes
+from collections.abc import Hashable, Mapping
+from typing import Any, ClassVar, Protocol, Self, TypeAlias, overload
+
+from engine_plugin.assets.arrays import LARGEST, finite
+from engine_plugin.assets.rig import Rig
+from engine_plugin.kernels.compiling import Table
+from engine_plugin.kernels.layers.common import PlainRecord, Weighted
+from engine_plugin.kernels.memory import Address
+
+# Where to report a change: the set of entities that a system will look at again, and the entity.
+Watcher: TypeAlias = tuple[dict[int, None], int]
+
+
+class Plan(Protocol):
+    """What a layer prepares from a rig. It owns the memory behind its address."""
+
+    @property
+    def address(self) -> Address: ...
+
+
+class Setting:
+    """A number of a layer's record as a checked attribute."""
+
+    def __init__(self, low: float = -LARGEST, high: float = LARGEST) -> None:
+        self.low, self.high = low, high
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    @overload
+    def __get__(self, layer: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, layer: "Layer", owner: type) -> float: ...
+    def __get__(self, layer: "Layer | None", owner: type) -> Any:
+        return self if layer is None else getattr(layer._record, self._name)
+
+    def __set__(self, layer: "Layer", value: float) -> None:
+        setattr(layer._record, self._name, finite(value, self._name, self.low, self.high))
+
+
+class Layer:
+    """One step of a `ProceduralPose`. It belongs to one entity, and binds to its rig on the next tick."""
+
+    _RECORD: ClassVar[type[Weighted]] = PlainRecord
+    _record: Any
+    _watcher: Watcher | None = None
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        layer = super().__new__(cls)  # here, so that a subclass need not call `__init__`
+        layer._record = cls._RECORD(1.0)
+        return layer
+
+    def __init__(self, *, weight: float = 1.0) -> None:
+        self.weight = weight
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} at weight {self.weight:.3g}>"
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        twin._record = self._RECORD.from_buffer_copy(self._record)
+        for name, value in vars(self).items():
+            if name not in ("_record", "_watcher"):
+                vars(twin)[name] = value if name in self._SHARED else copy.deepcopy(value, memo)
+        return twin
+
+    _SHARED: ClassVar[tuple[str, ...]] = ()  # attributes that refer to the game's things, and are not copied
+
+    @property
+    def weight(self) -> float:
+        """How much of the layer shows, from 0 to 1. Setting it ends a fade."""
+        return self._record.weight  # type: ignore[no-any-return]
+
+    @weight.setter
+    def weight(self, weight: float) -> None:
+        self._record.weight, self._record.fade_length = finite(weight, "weight", 0, 1), 0.0
+
+    def fade(self, weight: float, duration: float) -> None:
+        """Takes the weight to `weight` over `duration` seconds. A fade that is on its way there goes on."""
+        weight, duration, state = (
+            finite(weight, "weight", 0, 1),
+            finite(duration, "duration", 0),
+            self._record,
+        )
+        if duration == 0:
+            self.weight = weight
+        elif not (state.fade_length == duration and state.fade_to == weight):
+            state.fade_from, state.fade_to, state.fade_time = state.weight, weight, 0.0
+            state.fade_length = duration
+
+    def get_state(self) -> dict[str, Any]:
+        """Plain data for a saved game. A subclass with state of its own adds to it."""
+        fields = {name: getattr(self._record, name) for name, _ in self._record._fields_}
+        return {"layer": type(self).__name__, **fields}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Takes what `get_state` gave, from a layer that was made the same way."""
+        loaded = self._load_record(state)
+        ctypes.memmove(ctypes.addressof(self._record), ctypes.addressof(loaded), ctypes.sizeof(loaded))
+
+    def _load_record(self, state: Mapping[str, Any]) -> Any:
+        name = type(self).__name__
+        if not isinstance(state, Mapping) or state.get("layer") != name:
+            raise ValueError(f"state must come from {name}.get_state(), not {state!r:.80}")
+        loaded = self._RECORD()
+        for field, kind in self._record._fields_:
+            if field not in state:
+                raise ValueError(f"the state of {name} lacks {field!r}")
+            limits = getattr(type(self), field, None)
+            if field in ("weight", "fade_from", "fade_to"):
+                limits = Setting(0, 1)
+            elif not isinstance(limits, Setting):
+                limits = Setting(0 if field.startswith("fade_") else -LARGEST)
+            value = finite(state[field], field, limits.low, limits.high)
+            setattr(loaded, field, value if kind is ctypes.c_double else int(value))
+        return loaded
+
+    def _changed(self) -> None:
+        """Has the layer bound again."""
+        if self._watcher:
+            self._watcher[0][self._watcher[1]] = None
+
+    def _prepare(self, rig: Rig) -> Plan | None:
+        """Checks that the layer can work on this rig, and gives what its kernel needs."""
+        return None
+
+    def _batch_key(self, rig: Rig) -> Hashable:
+        """Layers of one class with equal keys run in one call."""
+        return None
+
+    @classmethod
+    def _run(cls, table: Table, layers: list[Self], dt: float) -> None:
+        raise NotImplementedError

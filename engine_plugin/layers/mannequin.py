@@ -1,0 +1,146 @@
+"""Poses any humanoid in its own frame, many poses at once, to fill the tables of the stance layers.
+
+In that frame x is the character's left, y up and z forward. A part's *turn* is its rotation from the T-pose.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets import quaternions
+from engine_plugin.assets.anatomy.figure import LIMB_ROOTS
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.quaternions import IDENTITY, from_axis_angle, multiply, normalize, rotate
+from engine_plugin.assets.rig import Rig
+from engine_plugin.kernels.layers.stance import PosesRecord
+from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.tables.rig_table import rig_table
+
+SIGNS = {"left": 1.0, "right": -1.0}
+LEFT, UP, FORWARD = np.eye(3)
+
+
+def pitch(angle: ArrayLike) -> Floats:
+    """Leans what is upright forward, and swings what hangs backward."""
+    return from_axis_angle(LEFT, angle)
+
+
+def yaw(angle: ArrayLike) -> Floats:
+    """Turns to the left."""
+    return from_axis_angle(UP, angle)
+
+
+def roll(angle: ArrayLike) -> Floats:
+    """Lifts the left side."""
+    return from_axis_angle(FORWARD, angle)
+
+
+def chained(*turns: Floats) -> Floats:
+    """The last turn first."""
+    return turns[0] if len(turns) == 1 else multiply(turns[0], chained(*turns[1:]))
+
+
+class Leg(NamedTuple):
+    """In the T-pose. Without a knee the thigh is all of it, and without a foot the ankle is its end."""
+
+    hip: Floats
+    ankle: Floats
+    thigh: float
+    shin: float
+
+    @property
+    def length(self) -> float:
+        return self.thigh + self.shin
+
+
+class Mannequin:
+    def __init__(self, rig: Rig, user: str) -> None:
+        self.rig, self.body = rig, rig.humanoid
+        self.body.require("hips", *LIMB_ROOTS, user=user)
+        self.stance, self.figure = self.body._stance, self.body._figure
+        self.positions: Floats = self.stance.positions @ self.figure.frame
+        self.legs = {side: self._measure_leg(side) for side in SIGNS}
+
+    def at(self, role: str) -> Floats:
+        return np.asarray(self.positions[self.body._joints[role]])
+
+    def flesh(self, joints: list[int]) -> Floats:
+        """The points of the mesh that these joints carry, in the T-pose."""
+        rows = np.flatnonzero(np.isin(self.figure.flesh_joints, joints))
+        return self.stance._flesh(rows) @ self.figure.frame
+
+    def hip(self, side: str, pelvis: Floats, shift: Floats) -> Floats:
+        """Where a leg starts, once the hips have turned by `pelvis` and moved by `shift`."""
+        return np.asarray(self.at("hips") + shift + rotate(pelvis, self.legs[side].hip - self.at("hips")))
+
+    def reach(self, side: str, span: Floats, knee_towards: Floats) -> dict[str, Floats]:
+        """The turns of thigh and shin that put the ankle at `span` from the hip, or as near as they can."""
+        leg, down = self.legs[side], normalize(span)
+        across = normalize(np.cross(knee_towards, down))
+        aim = quaternions.from_matrix(np.stack([across, -down, np.cross(down, across)], axis=-1))
+        if not leg.thigh * leg.shin:
+            return {f"{side}_upper_leg": aim}
+        distance = np.maximum(np.linalg.norm(span, axis=-1), 1e-6 * leg.length)
+        at_hip, at_ankle = (
+            np.arccos(np.clip((near**2 + distance**2 - far**2) / (2 * near * distance), -1, 1))
+            for near, far in ((leg.thigh, leg.shin), (leg.shin, leg.thigh))
+        )
+        return {
+            f"{side}_upper_leg": multiply(aim, pitch(-at_hip)),
+            f"{side}_lower_leg": multiply(aim, pitch(at_ankle)),
+        }
+
+    def poses(self, turns: Mapping[str | int, Floats], shift: Floats) -> Floats:
+        """(poses, floats): local poses without their scales. `shift` is (poses, 3), and moves the hips.
+
+        `turns` go by role or joint. Roles that the rig lacks are passed over, and other joints ride along.
+        """
+        rig, stance, puppet, joints = self.rig, self.stance, self.figure.puppet, self.body._joints
+        given = {
+            joints[part] if isinstance(part, str) else part: np.concatenate(
+                [turn[..., :3] @ self.figure.frame.T, turn[..., 3:]], axis=-1
+            )
+            for part, turn in turns.items()
+            if part in joints or not isinstance(part, str)
+        }
+        from_rest = {}
+        for joint in {*given, *stance.set_turns}:
+            carrier = joint
+            while carrier >= 0 and carrier not in given:
+                carrier = puppet.leaders.get(carrier, puppet.parents[carrier])
+            from_rest[joint] = multiply(given.get(carrier, IDENTITY), stance.turns[joint])
+
+        hips, posed = joints["hips"], {*from_rest, *puppet.leaders}
+        shifts = {hips: stance.positions[hips] - puppet.rest[hips] + shift @ self.figure.frame.T}
+        placed = puppet.place(from_rest, [*posed, *(puppet.parents[joint] for joint in posed)], shifts)
+        table = rig_table(rig)
+        rows = np.tile(table.rest.array[: table.starts[2 * table.blocks]], (len(shift), 1))
+        rotations, translations = table.cells("rotation"), table.cells("translation")
+        for joint in posed:
+            (turn, position), above = placed[joint], placed[puppet.parents[joint]]
+            local = puppet.local_rotation(joint, turn, above[0])
+            near = np.sum(local * rig.rest_pose.rotations[joint], axis=-1, keepdims=True) >= 0
+            rows[:, rotations[joint]] = np.where(near, local, -local)
+            if joint == hips or joint in puppet.leaders:
+                rows[:, translations[joint]] = puppet.local_translation(joint, position, above)
+        return rows
+
+    def _measure_leg(self, side: str) -> Leg:
+        segments, hip = self.body._segments, self.at(f"{side}_upper_leg")
+        thigh = segments[f"{side}_upper_leg"].length
+        shin = segments[f"{side}_lower_leg"].length if f"{side}_lower_leg" in segments else 0.0
+        return Leg(hip, hip - UP * (thigh + shin), thigh, shin)
+
+
+class PoseTable:
+    """Rows from `Mannequin.poses`, for kernels/layers/stance.py. The first is a difference of two poses."""
+
+    def __init__(self, rig: Rig, rows: Floats) -> None:
+        table, size = rig_table(rig), rows.shape[1]
+        moves = (rows[1:] != table.rest.array[:size]).any(axis=0) | (rows[0] != 0)
+        groups = np.unique(table.group_of[:size][moves])
+        self._data, self._groups = Buffer.of(rows, np.float32), Buffer.of(groups, np.int64)
+        self._record = PosesRecord(len(rows), size, self._data.address, len(groups), self._groups.address)
+        self.address = address_of(self._record)

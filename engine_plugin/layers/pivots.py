@@ -1,0 +1,53 @@
+"""Prepares a run of joints for kernels/layers/pivots.py."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from engine_plugin.assets.anatomy.stance import CARRIERS
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
+from engine_plugin.assets.rig import Rig
+from engine_plugin.kernels.layers.pivots import PivotRecord
+from engine_plugin.kernels.memory import Buffer, address_of
+
+
+def own_axis(rig: Rig, joint: int, axis: Floats) -> Floats:
+    """An axis of the standing character, given in model space, as an axis of turns in the joint's own."""
+    body = rig.humanoid
+    at_rest = rotate(inverse(body._stance.turns[joint]), axis) if body._figure.whole else axis
+    turned = body._figure.puppet.local_rotation(joint, np.append(at_rest, 0.0), IDENTITY)
+    return multiply(inverse(rig.rest_pose.rotations[joint]), turned)[:3]
+
+
+def pinned_children(rig: Rig, joint: int) -> list[int] | None:
+    """The children that lead to limbs which this joint should not move. None, if no choice will do."""
+    body = rig.humanoid
+    role = next((role for role, found in body._joints.items() if found == joint), None)
+    if role is None:
+        return []
+    carried: dict[int, set[bool]] = {}
+    for other, member in body._joints.items():
+        lineage = body._figure.puppet.lineage(member)
+        if joint in lineage[1:]:
+            belongs = role in CARRIERS[other] and not other.endswith(("leg", "foot", "toes"))
+            carried.setdefault(lineage[lineage.index(joint) - 1], set()).add(belongs)
+    if any(len(kinds) > 1 for kinds in carried.values()):
+        return None
+    return [child for child, kinds in carried.items() if False in kinds]
+
+
+class Pivots:
+    """`amounts` gives each joint its turn. It must not be empty."""
+
+    def __init__(self, rig: Rig, amounts: Mapping[int, float]) -> None:
+        self._records = (PivotRecord * len(amounts))()
+        self._pins: list[Buffer] = []
+        for place, joint in enumerate(sorted(amounts)):
+            pins = (pinned_children(rig, joint) or []) if amounts[joint] else []
+            self._pins.append(Buffer.of(pins, np.int64))
+            left = own_axis(rig, joint, rig.humanoid.left)
+            self._records[place] = PivotRecord(
+                joint, amounts[joint], *left, len(pins), self._pins[-1].address, len(amounts) - place - 1
+            )
+        self.address = address_of(self._records)

@@ -1,0 +1,74 @@
+"""The relaxed stance, worked out for one body."""
+
+import math
+
+import numpy as np
+
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.quaternions import IDENTITY, rotate
+from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS
+from engine_plugin.layers.breathing import breath_pitches
+from engine_plugin.layers.mannequin import FORWARD, LEFT, SIGNS, UP, Mannequin, chained, pitch, roll, yaw
+
+ARM_DROP, ARM_FORWARD, ELBOW_BEND = math.radians(75), math.radians(15), math.radians(5)
+_ARM_SWAY, _ELBOW_SWAY = 0.04, 0.015  # radians at a full breath
+TOE_OUT = math.radians(5)
+_SHIFT = 0.016  # of the hips to either side, in leg lengths
+_KNEE_BEND = math.radians(8)
+_WIDEST_STANCE = 0.14  # of a foot from under its hip, in leg lengths
+
+
+class Standing:
+    def __init__(self, mannequin: Mannequin) -> None:
+        self.mannequin = mannequin
+        self.ankles = {side: self._ankle(side) for side in SIGNS}
+        self.arm_drop = ARM_DROP
+
+    def rows(self) -> Floats:
+        """The table that kernels/layers/stance.py describes."""
+        sway = np.concatenate([[0.0], np.linspace(-MOST_SWAY, MOST_SWAY, SWAY_ROWS)])
+        rows = self._poses(breath=1.0 * (np.arange(len(sway)) == 0), sway=sway)
+        rows[0] -= rows[1 + SWAY_ROWS // 2]
+        return rows
+
+    def hanging_arm(self, side: str) -> Floats:
+        """The turn of an upper arm at the character's side, with the palm to the thigh."""
+        return chained(yaw(-SIGNS[side] * ARM_FORWARD), roll(-SIGNS[side] * self.arm_drop))
+
+    def _poses(self, breath: Floats, sway: Floats) -> Floats:
+        body = self.mannequin
+        pitches = breath_pitches(body.rig)
+        turns: dict[str | int, Floats] = {}
+        lean = 0.0
+        for role in ("hips", "spine", "chest", "upper_chest"):
+            lean += pitches.get(role, 0.0)
+            turns[role] = pitch(lean * breath)
+        turns["neck"] = pitch((lean + pitches.get("neck", 0.0)) * breath)
+        for side, sign in SIGNS.items():
+            collar = lean + pitches.get(f"{side}_shoulder", 0.0)
+            arm = chained(pitch((collar - _ARM_SWAY) * breath), self.hanging_arm(side))
+            turns[f"{side}_shoulder"], turns[f"{side}_upper_arm"] = pitch(collar * breath), arm
+            turns[f"{side}_lower_arm"] = chained(arm, yaw(-sign * (ELBOW_BEND + _ELBOW_SWAY * breath)))
+
+        shift = np.outer(sway, LEFT) * _SHIFT * body.body.leg_length
+        shift += np.outer(np.min([self._headroom(side, shift) for side in SIGNS], axis=0), UP)
+        for side, sign in SIGNS.items():
+            foot = turns[f"{side}_foot"] = yaw(sign * TOE_OUT)
+            span = self.ankles[side] - body.hip(side, IDENTITY, shift)
+            turns.update(body.reach(side, span, rotate(foot, FORWARD)).items())
+        return body.poses(turns, shift)
+
+    def _headroom(self, side: str, shift: Floats) -> Floats:
+        """How far the hips can rise, which is below 0, with this leg all but straight."""
+        leg = self.mannequin.legs[side]
+        span = leg.hip + shift - self.ankles[side]
+        squared = leg.thigh**2 + leg.shin**2 + 2 * leg.thigh * leg.shin * math.cos(_KNEE_BEND)
+        return np.asarray(np.sqrt(np.maximum(squared - span[:, 0] ** 2 - span[:, 2] ** 2, 0)) - span[:, 1])
+
+    def _ankle(self, side: str) -> Floats:
+        """Under the hip, and as far out as the rest pose has it, where that pose is a stance at all."""
+        body, leg = self.mannequin, self.mannequin.legs[side]
+        if body.figure.posed or "left_foot" not in body.body or "right_foot" not in body.body:
+            return leg.ankle
+        wider = (body.figure.across("foot") - body.figure.across("upper_leg")) @ body.figure.left / 2
+        return np.asarray(leg.ankle + LEFT * SIGNS[side] * np.clip(wider, 0, _WIDEST_STANCE * leg.length))

@@ -1,0 +1,62 @@
+"""Measures characters in their own frame, for the tests of procedural layers."""
+
+import corpus
+import esper
+import numpy as np
+
+from engine_plugin import ProceduralPose, Skeleton, bundled_character, install, spawn
+
+HUMANOIDS = {
+    "bundled": None,
+    "knight": "gltf/Knight.glb",
+    "quaternius": "gltf/quaternius/AnimationLibrary_Godot_Standard.gltf",
+    "m2m": "gltf/m2m-sample-rig.glb",
+    "cesium": "gltf/CesiumMan.glb",
+    "robot": "gltf/RobotExpressive.glb",
+    "basic": "gltf/basic_human_male.glb",
+    "arnaud": "fbx/pab/arnaud.fbx",
+    "rocketbox": "fbx/Male_Adult_04.fbx",
+    "soldier": "gltf/kenney/character-soldier.glb",
+    "kenney": "fbx/ufbx/maya_kenney_character_7700_binary.fbx",
+}
+
+
+def humanoid(name="bundled"):
+    return corpus.load(HUMANOIDS[name]) if HUMANOIDS[name] else bundled_character()
+
+
+def character(*layers, model=None, **options):
+    """The entity and its Skeleton."""
+    install()
+    entity = spawn(model or humanoid(), ProceduralPose(*layers), **options)
+    return entity, esper.component_for_entity(entity, Skeleton)
+
+
+def run(seconds, dt=1 / 60):
+    for _ in range(round(seconds / dt)):
+        esper.process(dt)
+
+
+def in_own_frame(skeleton, vector):
+    body = skeleton.rig.humanoid
+    return np.array([body.left, body.up, body.forward]) @ vector
+
+
+def bone(skeleton, start, end):
+    """The direction from one joint to another: to the left, up and forward."""
+    span = in_own_frame(skeleton, skeleton.joint_position(end) - skeleton.joint_position(start))
+    return span / np.linalg.norm(span)
+
+
+def angle_between(a, b):
+    return np.arctan2(np.linalg.norm(np.cross(a, b)), np.dot(a, b))
+
+
+def turn_between(a, b):
+    """The angle from one quaternion to another, over any leading axes."""
+    a, b = np.asarray(a, float), np.asarray(b, float)
+    return 4 * np.arcsin(np.minimum(*(np.linalg.norm(a + sign * b, axis=-1) for sign in (1, -1))) / 2)
+
+
+def positions(skeleton):
+    return skeleton.pose.matrices[:, :3, 3]
