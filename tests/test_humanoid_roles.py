@@ -17,7 +17,7 @@ from skeletons import (
     transformed,
 )
 
-from engine_plugin import Clip, Rig, retarget
+from engine_plugin import Clip, Rig, bundled_character, retarget
 from engine_plugin.assets.humanoid import ROLES
 
 # Shape cannot choose among Rigify's copies of each limb, or tell which way a figure without toes faces.
@@ -90,6 +90,16 @@ def test_a_declared_role_wins_and_the_rest_follow():
     assert names(rig.with_roles(hips="Spine"), "hips", "spine", "chest") == ("Spine", "Spine1", "Spine2")
     leg = "left_lower_leg", "left_foot", "left_toes"
     assert names(rig.with_roles(left_foot="LeftToeBase"), *leg) == ("LeftLeg", "LeftToeBase", "")
+
+
+def test_a_joint_that_is_given_a_role_gives_up_its_declared_one():
+    rig = build(MIXAMO)[0].with_roles(neck="Neck").with_roles(head="Neck")
+    assert names(rig, "neck", "head") == ("", "Neck")
+
+
+def test_shape_alone_finds_the_roles_that_the_bundled_character_declares():
+    rig = bundled_character().rig
+    assert found(disguised(rig)) == found(rig)
 
 
 def test_none_removes_one_role_only():

@@ -100,8 +100,12 @@ class Rig(Immutable):
         return Humanoid(self)
 
     def with_roles(self, **roles: Joint | None) -> "Rig":
-        """A copy in which these humanoid roles are given by hand."""
+        """A copy in which these humanoid roles are given by hand. Their joints give up any earlier role."""
         rest = self.rest_pose
+        given = dict(self._named_roles(roles))
+        kept = {
+            role: name for role, name in self.declared_roles.items() if not name or name not in given.values()
+        }
         twin = Rig(
             self.names,
             self.parents,
@@ -110,7 +114,7 @@ class Rig(Immutable):
             rest.scales,
             morphs=self.morphs,
             bones=self.bones.tolist(),
-            roles={**self.declared_roles, **roles},
+            roles=kept | given,
         )
         if self._flesh is not NO_FLESH:
             twin._flesh = self._flesh

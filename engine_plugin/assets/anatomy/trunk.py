@@ -101,6 +101,14 @@ class Trunk:
         is_neck = len(way) > 2 and way[-1] == top and self._heights[top] > 0.97 and not self._is(top, "chest")
         return top if is_neck else None, head
 
+    def _hangs_behind(self, joint: int) -> bool:
+        """Whether a ponytail starts here."""
+        tree, body = self._tree, self._body
+        behind = (tree.at[tree.parents[joint]] - tree.at[joint]) @ np.cross(body.left, body.up)
+        return (
+            bool(behind > 0.08 * body.torso) and self._heights[tree.chain(joint)[-1]] < self._heights[joint]
+        )
+
     def _head_by_shape(self, top: int) -> int | None:
         tree, heights = self._tree, self._heights
         chain = [top]
@@ -110,6 +118,7 @@ class Trunk:
                 return chain[-1]  # eyes, jaw and hair start here
             central = [j for j in rising if self._central[j] and tree.can_have_role(j)]
             if heights[chain[-1]] > 1.1:  # the root of a face lies on the head
+                central = [j for j in central if not self._hangs_behind(j)]
                 central = [j for j in central if tree.distance(chain[-1], j) > 0.01 * self._body.torso]
             if not central:
                 break
