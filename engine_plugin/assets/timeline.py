@@ -12,7 +12,7 @@ from engine_plugin.assets.curves import WIDTHS, Channel, Curves, Path
 # Largest miss between rows: in quaternion components (half of it in radians), or as a share of a
 # channel's largest value.
 TOLERANCE = 2e-5
-_MOST_SPLITS = 128  # of one span between keys
+_MOST_SPLITS = 512  # of one span between keys
 _CHUNK = 1 << 18  # samples evaluated at once, which bounds the temporary arrays
 
 
