@@ -14,7 +14,8 @@ from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.components.component import Component
 from engine_plugin.components.transform import Transform
 from engine_plugin.kernels import joints, records
-from engine_plugin.kernels.memory import Address, Buffer, address_of
+from engine_plugin.kernels.memory import Address, address_of
+from engine_plugin.kernels.slabs import Row
 from engine_plugin.tables.rig_table import rig_table
 
 Space: TypeAlias = Literal["parent", "model", "world"]
@@ -51,7 +52,7 @@ class Skeleton(Component):
             raise TypeError(f"rig must be a Rig, such as model.rig, not {rig!r}")
         self._rig = rig
         self._table = rig_table(rig)
-        self._pose = Buffer(self._table.pose_size)
+        self._pose = Row(self._table.poses)
         self._record = records.SkeletonRecord(self._table.address, self._pose.address)
         self._address = address_of(self._record)
         self._entity = 0  # where it was last seen

@@ -9,7 +9,8 @@ from engine_plugin.assets.model import Model
 from engine_plugin.components.component import Component
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.kernels import records
-from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.kernels.memory import address_of
+from engine_plugin.kernels.slabs import Row
 from engine_plugin.kernels.workers import update_palettes
 from engine_plugin.tables.palette_plan import palette_plan
 
@@ -24,7 +25,7 @@ class SkinnedMesh(Component):
             raise TypeError(f"model must be a Model, such as load_model gives, not {model!r}")
         self._model = model
         self._plan = palette_plan(model)
-        self._matrices = Buffer(12 * self._plan.entry_count + 4)
+        self._matrices = Row(self._plan.palettes)
         self._record = records.PaletteRecord(self._plan.address, self._matrices.address)
         self._address = address_of(self._record)
 

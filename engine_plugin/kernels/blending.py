@@ -7,10 +7,11 @@ It covers as much as its weights total, up to 1. Additive tracks come last.
 from typing import TypeAlias
 
 from engine_plugin.kernels.compiling import Singles, Table, compiled, inlined, kernel
-from engine_plugin.kernels.groups import group_bit, group_start
+from engine_plugin.kernels.groups import group_bit, group_start, prefetch_group
 from engine_plugin.kernels.keys import find_keys
-from engine_plugin.kernels.memory import Address, longs_at, singles_at
+from engine_plugin.kernels.memory import CACHE_LINE, Address, longs_at, prefetch, prefetch_bytes, singles_at
 from engine_plugin.kernels.records import (
+    AHEAD,
     PLAYER,
     SKELETON,
     PlayerRecord,
@@ -149,10 +150,28 @@ def _blend_vectors(player: PlayerRecord, group: int, rest: Singles, pose: Single
     store(pose, at + 32, z)
 
 
+@inlined
+def _look_ahead(actors: Table, row: int) -> Address:
+    """Asks for the records of the coming rows. Returns the pose of one of them, or 0."""
+    if row + 4 * AHEAD >= len(actors):
+        return 0
+    prefetch(actors[row + 4 * AHEAD, SKELETON])
+    prefetch(actors[row + 4 * AHEAD, PLAYER])
+    if actors[row + 2 * AHEAD, PLAYER]:
+        prefetch_bytes(player_at(actors[row + 2 * AHEAD, PLAYER]).first_active, CACHE_LINE)
+    if actors[row + AHEAD, PLAYER] == 0:
+        return 0
+    first = player_at(actors[row + AHEAD, PLAYER]).first_active
+    if first:
+        prefetch_bytes(track_at(first).next_active, CACHE_LINE)
+    return skeleton_at(actors[row + AHEAD, SKELETON]).pose
+
+
 @kernel
 def blend_poses(actors: Table) -> None:
     """Starts each skeleton's tick from its tracks, or the rest pose. Skips those that would not change."""
     for row in range(len(actors)):
+        later = _look_ahead(actors, row)
         if actors[row, SKELETON] == 0:
             continue
         skeleton = skeleton_at(actors[row, SKELETON])
@@ -170,6 +189,7 @@ def blend_poses(actors: Table) -> None:
         rest, pose = singles_at(rig.rest, rig.pose_size), singles_at(skeleton.pose, rig.pose_size)
         for group in range(rig.groups):
             if player.moves & group_bit(group):
+                prefetch_group(later or skeleton.pose, rig.blocks, group)
                 if group < rig.blocks:
                     _blend_rotations(player, group, rest, pose, group_start(rig.blocks, group))
                 else:

@@ -1,7 +1,7 @@
 """Finding a group of a local pose. records.py describes the layout."""
 
 from engine_plugin.kernels.compiling import Singles, inlined
-from engine_plugin.kernels.memory import singles_at
+from engine_plugin.kernels.memory import CACHE_LINE, Address, prefetch, singles_at
 from engine_plugin.kernels.records import LAST_BIT, VECTOR_GROUP, SkeletonRecord, rig_at
 from engine_plugin.kernels.simd import LANES
 
@@ -15,6 +15,16 @@ def group_start(blocks: int, group: int) -> int:
 @inlined
 def group_bit(group: int) -> int:
     return 1 << min(group, LAST_BIT)
+
+
+@inlined
+def prefetch_group(pose: Address, blocks: int, group: int) -> None:
+    at = pose + 4 * group_start(blocks, group)
+    prefetch(at)
+    prefetch(at + CACHE_LINE)
+    prefetch(at + 2 * CACHE_LINE)
+    if group < blocks:
+        prefetch(at + 3 * CACHE_LINE)
 
 
 @inlined

@@ -1,9 +1,10 @@
 """From local poses to skinning palettes. A 3x4 matrix is one vector: three rows and four spare lanes."""
 
 from engine_plugin.kernels.compiling import Singles, Table, inlined, kernel
-from engine_plugin.kernels.groups import find_group
-from engine_plugin.kernels.memory import longs_at, singles_at
+from engine_plugin.kernels.groups import find_group, group_bit, prefetch_group
+from engine_plugin.kernels.memory import Address, longs_at, prefetch, singles_at
 from engine_plugin.kernels.records import (
+    AHEAD,
     PALETTE,
     SKELETON,
     PlanRecord,
@@ -63,9 +64,19 @@ def _times(left: Lanes, rows: Singles, at: int, stride: int) -> Lanes:
 
 
 @inlined
-def _build_palette(skeleton: SkeletonRecord, plan: PlanRecord, palette: Singles, scratch: Singles) -> None:
-    at = 0
+def _build_palette(
+    skeleton: SkeletonRecord,
+    plan: PlanRecord,
+    palette: Singles,
+    scratch: Singles,
+    later: tuple[Address, Address],
+) -> None:
+    """`later` is the pose and palette of a row to come. They are fetched in step with this one."""
+    blocks, at = rig_at(skeleton.rig).blocks, 0
     for block in longs_at(plan.blocks, plan.block_count):
+        for kind in range(3):
+            if skeleton.moved & group_bit(kind * blocks + block):
+                prefetch_group(later[0], blocks, kind * blocks + block)
         _local_matrices(skeleton, block, scratch, at)
         at += LOCAL_BLOCK
     store(scratch, at, _diagonal_or(splat(1.0), splat(0.0)))
@@ -77,13 +88,16 @@ def _build_palette(skeleton: SkeletonRecord, plan: PlanRecord, palette: Singles,
     at = 0
     for entry in longs_at(plan.entries, plan.entry_count):
         store(palette, at, _times(load(scratch, entry), inverse_binds, at, 4))  # the next covers the spare
+        prefetch(later[1] + 4 * at)
         at += 12
 
 
 @kernel
 def build_palettes(actors: Table, scratch: Singles) -> None:
     """Brings every palette up to date with its skeleton. One that is current costs next to nothing."""
-    for row in range(len(actors)):
+    for row in range(len(actors) - 1, -1, -1):  # the poses that were blended last are still in cache
+        prefetch(actors[max(row - 3 * AHEAD, 0), SKELETON])
+        prefetch(actors[max(row - 3 * AHEAD, 0), PALETTE])
         if actors[row, PALETTE] == 0:
             continue
         palette = palette_at(actors[row, PALETTE])
@@ -92,4 +106,13 @@ def build_palettes(actors: Table, scratch: Singles) -> None:
         skeleton = skeleton_at(address)
         if palette.skeleton != address or palette.version != skeleton.version:
             palette.skeleton, palette.version = address, skeleton.version
-            _build_palette(skeleton, plan, singles_at(palette.matrices, 12 * plan.entry_count + 4), scratch)
+            coming = max(row - AHEAD, 0)
+            later = skeleton.pose, palette.matrices
+            if actors[coming, SKELETON] and actors[coming, PALETTE]:
+                later = (
+                    skeleton_at(actors[coming, SKELETON]).pose,
+                    palette_at(actors[coming, PALETTE]).matrices,
+                )
+            _build_palette(
+                skeleton, plan, singles_at(palette.matrices, 12 * plan.entry_count + 4), scratch, later
+            )

@@ -16,7 +16,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from engine_plugin.kernels.compiling import Doubles, Longs, Singles
+from engine_plugin.kernels.compiling import Doubles, Longs, Singles, inlined
 
 Address: TypeAlias = int
 
@@ -92,6 +92,12 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
 
 # In a kernel: asks for the cache line at an address. Harmless for any address.
 prefetch: Callable[[Address], None] = intrinsic(_prefetch)
+
+
+@inlined
+def prefetch_bytes(address: Address, size: int) -> None:
+    for line in range(address & -CACHE_LINE, address + size, CACHE_LINE):
+        prefetch(line)
 
 
 class Buffer:

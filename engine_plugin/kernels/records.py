@@ -15,6 +15,9 @@ LAST_BIT = 62  # in a mask of groups, this one stands for all later groups too
 # Columns of the actor table, which has a row of addresses for each animated or drawn entity.
 SKELETON, PLAYER, PALETTE, TRANSFORM, ROOT_MOTION, ATTENTION = range(6)
 ACTOR_COLUMNS = 6
+# A large crowd does not fit the processor's caches, so kernels ask for memory this many rows early. They ask
+# a little at a time: a burst stalls the processor for as long as the misses would.
+AHEAD = 2
 
 ONCE, LOOP, PING_PONG = range(3)
 

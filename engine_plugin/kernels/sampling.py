@@ -5,11 +5,12 @@ scheduled change starts, or an awaited track reaches its end. Python acts and ca
 tick. So within one call ramps are smooth and no track reverses, and results do not depend on the tick length.
 """
 
+import ctypes
 import math
 
 from engine_plugin.kernels.compiling import Table, compiled, inlined, kernel
 from engine_plugin.kernels.keys import find_keys
-from engine_plugin.kernels.memory import Address, singles_at
+from engine_plugin.kernels.memory import Address, prefetch_bytes, singles_at
 from engine_plugin.kernels.playhead import SLACK, close_span, distance_ahead, heading_of, move, open_span
 from engine_plugin.kernels.ramps import influence_at, own_travel, ramped
 from engine_plugin.kernels.records import (
@@ -31,6 +32,8 @@ from engine_plugin.kernels.simd import LANES
 # Where changing weights steer a phase or a path there is no closed form, so a tick is cut into steps.
 _STEPS_PER_SECOND = 120
 _MOST_STEPS = 4096
+
+_PLAYER_SIZE, _TRACK_SIZE = ctypes.sizeof(PlayerRecord), ctypes.sizeof(TrackRecord)
 
 
 @compiled
@@ -90,7 +93,8 @@ def _step(player: PlayerRecord, root_motion: Address, step: float) -> bool:
         start, turns = move(track, travel)
         reached |= track.awaited and (turns > 0 or track.duration <= 0)
         if track.sync == 0 or address == leader:  # one footstep, not one for each clip of the group
-            track.span_weight = max(track.span_weight, weight)
+            # A fade-in counts from its first instant, when its weight is still 0.
+            track.span_weight = max(track.span_weight, weight, influence_at(track, math.inf))
         address = track.next
         if root_motion == 0:
             continue
@@ -171,6 +175,18 @@ def _advance(player: PlayerRecord, root_motion: Address) -> int:
     return happened
 
 
+@inlined
+def _look_ahead(actors: Table, row: int) -> None:
+    """Asks for what the coming rows need, since a large crowd does not fit the processor's caches."""
+    if row + 12 >= len(actors):
+        return
+    prefetch_bytes(actors[row + 12, PLAYER], _PLAYER_SIZE)
+    if actors[row + 8, PLAYER]:
+        prefetch_bytes(player_at(actors[row + 8, PLAYER]).first, _TRACK_SIZE)
+    if actors[row + 4, PLAYER] and player_at(actors[row + 4, PLAYER]).first:
+        prefetch_bytes(track_at(player_at(actors[row + 4, PLAYER]).first).next, _TRACK_SIZE)
+
+
 @kernel
 def advance_players(actors: Table, dt: float, resume: bool, wanted: int) -> bool:
     """Fills the ATTENTION column with the `wanted` bits of what happened. True if it set any.
@@ -179,6 +195,7 @@ def advance_players(actors: Table, dt: float, resume: bool, wanted: int) -> bool
     """
     anything = 0
     for row in range(len(actors)):
+        _look_ahead(actors, row)
         happened = 0
         if actors[row, PLAYER]:
             player, root_motion = player_at(actors[row, PLAYER]), actors[row, ROOT_MOTION]

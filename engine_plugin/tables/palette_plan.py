@@ -7,6 +7,7 @@ from engine_plugin.kernels.hierarchy import LOCAL_BLOCK
 from engine_plugin.kernels.memory import Buffer, address_of
 from engine_plugin.kernels.records import PlanRecord
 from engine_plugin.kernels.simd import LANES
+from engine_plugin.kernels.slabs import Slabs
 from engine_plugin.tables.derived import derived
 from engine_plugin.tables.rig_table import rig_table
 
@@ -31,6 +32,7 @@ class PalettePlan:
         steps = [(local_at[j // LANES] + 4 * (j % LANES), model_at[parents[j]]) for j in order[1:]]
 
         self.entry_count = len(entries)
+        self.palettes = Slabs(12 * len(entries) + 4)
         self._rig = rig_table(model.rig)
         self._blocks = Buffer.of(blocks, np.int64)
         self._steps = Buffer.of(steps, np.int64)

@@ -10,6 +10,7 @@ from engine_plugin.kernels import records
 from engine_plugin.kernels.memory import Buffer, address_of
 from engine_plugin.kernels.records import LAST_BIT, RigRecord, SkeletonRecord
 from engine_plugin.kernels.simd import LANES
+from engine_plugin.kernels.slabs import Slabs
 from engine_plugin.tables.derived import derived
 
 KINDS: dict[Path, int] = {
@@ -27,6 +28,7 @@ class RigTable:
         sizes = [records.ROTATION_GROUP] * self.blocks + [records.VECTOR_GROUP] * (self.groups - self.blocks)
         self.starts: Ints = np.cumsum([0, *sizes])  # of each group, and then the end
         self.pose_size = int(self.starts[-1])
+        self.poses = Slabs(self.pose_size)
         self.group_of: Ints = np.repeat(np.arange(self.groups), sizes)  # for each float of a pose
         self._bits = np.minimum(self.group_of, LAST_BIT)
         self._counts = {path: len(rig.morphs if path == "morph" else rig) for path in KINDS}
