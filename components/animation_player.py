@@ -102,7 +102,8 @@ class AnimationPlayer(Component):
         ending = () if fade_out is None else (Queued(None, finite(fade_out, "fade_out", 0)),)
         track = self._mixer.leads.get(cue.level)
         if track is None or restart or not self._mixer.carry_on(track, cue):
-            (track,) = inertia.transition(self._mixer, [cue], cue.level, fade, restart, inertial)
+            with inertia.gliding(self._mixer, cue.level, fade, inertial) as crossfade:
+                (track,) = self._mixer.switch([cue], cue.level, crossfade, restart)
         if ending and not track._queue:
             track._queue = ending
             self._mixer.relink()

@@ -18,10 +18,14 @@ from engine_plugin.assets.rig import Morph as Morph
 from engine_plugin.assets.rig import Rig as Rig
 from engine_plugin.bundled import bundled_character as bundled_character
 from engine_plugin.components.animation_player import AnimationPlayer as AnimationPlayer
+from engine_plugin.components.blend_space import BlendSpace1D as BlendSpace1D
+from engine_plugin.components.blend_space import BlendSpace2D as BlendSpace2D
 from engine_plugin.components.procedural_pose import ProceduralPose as ProceduralPose
 from engine_plugin.components.root_motion import RootMotion as RootMotion
 from engine_plugin.components.skeleton import Skeleton as Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh as SkinnedMesh
+from engine_plugin.components.state_machine import State as State
+from engine_plugin.components.state_machine import StateMachine as StateMachine
 from engine_plugin.components.transform import Transform as Transform
 from engine_plugin.entities import skinned_vertices as skinned_vertices
 from engine_plugin.entities import spawn as spawn
@@ -32,6 +36,7 @@ from engine_plugin.layers.idle import Idle as Idle
 from engine_plugin.layers.layer import Layer as Layer
 from engine_plugin.playback.events import AnimationEvent as AnimationEvent
 from engine_plugin.playback.track import Track as Track
+from engine_plugin.playback.transitions import Transition as Transition
 from engine_plugin.plugin import Plugin as Plugin
 from engine_plugin.plugin import install as install
 from engine_plugin.stage import Stage as Stage

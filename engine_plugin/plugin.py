@@ -12,6 +12,7 @@ from engine_plugin.kernels.hierarchy import build_palettes
 from engine_plugin.kernels.sampling import advance_players
 from engine_plugin.stage import Stage
 from engine_plugin.systems.blending import BlendingSystem
+from engine_plugin.systems.control import ControlSystem
 from engine_plugin.systems.events import EventSystem
 from engine_plugin.systems.hierarchy import HierarchySystem
 from engine_plugin.systems.procedural import ProceduralSystem
@@ -22,6 +23,7 @@ from engine_plugin.systems.system import System
 
 # One tick, in order.
 _SYSTEMS: tuple[type[System], ...] = (
+    ControlSystem,
     SamplingSystem,
     BlendingSystem,
     ProceduralSystem,

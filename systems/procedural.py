@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.skeleton import Skeleton
+from engine_plugin.components.state_machine import StateMachine
 from engine_plugin.kernels.layers.common import LAYER_COLUMNS
 from engine_plugin.kernels.memory import address_of
 from engine_plugin.layers.breathing import Breather
@@ -52,13 +53,14 @@ class ProceduralSystem(System):
 
     def _layers_of(self, actor: Actor) -> list[Layer]:
         """All of an actor's layers, in the order that they apply."""
-        pose = self._scene.claim(actor, ProceduralPose)
+        pose, machine = self._scene.claim(actor, ProceduralPose), self._scene.claim(actor, StateMachine)
+        states = [layer for layer, _ in machine._layers.values()] if machine else []
         if pose is None:
-            return []
+            return states
         pose._watcher = self._changed, actor.entity
         if actor.skeleton is None:
             self._scene.note_missing(actor, ProceduralPose, Skeleton)
-        return list(pose._layers)
+        return [*states, *pose._layers]
 
     def _run(self, dt: float) -> None:
         if self._changed:

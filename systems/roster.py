@@ -1,6 +1,6 @@
 """A dense table of addresses for a kernel to run over."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -15,19 +15,23 @@ class Roster(Generic[_T]):
 
     def __init__(self, columns: int) -> None:
         self._spare: Table = np.zeros((16, columns), dtype=np.int64)
-        self._rows: dict[Hashable, int] = {}
-        self._keys: list[Hashable] = []
+        self._rows: dict[object, int] = {}
+        self._keys: list[object] = []
         self.members: list[_T] = []  # in row order
         self.table: Table = self._spare[:0]
 
     def __len__(self) -> int:
         return len(self.members)
 
-    def get(self, key: Hashable) -> _T | None:
+    def get(self, key: object) -> _T | None:
         row = self._rows.get(key)
         return None if row is None else self.members[row]
 
-    def put(self, key: Hashable, member: _T, values: Sequence[int]) -> None:
+    def rows(self, keys: Sequence[object]) -> Table:
+        """A copy of some rows."""
+        return self.table[[self._rows[key] for key in keys]]
+
+    def put(self, key: object, member: _T, values: Sequence[int]) -> None:
         row = self._rows.setdefault(key, len(self.members))
         if row == len(self._spare):
             self._spare = np.concatenate([self._spare, self._spare])
@@ -39,7 +43,7 @@ class Roster(Generic[_T]):
             self.members.append(member)
             self.table = self._spare[: row + 1]
 
-    def drop(self, key: Hashable) -> _T | None:
+    def drop(self, key: object) -> _T | None:
         """Removes a row, if there is one, and returns its member. The last row takes its place."""
         row = self._rows.pop(key, None)
         if row is None:

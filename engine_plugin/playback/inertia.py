@@ -1,6 +1,7 @@
 """Inertial transitions: cut to the new clip, and add the old pose's difference while it dies away."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -9,11 +10,10 @@ from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels import records
 from engine_plugin.kernels.blending import blend_poses
+from engine_plugin.kernels.control import CONTROLLED, mix_spaces
 from engine_plugin.kernels.memory import Buffer, address_of
 from engine_plugin.kernels.simd import LANES
-from engine_plugin.playback.cue import Cue
 from engine_plugin.playback.mixer import Mixer
-from engine_plugin.playback.track import Track
 from engine_plugin.tables.clip_table import ClipTable
 from engine_plugin.tables.rig_table import RigTable, rig_table
 
@@ -50,16 +50,15 @@ class Offset:
         self.address = address_of(self.record)
 
 
-def transition(
-    mixer: Mixer, cues: Sequence[Cue], level: tuple[bool, int], fade: float, restart: bool, inertial: bool
-) -> list[Track]:
-    """`Mixer.switch`, as a crossfade or with inertia."""
-    if not (inertial and fade and cues and _can_coast(mixer, level)):
-        return mixer.switch(cues, level, fade, restart)
+@contextmanager
+def gliding(mixer: Mixer, level: tuple[bool, int], fade: float, inertial: bool) -> Iterator[float]:
+    """Wraps a switch of tracks, and gives the length of its crossfade: 0 where inertia does the work."""
+    if not (inertial and fade and _can_coast(mixer, level)):
+        yield fade
+        return
     before = _glance(mixer)
-    tracks = mixer.switch(cues, level, 0.0, restart)
+    yield 0.0
     _coast(mixer, before, fade)
-    return tracks
 
 
 def _can_coast(mixer: Mixer, level: tuple[bool, int]) -> bool:
@@ -76,6 +75,8 @@ def _glance(mixer: Mixer) -> list[Floats]:
     skeleton = records.SkeletonRecord(layout.address, pose.address)
     row = np.zeros((1, records.ACTOR_COLUMNS), dtype=np.int64)
     row[0, records.SKELETON], row[0, records.PLAYER] = address_of(skeleton), mixer.address
+    if any(track._space for track in mixer.tracks):
+        mix_spaces(np.full((1, CONTROLLED + 1), mixer.address))
     states = [track._record for track in mixer.tracks] + ([mixer.offset.record] if mixer.offset else [])
     times = [state.time for state in states]
     poses = []

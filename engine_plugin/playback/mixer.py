@@ -16,8 +16,8 @@ from engine_plugin.playback.cue import LOOPS, Cue, Queued
 from engine_plugin.playback.events import AnimationEvent, span_events
 from engine_plugin.playback.ramps import Ramped, end_of
 from engine_plugin.playback.track import Track
-from engine_plugin.tables.clip_table import clip_table
-from engine_plugin.tables.path_table import path_table
+from engine_plugin.tables.clip_table import ClipTable, clip_table
+from engine_plugin.tables.path_table import PathTable, path_table
 
 if TYPE_CHECKING:
     from engine_plugin.playback.inertia import Offset
@@ -255,13 +255,16 @@ class Mixer(Ramped):
         record.first, record.first_active, record.due, record.stale = following, 0, due, True
         record.ramping, record.synced, record.awaiting = bool(ramping), synced, awaiting
 
+    def tables_for(self, cue: Cue) -> tuple[ClipTable, PathTable | None]:
+        """What plays in the pose, and what moves the entity. Built on first use."""
+        rig = self.rig or cue.clip.rig
+        if not self.extraction or cue.additive or not len(rig):
+            return clip_table(cue.clip, rig, cue.additive), None
+        path = path_table(cue.clip, *self.extraction)
+        return clip_table(path.remainder or cue.clip, rig), path
+
     def _load_tables(self, track: Track) -> None:
-        assert self.rig is not None
-        clip, additive = track._cue.clip, track._cue.additive
-        path = (
-            path_table(clip, *self.extraction) if self.extraction and not additive and len(self.rig) else None
-        )
-        table = clip_table(path.remainder or clip if path else clip, self.rig, additive)
+        table, path = self.tables_for(track._cue)
         track._record.clip, track._record.path = table.address, path.address if path else 0
         track._tables = table, path
         self.record.stale = True
