@@ -14,7 +14,7 @@ from engine_plugin.assets.model import KEY_TOLERANCE
 from engine_plugin.commands.options import add_loading_options, loading_options
 from engine_plugin.formats.loading import load_model
 
-_PATIENCE = 1.0  # seconds of silence before progress is shown
+_PATIENCE = 2.0  # seconds of silence before progress is shown
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 class _Progress:
-    """Says what is being done, once a second. A short conversion stays silent."""
+    """Says what is being done, every two seconds. A short conversion stays silent."""
 
     def __enter__(self) -> "_Progress":
         self.doing = ""

@@ -8,9 +8,8 @@ import numpy as np
 
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.anatomy.figure import LIMB_ROOTS
-from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.binding import bind_channels, match_joints
-from engine_plugin.assets.clip import Clip
+from engine_plugin.assets.clip import Clip, Clips
 from engine_plugin.assets.errors import ModelError, ModelWarning
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.retarget import retarget
@@ -55,7 +54,7 @@ def _add_clips(model: Model, other: Model) -> tuple[Model, list[str]]:
         for c in clips
         if c.name in model.clips.names
     ]
-    if not needs_retarget(other.rig, model.rig):
+    if not _needs_retarget(Clips(clips).default or clips[0], model.rig):
         model = _with_helpers_of(model, other.rig)
         bound = [clip.bind(model.rig) for clip in clips]
         bones = {other.rig.names[bone] for bone in other.rig.bones} - {
@@ -73,8 +72,9 @@ def _add_clips(model: Model, other: Model) -> tuple[Model, list[str]]:
     return model.with_clips(*(_retargeted(clip, model.rig) for clip in clips)), notes
 
 
-def needs_retarget(source: Rig, target: Rig) -> bool:
+def _needs_retarget(clip: Clip, target: Rig) -> bool:
     """Whether both are humanoids, and not the same skeleton: they differ in names, axes or proportions."""
+    source = clip.rig
     if source == target or not all(
         role in rig.humanoid for rig in (source, target) for role in ("hips", *LIMB_ROOTS)
     ):
@@ -94,13 +94,12 @@ def needs_retarget(source: Rig, target: Rig) -> bool:
     )
     if np.linalg.norm(theirs - ours, axis=1).sum() > _SAME_OFFSETS * np.linalg.norm(ours, axis=1).sum():
         return True
-    above = [_parent_axes(source, hips), _parent_axes(target, matches[hips])]
-    return bool(np.abs(above[0] - above[1]).max() > _SAME_OFFSETS * np.abs(above[1]).max())
-
-
-def _parent_axes(rig: Rig, joint: int) -> Floats:
-    parent = rig.parents[joint]
-    return rig.rest_pose.matrices[parent, :3, :3] if parent >= 0 else np.eye(3)
+    # The nodes above the hips may still differ in axes or units. A clip file's rest pose is often one of its
+    # frames, so only a trial tells.
+    time = clip.duration / 2
+    wanted = clip.sample(time).matrices[body, :3, 3]
+    found = clip.bind(target).sample(time).matrices[[matches[joint] for joint in body], :3, 3]
+    return bool(np.linalg.norm(wanted - found, axis=1).max() > _SAME_OFFSETS * target.humanoid.size)
 
 
 def _tips(rig: Rig) -> set[int]:

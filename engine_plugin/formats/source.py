@@ -86,6 +86,7 @@ class Source:
 
     def read_referred(self, stored: str, *, search: bool = False) -> bytes:
         """The file at a path that the model holds. With `search`, any file of that name will do."""
+        stored = stored.replace("\\", "/")
         if _URL.match(stored) and not (search and stored.lower().startswith("file:")):
             raise UnreadableError(
                 f"{stored!r} is a URL, which is never opened: put the file beside the model"
@@ -93,7 +94,7 @@ class Source:
         if not self._folders:
             raise UnreadableError(f"{stored!r} is a separate file, and bytes have no folder: {_HOW_TO_ALLOW}")
         outside = False
-        for path in self._candidates(stored.replace("\\", "/"), search):
+        for path in self._candidates(stored, search):
             if not self._is_allowed(path):
                 outside = True
             elif os.path.isfile(path):

@@ -34,6 +34,7 @@ class CurveSet:
         counts = np.array([len(times) for times, *_ in keys], dtype=np.intp)
         scene.source.claim(64 * int(counts.sum()), "animation curves")
         self._segments: list[Floats] = []
+        self._first_values: Floats = np.zeros(0)
         self.span = 0.0, 0.0  # from the first key to the last
         if keys:
             ticks, values, flags, data = (np.concatenate(column) for column in zip(*keys, strict=True))
@@ -41,19 +42,20 @@ class CurveSet:
             values = float_array(values, (None,), "key values", np.float64)
             values = _unwrapped(times, values, counts, np.array(is_angle))
             self._segments = np.split(_segments(times, values, flags, data, counts), np.cumsum(counts)[:-1])
+            self._first_values = values[np.cumsum(counts) - counts]
             self.span = float(times.min()), float(times.max())
 
     def prepare(self, start: float, end: float) -> tuple[Floats, Floats]:
         """Readies the curves from `start` to `end`. Returns the times of their keys, and of their jumps."""
-        self._first_values = np.array([segments[0, _Y0] for segments in self._segments])
         self._moving, tables = [], []
         for index, (curve, segments) in enumerate(zip(self._curves, self._segments, strict=True)):
-            if (segments[:, _VALUES] != segments[0, _Y0]).any():
+            first = self._first_values[index]
+            if (segments[:, _VALUES] != first).any():
                 self._moving.append(index)
-                tables.append(_extrapolated(segments, curve.record, start, end, self._scene))
+                tables.append(_extrapolated(segments, first, curve.record, (start, end), self._scene))
         self._table = np.concatenate([np.zeros((0, 8)), *tables]).T.copy()
         self._bounds = np.cumsum([0, *map(len, tables)]).tolist()
-        self._is_weighted = bool((self._table[_REACH_OUT:] != _THIRD).any())
+        self._is_weighted = (self._table[_REACH_OUT:] != _THIRD).any(axis=0)
         inner = np.ones(self._table.shape[1], dtype=bool)
         inner[self._bounds[:-1]] = False
         gaps = np.abs(self._table[_Y0] - np.roll(self._table[_Y3], 1)) > 1e-9 * np.abs(self._table[_Y0])
@@ -67,8 +69,8 @@ class CurveSet:
             rows[curve] = first + table[_START, first + 1 : stop].searchsorted(times, "right")
         starts = table[_START, rows]
         u = np.clip((times - starts) / np.maximum(table[_END, rows] - starts, 1e-30), 0, 1)
-        if self._is_weighted:
-            u = _parameter_at(u, table[_REACH_OUT, rows], 1 - table[_REACH_IN, rows])
+        if (bent := self._is_weighted[rows]).any():
+            u[bent] = _parameter_at(u[bent], table[_REACH_OUT, rows[bent]], 1 - table[_REACH_IN, rows[bent]])
         values = np.tile(self._first_values, (len(times), 1))
         values[:, self._moving] = _bezier(u, *(column[rows] for column in table[_VALUES])).T
         return values
@@ -140,6 +142,8 @@ def _segments(times: Floats, values: Floats, flags: Ints, data: Floats, counts: 
     packed = np.ascontiguousarray(data[:, 2]).view(np.uint32)  # two weights in ten-thousandths
     reach_out = np.where(is_cubic & (flags & _WEIGHTED_OUT != 0), (packed & 0xFFFF) / 1e4, _THIRD)
     reach_in = np.where(is_cubic & (flags & _WEIGHTED_IN != 0), (packed >> 16) / 1e4, _THIRD)
+    for reach in (reach_out, reach_in):
+        reach[np.abs(reach - _THIRD) < 1e-4] = _THIRD  # the default, to the file's precision
     chord = np.where(span > 0, rise / np.where(span > 0, span, 1), 0)
     leaving, arriving = chord, chord
     if is_cubic.any():
@@ -191,14 +195,16 @@ def _key_slopes(
     )
 
 
-def _extrapolated(segments: Floats, record: Record, start: float, end: float, scene: Scene) -> Floats:
+def _extrapolated(
+    segments: Floats, first_value: float, record: Record, span: tuple[float, float], scene: Scene
+) -> Floats:
     """The segments with what comes before the first key and after the last, as far as the take needs."""
     body, first, last = segments[:-1], segments[0], segments[-1]
-    period, rise = last[_START] - first[_START], last[_Y0] - first[_Y0]
+    period, rise = last[_START] - first[_START], last[_Y0] - first_value
     pieces = []
     for side, name, key in ((-1, b"Pre-Extrapolation", first), (1, b"Post-Extrapolation", last)):
-        time, value = key[_START], key[_Y0]
-        needed = side * ((end if side > 0 else start) - time)
+        time, value = key[_START], first_value if side < 0 else key[_Y0]
+        needed = side * (span[side > 0] - time)
         rule = record.child(name)
         mode = rule.value(b"Type", b"C") if needed > 0 and period > 0 else b"C"
         mode = mode if isinstance(mode, bytes) else bytes([mode])

@@ -13,7 +13,9 @@ def read(data: bytes, builder: Builder) -> None:
     if len(data) == 84 + 50 * int.from_bytes(data[80:84], "little"):
         parsed = parse(load_stl_binary, data)
     elif b"endsolid" in data[-1024:].lower():
-        parsed = parse(load_stl_ascii, "\n".join([*tidy_lines(data), ""]).encode())
+        # The normals go unused, and trimesh logs a traceback for the `1.#IND` that degenerate faces have.
+        lines = ["facet normal 0 0 0" if line[:5].lower() == "facet" else line for line in tidy_lines(data)]
+        parsed = parse(load_stl_ascii, "\n".join([*lines, ""]).encode())
     else:
         raise ModelError("the STL file is truncated or corrupt: it does not end where its triangles do")
     surfaces = []
