@@ -15,9 +15,14 @@ def match_joints(source: Rig, target: Rig, wanted: list[int]) -> dict[int, int]:
     matches = {}
     for joint in wanted:
         name = source.names[joint]
-        found = target._find(name)
         # `spine_02` must not take `spine` or `spine_01` from a source joint that fits it better.
-        if found is not None and source._matcher.candidates(target.names[found]) == [joint]:
+        mutual = [
+            candidate
+            for candidate in target._matcher.candidates(name, renumbered=True)
+            if source._matcher.candidates(target.names[candidate], renumbered=True) == [joint]
+        ]
+        found = target._matcher.only(name, mutual)
+        if found is not None:
             matches[joint] = found
     return matches
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from engine_plugin.assets.errors import UnknownNameError
+
 _NAMESPACE = re.compile(r"^.*[:|]")
 _PREFIX = re.compile(r"^(armature(\.?\d+)?_|mixamorig\d*_?)+(?=.)")
 _SERIAL = re.compile(r"(?<=.)_\d{2,}$")
@@ -18,6 +20,7 @@ class NameMatcher:
     """Finds names in a list: the exact one wins, then the least cleaned one."""
 
     def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
         self._exact = {name: index for index, name in enumerate(names)}
         self._plain: dict[str, list[int]] = {}
         self._bare: dict[str, list[int]] = {}
@@ -26,10 +29,17 @@ class NameMatcher:
             self._plain.setdefault(plain, []).append(index)
             self._bare.setdefault(bare, []).append(index)
 
-    def candidates(self, name: str) -> list[int]:
-        """The indices that match equally well. More than one means that the name is ambiguous."""
+    def candidates(self, name: str, *, renumbered: bool = False) -> list[int]:
+        """The indices that match equally well. With `renumbered`, even `Hips_01` may match `Hips_07`."""
         if name in self._exact:
             return [self._exact[name]]
         plain, bare = _spellings(name)
         found = self._plain.get(plain) or self._bare.get(plain) or self._plain.get(bare)
-        return found or self._bare.get(bare, [])
+        return found or (self._bare.get(bare, []) if renumbered else [])
+
+    def only(self, name: str, candidates: Sequence[int]) -> int | None:
+        """The one candidate, or None. More than one is an error that lists them."""
+        if len(candidates) > 1:
+            listed = ", ".join(repr(self._names[index]) for index in candidates)
+            raise UnknownNameError(f"Joint name {name!r} is ambiguous: it could be {listed}.")
+        return candidates[0] if candidates else None

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets import limits
 from engine_plugin.assets.anatomy.flesh import NO_FLESH
 from engine_plugin.assets.arrays import index_array
-from engine_plugin.assets.errors import ModelError, UnknownNameError, unknown_name
+from engine_plugin.assets.errors import ModelError, unknown_name
 from engine_plugin.assets.humanoid import ROLES, Humanoid
 from engine_plugin.assets.immutable import Immutable
 from engine_plugin.assets.names import NameMatcher
@@ -130,7 +130,7 @@ class Rig(Immutable):
         if isinstance(joint, str):
             index = self._indices.get(joint)
             if index is None:
-                index = self._find(joint)
+                index = self._matcher.only(joint, self._matcher.candidates(joint))
             if index is None:
                 raise unknown_name("joint", joint, self.names)
             return index
@@ -139,14 +139,6 @@ class Rig(Immutable):
         if not 0 <= joint < len(self.names):
             raise IndexError(f"joint index {joint} is out of range for a rig of {len(self)} joints")
         return int(joint)
-
-    def _find(self, name: str) -> int | None:
-        """The joint with this name, give or take exporter decorations."""
-        candidates = self._matcher.candidates(name)
-        if len(candidates) > 1:
-            listed = ", ".join(repr(self.names[index]) for index in candidates)
-            raise UnknownNameError(f"Joint name {name!r} is ambiguous: it could be {listed}.")
-        return candidates[0] if candidates else None
 
     def _morph_indices(self, morph: str | int) -> list[int]:
         """Every morph that has this name, or the one with this index."""

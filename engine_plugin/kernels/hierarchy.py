@@ -1,8 +1,8 @@
 """From local poses to skinning palettes. A 3x4 matrix is one vector: three rows and four spare lanes."""
 
 from engine_plugin.kernels.compiling import Singles, Table, inlined, kernel
-from engine_plugin.kernels.groups import find_group, group_bit, prefetch_group
-from engine_plugin.kernels.memory import Address, longs_at, prefetch, singles_at
+from engine_plugin.kernels.groups import find_group
+from engine_plugin.kernels.memory import CACHE_LINE, Address, longs_at, prefetch, singles_at
 from engine_plugin.kernels.records import (
     AHEAD,
     PALETTE,
@@ -72,32 +72,39 @@ def _build_palette(
     later: tuple[Address, Address],
 ) -> None:
     """`later` is the pose and palette of a row to come. They are fetched in step with this one."""
-    blocks, at = rig_at(skeleton.rig).blocks, 0
+    at = 0
     for block in longs_at(plan.blocks, plan.block_count):
-        for kind in range(3):
-            if skeleton.moved & group_bit(kind * blocks + block):
-                prefetch_group(later[0], blocks, kind * blocks + block)
         _local_matrices(skeleton, block, scratch, at)
         at += LOCAL_BLOCK
     store(scratch, at, _diagonal_or(splat(1.0), splat(0.0)))
     steps = longs_at(plan.steps, 2 * plan.step_count)
     for step in range(plan.step_count):
         at += LANES
+        prefetch(later[0] + CACHE_LINE * step)
         store(scratch, at, _times(load(scratch, steps[2 * step + 1]), scratch, steps[2 * step], LOCAL_ROW))
     inverse_binds = singles_at(plan.inverse_binds, 12 * plan.entry_count)
     at = 0
     for entry in longs_at(plan.entries, plan.entry_count):
-        store(palette, at, _times(load(scratch, entry), inverse_binds, at, 4))  # the next covers the spare
         prefetch(later[1] + 4 * at)
+        store(palette, at, _times(load(scratch, entry), inverse_binds, at, 4))  # the next covers the spare
         at += 12
+
+
+@inlined
+def _look_ahead(actors: Table, row: int, own: tuple[Address, Address]) -> tuple[Address, Address]:
+    """Asks for the records of the coming rows. Returns the pose and palette of one of them, or `own`."""
+    if row + 3 * AHEAD >= len(actors):
+        return own
+    prefetch(actors[row + 3 * AHEAD, SKELETON])
+    prefetch(actors[row + 3 * AHEAD, PALETTE])
+    skeleton, palette = actors[row + AHEAD, SKELETON], actors[row + AHEAD, PALETTE]
+    return (skeleton_at(skeleton).pose, palette_at(palette).matrices) if skeleton and palette else own
 
 
 @kernel
 def build_palettes(actors: Table, scratch: Singles) -> None:
     """Brings every palette up to date with its skeleton. One that is current costs next to nothing."""
-    for row in range(len(actors) - 1, -1, -1):  # the poses that were blended last are still in cache
-        prefetch(actors[max(row - 3 * AHEAD, 0), SKELETON])
-        prefetch(actors[max(row - 3 * AHEAD, 0), PALETTE])
+    for row in range(len(actors)):
         if actors[row, PALETTE] == 0:
             continue
         palette = palette_at(actors[row, PALETTE])
@@ -106,13 +113,6 @@ def build_palettes(actors: Table, scratch: Singles) -> None:
         skeleton = skeleton_at(address)
         if palette.skeleton != address or palette.version != skeleton.version:
             palette.skeleton, palette.version = address, skeleton.version
-            coming = max(row - AHEAD, 0)
-            later = skeleton.pose, palette.matrices
-            if actors[coming, SKELETON] and actors[coming, PALETTE]:
-                later = (
-                    skeleton_at(actors[coming, SKELETON]).pose,
-                    palette_at(actors[coming, PALETTE]).matrices,
-                )
-            _build_palette(
-                skeleton, plan, singles_at(palette.matrices, 12 * plan.entry_count + 4), scratch, later
-            )
+            later = _look_ahead(actors, row, (skeleton.pose, palette.matrices))
+            matrices = singles_at(palette.matrices, 12 * plan.entry_count + 4)
+            _build_palette(skeleton, plan, matrices, scratch, later)
