@@ -10,7 +10,6 @@ MAX_TRIANGLES = 40_000_000  # per model
 MAX_CLIP_VALUES = 200_000_000  # numbers in one clip, with its moving channels on one timeline
 MAX_DURATION = 1e7  # seconds
 MAX_TEXTURE_SIZE = 16_384  # pixels a side
-MAX_TEXTURE_PIXELS = 1 << 29  # per model: 32 textures of 4096 by 4096
 MAX_FILE_BYTES = 1 << 31  # a model with the files that it refers to
 # A model may unpack to this many bytes, and so many more for each byte of its files, up to a ceiling.
 UNPACKED_BYTES = 1 << 28

@@ -89,7 +89,12 @@ class Builder:
         limits.check_limit(self._vertices, limits.MAX_VERTICES, "vertices")
         limits.check_limit(self._triangles, limits.MAX_TRIANGLES, "triangles")
         limits.check_limit(len(self._meshes) + len(self._colliders) + 1, limits.MAX_PARTS, "parts")
-        self.source.claim(len(mesh.positions) * (8 if mesh.joints is None else 64), f"mesh {mesh.name!r}")
+        binding = (
+            8 * len(mesh.positions)
+            if mesh.skin is None
+            else 64 * (len(mesh.positions) + len(mesh.skin.joints))
+        )
+        self.source.claim(binding, f"mesh {mesh.name!r}")
         if not len(mesh.triangles):
             return
         names = (

@@ -36,7 +36,7 @@ class Source:
     ) -> None:
         self.wants_textures = wants_textures
         self._source = source
-        self._bytes_read = self._bytes_claimed = self._pixels_claimed = 0
+        self._bytes_read = self._bytes_claimed = 0
         self.warnings: dict[str, None] = {}  # in order, each once
         self.path: Path | None = None
         if isinstance(source, str | os.PathLike):
@@ -81,8 +81,7 @@ class Source:
 
     def claim_pixels(self, width: int, height: int) -> None:
         limits.check_limit(max(width, height), limits.MAX_TEXTURE_SIZE, "pixels along a texture")
-        self._pixels_claimed += width * height
-        limits.check_limit(self._pixels_claimed, limits.MAX_TEXTURE_PIXELS, "pixels in all textures")
+        self.claim(2 * width * height, "a texture")  # half its size, since flat colours pack so well
 
     def read_referred(self, stored: str, *, search: bool = False) -> bytes:
         """The file at a path that the model holds. With `search`, any file of that name will do."""

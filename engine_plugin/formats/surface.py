@@ -88,7 +88,7 @@ class Surface:
 
     def meshes(self, node: int, source: Source) -> Iterator[Mesh]:
         """One part for each material, with equal corners welded."""
-        source.claim(40 * len(self.corners), f"mesh {self.name!r}")
+        source.claim(40 * len(self.corners) + 24 * len(self.points), f"mesh {self.name!r}")
         if self.sizes.min(initial=3) < 3:
             source.warn(f"mesh {self.name!r}: its lines or points were skipped")
         triangles, polygons = triangulate(self.points[self.corners], self.sizes, source)

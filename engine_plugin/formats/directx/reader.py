@@ -24,7 +24,7 @@ def read(data: bytes, builder: Builder) -> None:
     root = parse(data, builder.source)
     scene = _Scene(root, builder)
     if not builder.nodes:
-        raise ModelError("it holds no Frame and no Mesh")
+        raise ModelError("the file is empty or truncated: it holds no Frame and no Mesh")
     rates = [block for block in root.children if block.kind == "animtickspersecond"]
     rate = _rate(rates[0]) if rates else _DEFAULT_TICKS
     keyed: set[str | int] = set()

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from engine_plugin.assets import quaternions
+from engine_plugin.assets import limits, quaternions
 from engine_plugin.assets.arrays import Floats, finite, float_array
+from engine_plugin.assets.mesh import Mesh
 from engine_plugin.assets.pose import model_matrices
 from engine_plugin.formats.builder import Builder, Node
 from engine_plugin.formats.fbx.geometry import add_skin, read_surface
@@ -21,7 +22,9 @@ _BONES = (b"LimbNode", b"Limb", b"Root")
 def read(data: bytes, builder: Builder) -> None:
     scene = Scene(data, builder.source)
     nodes = Nodes(scene)
-    takes = [Take(stack, scene, nodes) for stack in scene.all(b"AnimationStack")]
+    stacks = list(scene.all(b"AnimationStack"))
+    limits.check_limit(len(stacks), limits.MAX_CLIPS, "clips")
+    takes = [Take(stack, scene, nodes) for stack in stacks]
     nodes.add_helpers({node for take in takes for node in take.unevenly_scaled()})
     helpers, rest = _add_nodes(nodes, builder)
     shapes, extent = _add_meshes(scene, nodes, rest, builder)
@@ -62,6 +65,7 @@ def _add_meshes(
     """Returns the morphs of each blend-shape slider, and the extent of the largest mesh."""
     materials = Materials(scene)
     shapes: dict[Object, list[ShapeChannel]] = {}
+    parts: dict[tuple[object, ...], list[Mesh]] = {}  # instances of one geometry share theirs
     extent = 0.0
     for node, model in enumerate(nodes.models):
         for geometry in model.sources(b"Geometry"):
@@ -70,22 +74,23 @@ def _add_meshes(
                     f"{model.name!r} was skipped: curves and NURBS must be exported as polygons"
                 )
                 continue
-            slots = model.sources(b"Material")
-            uv_set = next(filter(None, map(materials.uv_set, slots)), "")
+            slots, offset = model.sources(b"Material"), geometric_transform(model)
             name = model.name or geometry.name or "mesh"
-            surface = read_surface(
-                name, geometry.record, list(map(materials.get, slots)), uv_set, scene.source
-            )
-            if not len(surface.corners):
-                continue
-            for channel, slider in add_shapes(geometry, surface, node, builder).items():
-                shapes.setdefault(channel, []).append(slider)
-            builder.bones.update(add_skin(geometry, surface, node, nodes, rest))
-            if not np.array_equal(offset := geometric_transform(model), np.eye(4)):
-                surface.transform(offset)
-            extent = max(extent, float(np.abs(rest[node, :3, :3] @ np.ptp(surface.points, axis=0)).max()))
-            for mesh in surface.meshes(node, scene.source):
-                builder.add_mesh(mesh)
+            key = geometry, tuple(slots), offset.tobytes()
+            if key not in parts or geometry.sources(b"Deformer"):  # a skin or a morph belongs to one node
+                uv_set = next(filter(None, map(materials.uv_set, slots)), "")
+                surface = read_surface(
+                    name, geometry.record, list(map(materials.get, slots)), uv_set, scene.source
+                )
+                for channel, slider in add_shapes(geometry, surface, node, builder).items():
+                    shapes.setdefault(channel, []).append(slider)
+                builder.bones.update(add_skin(geometry, surface, node, nodes, rest))
+                if not np.array_equal(offset, np.eye(4)):
+                    surface.transform(offset)
+                parts[key] = list(surface.meshes(node, scene.source))
+            for mesh in parts[key]:
+                builder.add_mesh(mesh._with(name=name, node=node))
+                extent = max(extent, float(np.abs(rest[node, :3, :3] @ np.ptp(mesh.positions, axis=0)).max()))
     return shapes, extent
 
 

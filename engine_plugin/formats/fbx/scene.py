@@ -109,6 +109,14 @@ class Scene:
             definition = 127 if self.version < 8000 else 0
         return 46_186_158_000 if definition == 127 else 141_120_000
 
+    @cached_property
+    def listed_spans(self) -> dict[str, list[int]]:
+        """The first and last tick of each take, from the list at the end of the file."""
+        spans = (
+            (take.values, take.child(b"LocalTime").values) for take in self.root.child(b"Takes").all(b"Take")
+        )
+        return {decode(names[0]): ticks for names, ticks in spans if names and len(ticks) == 2}
+
     @property
     def frame_rate(self) -> float | None:
         mode = self.settings.number(b"TimeMode", -1)

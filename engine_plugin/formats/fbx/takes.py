@@ -52,6 +52,7 @@ class Take:
             if nodes.parents[node] in scaled:
                 scaled.add(node)
         self._involved = sorted(with_ancestors(moved | scaled, nodes.parents))
+        scene.source.claim(256 * len(self._involved) + 16 * len(nodes.scale_sources), f"take {stack.name!r}")
         self._channels = self._targets(PERCENT)
         self._columns = {nodes.models[node]: column for column, node in enumerate(self._involved)}
         self._columns |= {channel: column for column, channel in enumerate(self._channels)}
@@ -233,9 +234,7 @@ def _span(stack: Object, scene: Scene) -> tuple[float, float] | None:
     spans = [
         [stack.number(kind + b"Start"), stack.number(kind + b"Stop")] for kind in (b"Local", b"Reference")
     ]
-    takes = scene.root.child(b"Takes").all(b"Take")
-    listed = (take.child(b"LocalTime").values for take in takes if take.values[:1] == [stack.name.encode()])
-    for start, stop in (span for group in (spans, listed) for span in group if len(span) == 2):
+    for start, stop in (*spans, scene.listed_spans.get(stack.name, (0, 0))):
         if stop > start or stop == start != 0:
             return start / scene.ticks_per_second, stop / scene.ticks_per_second
     return None

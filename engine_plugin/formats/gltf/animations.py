@@ -57,7 +57,7 @@ def read_animation(
             values = normalized(values)
         if path == "morph":
             targets = morphs.get(node, [])
-            size += 2 * len(times) * len(targets)
+            document.source.claim((512 + 8 * len(times)) * len(targets), f"clip {name!r}")
             if targets:
                 keys = _by_key(normalized(values), times, interpolation, name)
                 for target, column in zip(targets, np.moveaxis(keys, 2, 0), strict=False):

@@ -3,6 +3,7 @@
 import base64
 import json
 import struct
+from contextlib import suppress
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
@@ -13,6 +14,7 @@ from engine_plugin.assets.arrays import index_array
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.formats.gltf.compression import MESHOPT, MissingDecoderError, decode_meshopt
 from engine_plugin.formats.source import Source, UnreadableError
+from engine_plugin.formats.text import decode, without_bom
 
 Json: TypeAlias = dict[str, Any]
 
@@ -52,7 +54,7 @@ class Document:
         self.source = source
         text, self._binary_chunk = _glb_chunks(data) if data[:4] == b"glTF" else (data, None)
         try:
-            self.json: Json = json.loads(text.decode("utf-8-sig", "replace").rstrip("\0"))
+            self.json: Json = json.loads(decode(without_bom(text)).rstrip("\0"))
         except ValueError as error:
             raise ModelError(f"its JSON is truncated or corrupt: {error}") from None
         if not isinstance(self.json, dict) or not isinstance(self.json.get("asset"), dict):
@@ -84,9 +86,9 @@ class Document:
         try:
             return self.source.read_referred(unquote(uri), search=search)
         except UnreadableError:
-            if unquote(uri) == uri:
-                raise
-        return self.source.read_referred(uri, search=search)  # some exporters do not escape a "%"
+            with suppress(UnreadableError):  # some exporters do not escape a "%"
+                return self.source.read_referred(uri, search=search)
+            raise
 
     def view(self, index: int) -> tuple[memoryview, int]:
         """A buffer view's bytes and its stride, which is 0 where elements are packed."""

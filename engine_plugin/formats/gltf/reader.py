@@ -98,6 +98,7 @@ class _Scene:
                 builder.add_morph(name, self.nodes[node], weights.get(i, 0.0)) for i, name in enumerate(names)
             ]
         self.morphs[node] = morphs
+        builder.source.claim(512 * len(mesh.get("primitives") or ()), f"mesh {name_of(mesh)!r}")
         places = dict(
             enumerate(ours(primitive).get("index", 0) for primitive in mesh.get("primitives") or ())
         )

@@ -19,7 +19,8 @@ def read(data: bytes, builder: Builder) -> None:
     else:
         raise ModelError("the STL file is truncated or corrupt: it does not end where its triangles do")
     surfaces = []
-    for name, part in (parsed.get("geometry") or {builder.source.name: parsed}).items():
+    for part in (parsed.get("geometry") or {"": parsed}).values():
+        name = part.get("metadata", {}).get("name") or builder.source.name
         points, corners = np.unique(
             np.reshape(part.get("vertices", ()), (-1, 3)), axis=0, return_inverse=True
         )
