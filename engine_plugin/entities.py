@@ -6,11 +6,12 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.model import Model
-from engine_plugin.assets.skinning import morphed_positions, skin_linear
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.components.transform import ORIGIN, UNTURNED, Transform
+from engine_plugin.kernels.drawing.bounds import read_bounds
+from engine_plugin.kernels.memory import address_of
 from engine_plugin.playback.cue import ClipKey
 
 
@@ -40,13 +41,30 @@ def spawn(
 
 
 def skinned_vertices(entity: int) -> Floats:
-    """(vertices, 3): all parts of the entity's SkinnedMesh in the world, morphed and skinned on the CPU."""
-    mesh, skeleton = esper.try_component(entity, SkinnedMesh), esper.try_component(entity, Skeleton)
+    """(vertices, 3): all parts of the entity's SkinnedMesh in the world, morphed and skinned on the CPU.
+
+    It follows the mesh's `skinning`, `weights_per_vertex` and `set_morph`. Hidden parts are included.
+    """
+    mesh, skeleton, transform = _shown(entity)
+    points = mesh._vertices(skeleton)
+    matrix = (transform or Transform()).matrix
+    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
+
+
+def world_bounds(entity: int) -> Floats:
+    """(2, 3): the lowest and highest corner of a box around the entity's present pose, without hidden parts.
+
+    It comes from a box for each joint, so it is quick, and a little larger than the vertices need.
+    """
+    mesh, skeleton, transform = _shown(entity)
+    mesh._palette(skeleton)
+    corners = np.empty(6)
+    read_bounds(address_of(mesh._look), mesh._address, transform._address if transform else 0, corners)
+    return corners.reshape(2, 3)
+
+
+def _shown(entity: int) -> tuple[SkinnedMesh, Skeleton | None, Transform | None]:
+    mesh = esper.try_component(entity, SkinnedMesh)
     if mesh is None:
         raise ValueError(f"entity {entity!r} has no SkinnedMesh in the current world")
-    model, palette = mesh.model, mesh._palette(skeleton)
-    weights = (skeleton.pose if skeleton else model.rig.rest_pose).morph_weights
-    parts = zip(model.meshes, model._binding.parts, strict=True)
-    points = [skin_linear(morphed_positions(part, weights), binding, palette) for part, binding in parts]
-    matrix = (esper.try_component(entity, Transform) or Transform()).matrix
-    return np.asarray(np.concatenate([np.zeros((0, 3)), *points]) @ matrix[:3, :3].T + matrix[:3, 3])
+    return mesh, esper.try_component(entity, Skeleton), esper.try_component(entity, Transform)

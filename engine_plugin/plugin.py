@@ -1,11 +1,10 @@
 """Adds the systems to an esper world."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import esper
 
+from engine_plugin.canvas import Canvas, in_world
 from engine_plugin.kernels.blending import blend_poses
 from engine_plugin.kernels.compiling import compile_kernels
 from engine_plugin.kernels.hierarchy import build_palettes
@@ -15,7 +14,9 @@ from engine_plugin.systems.blending import BlendingSystem
 from engine_plugin.systems.control import ControlSystem
 from engine_plugin.systems.events import EventSystem
 from engine_plugin.systems.hierarchy import HierarchySystem
+from engine_plugin.systems.palette_upload import PaletteUploadSystem
 from engine_plugin.systems.procedural import ProceduralSystem
+from engine_plugin.systems.render import RenderSystem
 from engine_plugin.systems.reporting import ReportingSystem, installed
 from engine_plugin.systems.sampling import SamplingSystem
 from engine_plugin.systems.scene import Scene
@@ -30,15 +31,16 @@ _SYSTEMS: tuple[type[System], ...] = (
     HierarchySystem,
     EventSystem,
 )
+_DRAWING_SYSTEMS: tuple[type[System], ...] = (PaletteUploadSystem, RenderSystem)
 _LAST = min(Stage) - 100
 _MOST_THREADS = 256
 
 
-class Plugin:
+class Plugin(Canvas):
     """What `install` returns."""
 
     def __init__(self, threads: int) -> None:
-        self._scene = Scene(threads)
+        super().__init__(Scene(threads))
         self._processors: list[esper.Processor] = []
         self._add(ReportingSystem(self._scene, self), _LAST)
         for kind in _SYSTEMS:
@@ -52,12 +54,19 @@ class Plugin:
     def uninstall(self) -> None:
         """Removes our systems from the world that they were installed in. Components keep their state."""
         if self._scene.world in esper.list_worlds():
-            with _in_world(self._scene.world):
+            with in_world(self._scene.world):
                 for processor in self._processors:
                     if esper.get_processor(type(processor)) is processor:
                         esper.remove_processor(type(processor))
         self._processors.clear()
         self._scene.close()
+        self._detach()
+
+    def _use_window(self, window: Any) -> None:
+        first = self._showing is None
+        self._attach(window)
+        for kind in _DRAWING_SYSTEMS if first else ():
+            self._add(kind(), kind.stage)
 
     def _add(self, processor: esper.Processor, priority: int) -> None:
         esper.add_processor(processor, priority)
@@ -68,21 +77,17 @@ def install(window: Any = None, *, threads: int = 1) -> Plugin:
     """Adds the animation systems to the current esper world, and with a pyglet window the drawing ones.
 
     `threads` share the work of large crowds, with the same results as one. A second call in a world
-    returns the plugin that is already there.
+    returns the plugin that is already there, which from then on uses the window that the call gives.
     """
     if threads not in range(1, _MOST_THREADS + 1):
         raise ValueError(f"threads must be a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
+    if window is not None and not hasattr(window, "switch_to"):
+        raise TypeError(f"window must be a pyglet window or None, not {window!r}")
+    if window is not None and window.context is None:
+        raise ValueError("window is closed")
     compile_kernels(advance_players, blend_poses, build_palettes)
     existing = installed()
     plugin: Plugin = existing.plugin if existing else Plugin(int(threads))
+    if window is not None:
+        plugin._use_window(window)
     return plugin
-
-
-@contextmanager
-def _in_world(name: str) -> Iterator[None]:
-    previous = esper.current_world
-    esper.switch_world(name)
-    try:
-        yield
-    finally:
-        esper.switch_world(previous)

@@ -31,6 +31,9 @@ class Roster(Generic[_T]):
         """A copy of some rows."""
         return self.table[[self._rows[key] for key in keys]]
 
+    def row_of(self, key: int) -> int | None:
+        return self._rows.get(key)
+
     def put(self, key: object, member: _T, values: Sequence[int]) -> None:
         row = self._rows.setdefault(key, len(self.members))
         if row == len(self._spare):

@@ -145,9 +145,9 @@ class Scene:
         if len(self.problems) < _MOST_PROBLEMS:
             self.problems.append(error)
 
-    def note_missing(self, actor: Actor, kind: type, needed: type) -> None:
+    def note_missing(self, actor: Actor, kind: type, needed: type, effect: str = "does nothing") -> None:
         """Warns of a component that waits for another. That is no error, since components come and go."""
-        message = f"entity {actor.entity} has no {needed.__name__}, so its {kind.__name__} does nothing"
+        message = f"entity {actor.entity} has no {needed.__name__}, so its {kind.__name__} {effect}"
         if needed not in actor.components and message not in actor.complaints:
             actor.complaints.add(message)
             try:
@@ -163,6 +163,8 @@ class Scene:
         player, mesh = self.claim(actor, AnimationPlayer), self.claim(actor, SkinnedMesh)
         if skeleton is None:
             actor.mesh = mesh
+            if mesh and mesh._style.shape.skinned:
+                self.note_missing(actor, SkinnedMesh, Skeleton, "stays in its rest pose")
             if player:
                 self.note_missing(actor, AnimationPlayer, Skeleton)
         else:

@@ -1,8 +1,14 @@
 import itertools
+import os
+import shutil
+import subprocess
+import sys
 
 import esper
 import pytest
 from hypothesis import settings
+
+import engine_plugin
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -19,3 +25,36 @@ def fresh_world():
     for name in esper.list_worlds():
         if name != "default":
             esper.delete_world(name)
+
+
+@pytest.fixture(scope="session")
+def _shared_window():
+    return engine_plugin.open_window(64, 64, headless=True, samples=0)
+
+
+@pytest.fixture
+def window(_shared_window):
+    """A headless 64x64 window without multisampling, current and cleared to black.
+
+    Import `pyglet.gl` and `pyglet.window` only inside a test that has it, never at the top of a file.
+    """
+    from pyglet import gl
+
+    _shared_window.switch_to()
+    gl.glViewport(0, 0, *_shared_window.get_framebuffer_size())
+    gl.glClearColor(0, 0, 0, 1)
+    _shared_window.clear()
+    return _shared_window
+
+
+@pytest.fixture(scope="session")
+def display():
+    """The environment for a subprocess that opens a real window: that of an Xvfb, which xdotool can drive."""
+    if not (sys.platform == "linux" and shutil.which("Xvfb") and shutil.which("xdotool")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Xvfb and xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x900x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield os.environ | {"DISPLAY": f":{int(server.stdout.readline())}"}
+        finally:
+            server.terminate()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats, Ints, frozen
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.mesh import Mesh, Skin
@@ -89,3 +90,38 @@ def skin_linear(positions: Floats, part: PartBinding, palette: Floats) -> Floats
         rows = palette[entries, :3]
         skinned += weights[:, None] * (np.einsum("vij,vj->vi", rows[..., :3], positions) + rows[..., 3])
     return skinned
+
+
+def strongest(part: PartBinding, count: int) -> PartBinding:
+    """With at most `count` weights a vertex, which again total 1."""
+    if count >= part.weights.shape[1]:
+        return part
+    weights = part.weights[:, :count].astype(np.float64)
+    return PartBinding(part.entries[:, :count], weights / weights.sum(axis=1, keepdims=True))
+
+
+def skin_dual(positions: Floats, part: PartBinding, palette: Floats) -> Floats:
+    """Dual-quaternion skinning.
+
+    For each vertex, an entry counts as the rigid motion that has its rotation and puts the vertex where the
+    entry does. For rigid entries that is the usual blend, and it also carries scale and mirrors.
+    """
+    rotations = _rotations(palette[:, :3, :3].astype(np.float64))
+    real, dual = np.zeros((2, len(positions), 4))
+    for entries, weights in zip(part.entries.T, part.weights.T, strict=True):
+        opposed = np.einsum("vi,vi->v", rotations[entries], rotations[part.entries[:, 0]]) < 0
+        turn = rotations[entries] * np.where(opposed, -weights, weights)[:, None]
+        moved = skin_linear(positions, PartBinding(entries[:, None], np.ones((len(entries), 1))), palette)
+        real += turn
+        dual += quaternions.multiply(np.pad(moved, ((0, 0), (0, 1))), turn)
+    return np.asarray(
+        quaternions.multiply(dual, quaternions.inverse(real))[:, :3] / (real**2).sum(1)[:, None]
+    )
+
+
+def _rotations(linear: Floats) -> Floats:
+    """The turn of each matrix's X axis and XY plane. A mirror counts as a turn times -1."""
+    x = quaternions.normalize(linear[..., 0]) * np.where(np.linalg.det(linear) < 0, -1, 1)[:, None]
+    z = quaternions.normalize(np.cross(linear[..., 0], linear[..., 1]))
+    turns = quaternions.from_matrix(np.stack([x, np.cross(z, x), z], axis=-1))
+    return np.where((z**2).sum(axis=1, keepdims=True) > 0.5, turns, quaternions.IDENTITY)

@@ -79,6 +79,7 @@ class PaletteRecord(Record):
     matrices: Address  # float32 3x4 in model space, with 4 spare floats at the end
     skeleton: Address  # what they were made from; only ever compared
     version: int
+    culled: bool  # the latest draw left the entity out
 
 
 @record

@@ -1,0 +1,1 @@
+"""Works out what a frame holds. No GL: gl/ submits the result."""

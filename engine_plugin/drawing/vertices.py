@@ -1,0 +1,76 @@
+"""Joins the parts of a model into the arrays that shaders/skinning.glsl reads."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.mesh import Mesh
+from engine_plugin.tables.shape import Shape
+
+
+def vertex_arrays(shape: Shape) -> tuple[dict[int, NDArray[Any]], Floats]:
+    """The attributes by location, with the parts in the model's order, and the (n, 8) morph offsets."""
+    meshes = shape.meshes
+    counts = [len(mesh.positions) for mesh in meshes]
+
+    def joined(parts: Sequence[Any], width: int, fill: float = 0, dtype: DTypeLike = np.float32) -> Any:
+        whole, start = np.full((sum(counts), width), fill, dtype=dtype), 0
+        for values, count in zip(parts, counts, strict=True):
+            if values is not None:
+                whole[start : start + count, : values.shape[1]] = values
+            start += count
+        return whole
+
+    arrays = {
+        0: joined([mesh.positions for mesh in meshes], 3),
+        1: joined([mesh.normals for mesh in meshes], 3),
+        2: joined([mesh.uvs for mesh in meshes], 2),
+        3: joined([mesh.colors for mesh in meshes], 4, fill=1),
+    }
+    if any(mesh.tangents is not None for mesh in meshes):
+        arrays[4] = joined([mesh.tangents for mesh in meshes], 4)
+    width = 4 if shape.most_weights <= 4 else 8
+    entries = joined([part.entries for part in shape.bindings], width, dtype=np.int32)
+    weights = joined([part.weights for part in shape.bindings], width)
+    entries = np.where(weights > 0, entries, entries[:, :1])
+    arrays[5], arrays[6] = entries[:, :4], weights[:, :4]
+    if width == 8:
+        arrays[7], arrays[8] = entries[:, 4:], weights[:, 4:]
+
+    morphs = [_morph_offsets(mesh) for mesh in meshes]
+    sizes = np.concatenate([np.zeros(0, dtype=np.int64), *(size for size, _ in morphs)])
+    ends = np.cumsum(sizes)
+    arrays[9] = np.column_stack([np.repeat(np.arange(len(meshes)), counts), ends - sizes, ends]).astype(
+        np.int32
+    )
+    return arrays, np.concatenate([np.zeros((0, 8), dtype=np.float32), *(offsets for _, offsets in morphs)])
+
+
+def index_array(shape: Shape, order: Sequence[int]) -> tuple[NDArray[np.uint32], dict[int, range]]:
+    """The triangles of the parts in this order, and the range of indices that each part has."""
+    firsts = np.cumsum([0, *(len(mesh.positions) for mesh in shape.meshes)])
+    indices, ranges, start = [np.zeros(0, dtype=np.uint32)], {}, 0
+    for part in order:
+        indices.append((shape.meshes[part].triangles.ravel() + firsts[part]).astype(np.uint32))
+        ranges[part] = range(start, start := start + len(indices[-1]))
+    return np.concatenate(indices), ranges
+
+
+def _morph_offsets(mesh: Mesh) -> tuple[NDArray[np.int64], Floats]:
+    """How many offsets each vertex has, and all of them vertex by vertex. Most of a face's are zero."""
+    vertices, offsets = [np.zeros(0, dtype=np.int64)], [np.zeros((0, 8), dtype=np.float32)]
+    for target in mesh.morph_targets:
+        both = np.zeros((len(mesh.positions), 8), dtype=np.float32)
+        both[:, :3] = target.positions
+        if target.normals is not None and mesh.normals is not None:
+            both[:, 4:7] = target.normals
+        vertices.append(np.flatnonzero(both.any(axis=1)))
+        both[:, 3] = target.morph
+        offsets.append(both[vertices[-1]])
+    owners = np.concatenate(vertices)
+    return np.bincount(owners, minlength=len(mesh.positions)), np.concatenate(offsets)[
+        owners.argsort(stable=True)
+    ]

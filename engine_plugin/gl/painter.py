@@ -1,0 +1,120 @@
+"""Submits frames."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from pyglet import gl
+
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.drawing.crowd import Palettes
+from engine_plugin.drawing.frame import FRAME_VECTORS, Frame
+from engine_plugin.drawing.runs import Run
+from engine_plugin.gl.backdrop import draw_sky
+from engine_plugin.gl.geometry import Geometry, fill_buffer, geometry_of, stream_buffer
+from engine_plugin.gl.objects import Device, floats_pointer
+from engine_plugin.gl.shadow_map import shadow_map_of
+from engine_plugin.gl.state import State
+from engine_plugin.gl.surfaces import Pass, surfaces_of
+from engine_plugin.gl.textures import PALETTE_UNIT, PaletteTextures
+from engine_plugin.gl.uniforms import set_game_uniforms
+from engine_plugin.kernels.compiling import Singles
+from engine_plugin.kernels.drawing.records import LEFT_HANDED, MIXED_HANDS
+
+
+class Painter:
+    """Lasts for one drawing, and counts what it submits."""
+
+    def __init__(self, device: Device, state: State, palettes: Palettes, instances: Singles) -> None:
+        self.device, self.state = device, state
+        self.draw_calls = self.triangles = self.shadow_draw_calls = 0
+        self._palettes = device.shared.kept(palettes, None, PaletteTextures)
+        self._palettes.update(device, state, palettes)
+        fill_buffer(state, stream_buffer(device), instances, gl.GL_STREAM_DRAW)
+        state.disable(gl.GL_PRIMITIVE_RESTART)
+
+    def paint(self, frame: Frame, owner: object) -> None:
+        """The shadow map is kept as long as `owner`."""
+        state, uniforms = self.state, floats_pointer(frame.uniforms)
+        state.disable(gl.GL_BLEND, gl.GL_FRAMEBUFFER_SRGB, gl.GL_POLYGON_OFFSET_FILL)
+        state.depth_test(gl.GL_LEQUAL, write=True)
+        if frame.shadows:
+            shadow_map = shadow_map_of(self.device, state, owner, frame.shadow_resolution)
+            for layer, (cascade, runs) in enumerate(frame.shadows):
+                shadow_map.begin(state, layer, empty=not runs)
+                self._paint_runs(runs, "shadow", (), cascade.matrix, uniforms)
+            shadow_map.end(state)
+            self.shadow_draw_calls, self.draw_calls, self.triangles = self.draw_calls, 0, 0
+        extra = ("SHADOWS",) if frame.shadows else ()
+        matrix = frame.view.projection @ frame.view.turn
+        mirrored = bool(
+            np.linalg.det(matrix) > 0
+        )  # an ordinary projection turns right-handed space left-handed
+        self._paint_runs(frame.solid, "solid", extra, matrix, uniforms, mirrored)
+        if frame.sky:
+            draw_sky(self.device, state, frame.view, *frame.sky)
+        if frame.blended:
+            state.depth_test(gl.GL_LEQUAL, write=False)
+            state.blend_over()
+            self._paint_runs(frame.blended, "blended", extra, matrix, uniforms, mirrored)
+
+    def bind(self, run: Run) -> Geometry:
+        geometry = geometry_of(self.device, self.state, run.style.shape)
+        geometry.bind(self.device, self.state, run.first)
+        self.state.texture(PALETTE_UNIT, gl.GL_TEXTURE_2D, self._palettes.pages[run.page].name)
+        return geometry
+
+    def submit(self, ranges: Iterable[range], instances: int) -> None:
+        for indices in ranges:
+            gl.glDrawElementsInstanced(
+                gl.GL_TRIANGLES, len(indices), gl.GL_UNSIGNED_INT, 4 * indices.start, instances
+            )
+            self.draw_calls += 1
+            self.triangles += len(indices) // 3 * instances
+
+    def _paint_runs(
+        self,
+        runs: list[Run],
+        kind: Pass,
+        extra: tuple[str, ...],
+        matrix: Floats,
+        uniforms: Any,
+        mirrored: bool = False,
+    ) -> None:
+        device, state, this_pass = self.device, self.state, object()
+        for run in runs:
+            mixed = run.hands == MIXED_HANDS and kind != "shadow"
+            surfaces, by_part = surfaces_of(
+                device, state, run.style, kind, (*extra, "MIXED_HANDS") if mixed else extra
+            )
+            if isinstance(run.parts, int):
+                surfaces = [by_part[run.parts]] if run.parts in by_part else []
+            geometry = self.bind(run)
+            for surface in surfaces:
+                ranges = list(index_ranges(geometry, surface.parts, run))
+                if not ranges:
+                    continue
+                surface.use(state)
+                program = surface.program
+                if program.showing is not this_pass:
+                    program.showing = this_pass
+                    program.uniforms.set_matrix("u_view_projection", matrix)
+                    gl.glUniform4fv(program.uniforms["u_frame"], FRAME_VECTORS, uniforms)
+                if surface.shader:
+                    set_game_uniforms(device, state, program, surface.shader)
+                state.front_face(flipped=(run.hands == LEFT_HANDED) != mirrored)
+                state.cull_back_faces(surface.culls)
+                self.submit(ranges, run.size)
+
+
+def index_ranges(geometry: Geometry, parts: Sequence[int], run: Run) -> Iterator[range]:
+    """The fewest ranges that hold those of `parts`, which are neighbours, that the run wants."""
+    ranges, wanted = geometry.ranges, run.parts
+    if wanted is None:
+        spans = [(parts[0], parts[-1])] if parts else []
+    elif isinstance(wanted, int):
+        spans = [(wanted, wanted)]
+    else:
+        edges = np.flatnonzero(np.diff(wanted[parts], prepend=0, append=0)).reshape(-1, 2).tolist()
+        spans = [(parts[start], parts[end - 1]) for start, end in edges]
+    return filter(None, (range(ranges[first].start, ranges[last].stop) for first, last in spans))

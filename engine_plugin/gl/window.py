@@ -1,0 +1,44 @@
+"""Makes a window and reads its pixels. pyglet's options must be set before this is imported."""
+
+from typing import TYPE_CHECKING, Any
+
+import pyglet
+from pyglet import gl
+
+from engine_plugin.gl.state import State
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+def create_window(samples: int, **options: Any) -> Any:
+    """With the most samples up to `samples` that the driver offers."""
+    screen = pyglet.display.get_display().get_default_screen()
+    failure: Exception = OSError("the driver offers no format with 8-bit colour and 24-bit depth")
+    for count in dict.fromkeys([samples, min(samples, 4), min(samples, 2), 0]):
+        multisampling = {"sample_buffers": 1, "samples": count} if count > 1 else {}
+        bits = {"red_size": 8, "green_size": 8, "blue_size": 8, "depth_size": 24}
+        wanted = gl.Config(double_buffer=True, major_version=3, minor_version=3, **bits, **multisampling)  # type: ignore[abstract]
+        # EGL lists the deepest colour first, which may be 10-bit or floating point.
+        for config in sorted(screen.get_matching_configs(wanted), key=lambda found: found.red_size != 8)[:1]:
+            try:
+                return pyglet.window.Window(config=config, **options)
+            except (gl.ContextException, gl.GLException, pyglet.window.WindowException) as error:
+                failure = error
+    raise failure
+
+
+def read_pixels(window: Any) -> "Image":
+    from PIL import Image
+
+    window.switch_to()
+    width, height = window.get_framebuffer_size()
+    pixels = (gl.GLubyte * (4 * width * height))()
+    with State() as state:
+        state.framebuffer(gl.GL_READ_FRAMEBUFFER, 0)
+        state.buffer(gl.GL_PIXEL_PACK_BUFFER, 0)
+        state.pixel_store(gl.GL_PACK_ALIGNMENT, 4)
+        for name in (gl.GL_PACK_ROW_LENGTH, gl.GL_PACK_SKIP_ROWS, gl.GL_PACK_SKIP_PIXELS):
+            state.pixel_store(name, 0)
+        gl.glReadPixels(0, 0, width, height, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
+    return Image.frombytes("RGB", (width, height), bytes(pixels), "raw", "RGBX", 0, -1)

@@ -1,0 +1,1 @@
+"""The work of a frame that grows with the number of entities."""

@@ -1,0 +1,88 @@
+"""A model's parts as drawing sees them, with the boxes from which its bounds follow the pose."""
+
+from collections.abc import Hashable
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from engine_plugin.assets.arrays import Floats, Ints
+from engine_plugin.assets.errors import unknown_name
+from engine_plugin.assets.mesh import Mesh
+from engine_plugin.assets.model import Model
+from engine_plugin.assets.skinning import PartBinding
+from engine_plugin.kernels.drawing.records import ShapeRecord
+from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.tables.derived import derived
+
+
+class Shape:
+    """Holds no reference to its model, so that both go as soon as the model does."""
+
+    def __init__(self, model: Model) -> None:
+        self.name = model.name
+        self.meshes = model.meshes
+        self.bindings = model._binding.parts
+        self.entry_count = len(model._binding.joints)
+        self.morph_count = len(model.rig.morphs)
+        self.skinned = any(mesh.joints is not None for mesh in self.meshes)
+        self.most_weights = model.weights_per_vertex
+        self.styles: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+        self.parts: dict[str, list[int]] = {}
+        for index, mesh in enumerate(self.meshes):
+            self.parts.setdefault(mesh.name, []).append(index)
+
+        first_boxes, links, boxes = [0], [], []
+        reaches: list[list[float]] = []
+        for mesh, binding in zip(self.meshes, self.bindings, strict=True):
+            for entry, vertices in _vertices_by_entry(mesh, binding):
+                first_reach = len(reaches)
+                for target in mesh.morph_targets:
+                    if (reach := _box(target.positions[vertices])).any():
+                        reaches.append([target.morph, *reach])
+                links.append((entry, first_reach, len(reaches)))
+                boxes.append(_box(mesh.positions[vertices]))
+            first_boxes.append(len(boxes))
+        self._first_boxes, self._links = Buffer.of(first_boxes, np.int64), Buffer.of(links, np.int64)
+        self._boxes, self._reaches = Buffer.of(boxes, np.float32), Buffer.of(reaches, np.float32)
+        self._record = ShapeRecord(
+            size=model.size,
+            entry_count=self.entry_count,
+            morph_count=self.morph_count,
+            part_count=len(self.meshes),
+            first_boxes=self._first_boxes.address,
+            box_count=len(boxes),
+            box_links=self._links.address,
+            boxes=self._boxes.address,
+            reach_count=len(reaches),
+            reaches=self._reaches.address,
+        )
+        self.address = address_of(self._record)
+
+    def find(self, name: str) -> list[int]:
+        """Every part that has this name."""
+        if not isinstance(name, str):
+            raise TypeError(f"a part is given by its name, not {name!r}")
+        if name not in self.parts:
+            raise unknown_name("part", name, self.parts)
+        return self.parts[name]
+
+
+def _vertices_by_entry(mesh: Mesh, binding: PartBinding) -> list[tuple[int, Ints]]:
+    """For each entry, the vertices that it moves and that some face uses."""
+    used = np.bincount(mesh.triangles.ravel(), minlength=len(mesh.positions)) > 0
+    vertices, slots = np.nonzero((binding.weights > 0) & used[:, None])
+    entries = binding.entries[vertices, slots]
+    order = np.argsort(entries, kind="stable")
+    found, starts = np.unique(entries[order], return_index=True)
+    return list(zip(found.tolist(), np.split(vertices[order], starts[1:]), strict=False))
+
+
+def _box(points: Floats) -> Floats:
+    columns = np.ascontiguousarray(points.T)
+    low, high = columns.min(axis=1), columns.max(axis=1)
+    return np.asarray(np.concatenate([low + high, high - low]) / 2)
+
+
+def shape_of(model: Model) -> Shape:
+    return derived(model, Shape, lambda: Shape(model))

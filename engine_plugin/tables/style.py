@@ -1,0 +1,69 @@
+"""What entities must have in common to be drawn in one call."""
+
+import dataclasses
+import itertools
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from engine_plugin.assets.material import Material, Texture
+from engine_plugin.assets.model import Model
+from engine_plugin.assets.shader import Shader
+from engine_plugin.kernels.drawing.records import PART_FLOATS
+from engine_plugin.kernels.memory import Buffer
+from engine_plugin.tables.derived import derived
+from engine_plugin.tables.shape import Shape, shape_of
+
+Lighting: TypeAlias = Literal["pixel", "vertex", "unlit"]
+Skinning: TypeAlias = Literal["linear", "dual_quaternion"]
+
+WEIGHT_COUNTS = (1, 2, 4, 8)
+
+_numbers = itertools.count(1)
+
+
+def weight_count(needed: int) -> int:
+    """The least of the counts that shaders come in."""
+    return next(count for count in WEIGHT_COUNTS if count >= needed)
+
+
+class Options(NamedTuple):
+    weights: int
+    skinning: Skinning = "linear"
+    lighting: Lighting = "pixel"
+    shader: Shader | None = None
+    texture: Texture | None = None
+    materials: frozenset[tuple[str, Material]] = frozenset()  # by the name of a part
+
+
+class Style:
+    """A shape with options. There is one object for each such pair in use: get it from `style_of`."""
+
+    def __init__(self, shape: Shape, options: Options) -> None:
+        self.number = next(_numbers)
+        self.shape = shape
+        self.options = options
+        own = dict(options.materials)
+        self.materials = [own.get(mesh.name) or self._textured(mesh.material) for mesh in shape.meshes]
+        blend_all = options.shader is not None and options.shader.blend
+        parts = [(*m.color[:3], 1, blend_all or m.alpha_mode == "blend") for m in self.materials]
+        self.parts = Buffer.of(parts, np.float32)  # for entities that tint and hide none
+        self.translucent = bool(self.parts.array[PART_FLOATS - 1 :: PART_FLOATS].any())
+
+    def _textured(self, material: Material) -> Material:
+        texture = self.options.texture
+        return material if texture is None else dataclasses.replace(material, texture=texture)
+
+
+def style_of(shape: Shape, options: Options) -> Style:
+    style: Style | None = shape.styles.get(options)
+    if style is None:
+        style = shape.styles[options] = Style(shape, options)
+    return style
+
+
+def plain_style(model: Model) -> Style:
+    """The model as its file has it."""
+    return derived(
+        model, Style, lambda: style_of(shape_of(model), Options(weight_count(model.weights_per_vertex)))
+    )

@@ -1,0 +1,45 @@
+#version 330 core
+// Every pass over a model: colour, shadow and read-back. The linker drops what a pass does not use.
+
+#include "skinning.glsl"
+#include "lighting.glsl"
+
+uniform mat4 u_view_projection;
+
+out vec3 v_position;
+out vec3 v_normal;
+out vec4 v_tangent;
+out vec2 v_uv;
+out vec4 v_color;
+out float v_tint_alpha;
+out float v_fog;
+flat out float v_handedness;
+#ifdef VERTEX_LIGHTING
+out vec4 v_diffuse[2];  // for the front and the back, with the key light's strength in w
+out vec4 v_specular[2];
+#endif
+
+void main() {
+    Skinned skinned = skin();
+    v_position = skinned.position;
+    v_normal = skinned.normal;
+    v_tangent = skinned.tangent;
+    v_uv = a_uv;
+    v_color = vec4(skinned.color.rgb, MATERIAL_ALPHA);
+#ifdef VERTEX_COLORS
+    v_color *= a_color;
+#endif
+    v_tint_alpha = skinned.color.a;
+    v_fog = (dot(skinned.position, CAMERA_FORWARD) - FOG_START) * FOG_PER_UNIT;
+    v_handedness = skinned.handedness;
+#ifdef VERTEX_LIGHTING
+    for (int side = 0; side < 2; side++) {
+        Light light = gather_light(skinned.position, side == 0 ? skinned.normal : -skinned.normal);
+        v_diffuse[side] = vec4(light.diffuse, light.key.x);
+        v_specular[side] = vec4(light.specular, light.key.y);
+    }
+#endif
+    // A part that is left out collapses to a point outside the view.
+    bool shown = skinned.color.a >= LEAST_TINT_ALPHA;
+    gl_Position = shown ? u_view_projection * vec4(skinned.position, 1.0) : vec4(2.0, 2.0, 2.0, 1.0);
+}
