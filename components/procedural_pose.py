@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar, overload
 
 from engine_plugin.components.component import Component
+from engine_plugin.layers.idle import Stance
 from engine_plugin.layers.layer import Layer, Watcher
+from engine_plugin.layers.procedural_walk import ProceduralWalk
 
 _L = TypeVar("_L", bound=Layer)
 
@@ -92,6 +94,19 @@ class ProceduralPose(Component):
             for layer, saved in zip(self._layers, before, strict=True):
                 layer.set_state(saved)
             raise
+
+    def _in_effect(self) -> list[Layer]:
+        """The layers in order, but a walk goes ahead of an idle, which would leave nothing for it."""
+        layers = self._layers
+        walks = [layer for layer in layers if isinstance(layer, ProceduralWalk)]
+        if not walks:
+            return layers
+        first = next(place for place, layer in enumerate(layers) if isinstance(layer, Stance))
+        return [
+            *layers[:first],
+            *walks,
+            *(own for own in layers[first:] if not isinstance(own, ProceduralWalk)),
+        ]
 
     def _changed(self) -> None:
         if self._watcher:

@@ -20,6 +20,7 @@ from engine_plugin.assets.shader import Shader as Shader
 from engine_plugin.bundled import bundled_character as bundled_character
 from engine_plugin.components.ambient_light import AmbientLight as AmbientLight
 from engine_plugin.components.animation_player import AnimationPlayer as AnimationPlayer
+from engine_plugin.components.attachment import Attachment as Attachment
 from engine_plugin.components.blend_space import BlendSpace1D as BlendSpace1D
 from engine_plugin.components.blend_space import BlendSpace2D as BlendSpace2D
 from engine_plugin.components.camera import Camera as Camera
@@ -28,6 +29,8 @@ from engine_plugin.components.fog import Fog as Fog
 from engine_plugin.components.procedural_pose import ProceduralPose as ProceduralPose
 from engine_plugin.components.root_motion import RootMotion as RootMotion
 from engine_plugin.components.skeleton import Skeleton as Skeleton
+from engine_plugin.components.skeleton_batch import LayerBatch as LayerBatch
+from engine_plugin.components.skeleton_batch import SkeletonBatch as SkeletonBatch
 from engine_plugin.components.skinned_mesh import SkinnedMesh as SkinnedMesh
 from engine_plugin.components.sky import Sky as Sky
 from engine_plugin.components.state_machine import State as State
@@ -40,8 +43,14 @@ from engine_plugin.entities import world_bounds as world_bounds
 from engine_plugin.formats.loading import load_model as load_model
 from engine_plugin.formats.loading import load_model_async as load_model_async
 from engine_plugin.layers.breathing import Breathing as Breathing
+from engine_plugin.layers.foot_placement import FootPlacement as FootPlacement
 from engine_plugin.layers.idle import Idle as Idle
+from engine_plugin.layers.joint_offset import JointOffset as JointOffset
 from engine_plugin.layers.layer import Layer as Layer
+from engine_plugin.layers.look_at import LookAt as LookAt
+from engine_plugin.layers.procedural_walk import ProceduralWalk as ProceduralWalk
+from engine_plugin.layers.spring_chain import SpringChain as SpringChain
+from engine_plugin.layers.two_bone_ik import TwoBoneIK as TwoBoneIK
 from engine_plugin.playback.events import AnimationEvent as AnimationEvent
 from engine_plugin.playback.track import Track as Track
 from engine_plugin.playback.transitions import Transition as Transition
@@ -49,6 +58,8 @@ from engine_plugin.plugin import Plugin as Plugin
 from engine_plugin.plugin import install as install
 from engine_plugin.shaders import skinning_glsl as skinning_glsl
 from engine_plugin.stage import Stage as Stage
+from engine_plugin.systems.attachments import AttachmentSystem as AttachmentSystem
+from engine_plugin.systems.batches import skeleton_batches as skeleton_batches
 from engine_plugin.systems.blending import BlendingSystem as BlendingSystem
 from engine_plugin.systems.hierarchy import HierarchySystem as HierarchySystem
 from engine_plugin.systems.palette_upload import PaletteUploadSystem as PaletteUploadSystem

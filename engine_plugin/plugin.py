@@ -10,6 +10,7 @@ from engine_plugin.kernels.compiling import compile_kernels
 from engine_plugin.kernels.hierarchy import build_palettes
 from engine_plugin.kernels.sampling import advance_players
 from engine_plugin.stage import Stage
+from engine_plugin.systems.attachments import AttachmentSystem
 from engine_plugin.systems.blending import BlendingSystem
 from engine_plugin.systems.control import ControlSystem
 from engine_plugin.systems.events import EventSystem
@@ -29,6 +30,7 @@ _SYSTEMS: tuple[type[System], ...] = (
     BlendingSystem,
     ProceduralSystem,
     HierarchySystem,
+    AttachmentSystem,
     EventSystem,
 )
 _DRAWING_SYSTEMS: tuple[type[System], ...] = (PaletteUploadSystem, RenderSystem)

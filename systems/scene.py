@@ -64,7 +64,15 @@ class Scene:
         self._listeners: list[weakref.ref[Listener]] = []
         self._owners: dict[int, int] = {}  # id of a component: its entity
         self._refused: set[int] = set()  # entities that share a component, to be tried again
+        self._shared: dict[object, Any] = {}
         self.world = self._watch.world
+
+    def shared(self, kind: Callable[["Scene"], _C]) -> _C:
+        """The scene's one `kind(scene)`, for what several systems have in common."""
+        if kind not in self._shared:
+            self._shared[kind] = kind(self)
+        found: _C = self._shared[kind]
+        return found
 
     def subscribe(self, listener: Listener, *types: type) -> None:
         """Tells `listener`, for as long as it lives, of all actors. Entities with these `types` count too."""
@@ -104,6 +112,7 @@ class Scene:
                 if (listener := ref()) is not None:
                     listener.actor_changed(entity, None)
         self._owners.clear()
+        self._shared.clear()
         self._watch = WorldWatch()
 
     def claim(self, actor: Actor, kind: type[_C]) -> _C | None:

@@ -73,9 +73,18 @@ def test_pivots_rotation_orders_and_geometric_transforms(order, seed):
     file = Fbx()
     node = file.node(
         "a",
-        Lcl_Translation=t, Lcl_Rotation=r, Lcl_Scaling=s, PreRotation=pre, PostRotation=post,
-        RotationOffset=r_offset, RotationPivot=r_pivot, ScalingOffset=s_offset, ScalingPivot=s_pivot,
-        GeometricTranslation=g_move, GeometricRotation=g_turn, GeometricScaling=g_scale,
+        Lcl_Translation=t,
+        Lcl_Rotation=r,
+        Lcl_Scaling=s,
+        PreRotation=pre,
+        PostRotation=post,
+        RotationOffset=r_offset,
+        RotationPivot=r_pivot,
+        ScalingOffset=s_offset,
+        ScalingPivot=s_pivot,
+        GeometricTranslation=g_move,
+        GeometricRotation=g_turn,
+        GeometricScaling=g_scale,
         RotationOrder=order,
     )
     file.mesh(node)

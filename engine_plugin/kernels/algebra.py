@@ -77,3 +77,68 @@ def world_placement(transform: Address) -> Placement:
         return (0.0, 0.0, 0.0), IDENTITY, (1.0, 1.0, 1.0)
     t = transform_at(transform)
     return (t.x, t.y, t.z), unit_rotation((t.qx, t.qy, t.qz, t.qw)), (t.sx, t.sy, t.sz)
+
+
+@inlined
+def plus(a: Vector, b: Vector, times: float) -> Vector:
+    """`a` plus a multiple of `b`."""
+    return a[0] + b[0] * times, a[1] + b[1] * times, a[2] + b[2] * times
+
+
+@inlined
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@inlined
+def scaled(v: Vector, times: float) -> Vector:
+    return v[0] * times, v[1] * times, v[2] * times
+
+
+@inlined
+def dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@inlined
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@inlined
+def norm(v: Vector) -> float:
+    return math.sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2])
+
+
+@compiled
+def direction(v: Vector, otherwise: Vector) -> Vector:
+    """`v` at length 1. Zero, NaN and infinity give `otherwise`."""
+    length = norm(v)
+    return scaled(v, 1 / length) if 1e-30 < length < math.inf else otherwise
+
+
+@compiled
+def about(axis: Vector, angle: float) -> Quaternion:
+    """The turn about a unit axis."""
+    sin = math.sin(angle / 2)
+    return axis[0] * sin, axis[1] * sin, axis[2] * sin, math.cos(angle / 2)
+
+
+@compiled
+def swing(start: Vector, end: Vector, axis: Vector) -> Quaternion:
+    """The shortest turn from one unit vector to another. If they are opposite, it is about `axis`."""
+    x, y, z = cross(start, end)
+    w = 1 + dot(start, end)
+    if w < 1e-12:
+        x, y, z = plus(axis, start, -dot(axis, start))
+    return unit_rotation((x, y, z, w))
+
+
+@inlined
+def unplace(placement: Placement, point: Vector) -> Vector:
+    """The reverse of `place`. A scale of zero gives infinity or NaN."""
+    x, y, z = rotate(inverse(placement[1]), minus(point, placement[0]))
+    sx, sy, sz = placement[2]
+    if sx == 1 and sy == 1 and sz == 1:
+        return x, y, z
+    return x / sx, y / sy, z / sz

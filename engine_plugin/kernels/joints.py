@@ -111,18 +111,27 @@ def turn(skeleton: Address, joint: int, rotation: Quaternion, outward: Quaternio
     write_local(skeleton, ROTATION, joint, turned)
 
 
-@kernel
-def read_joint(skeleton: int, transform: int, joint: int, space: int, out: Doubles) -> None:
-    """Writes the joint's origin and the tips of its three axes in `space`, then its rotation: 16 numbers."""
+@compiled
+def read_placed(
+    skeleton: Address, transform: Address, joint: int, space: int, axes: bool, out: Doubles, at: int
+) -> None:
+    """Writes the joint's origin in `space`, with `axes` the tips of its three axes, and then its rotation."""
     local = local_placement(skeleton, joint)
-    for column in range(4):
+    for column in range(4 if axes else 1):
         point = place(local, (1.0 * (column == 1), 1.0 * (column == 2), 1.0 * (column == 3)))
         if space >= MODEL_SPACE:
             point = to_model(skeleton, parent_of(skeleton, joint), point)
         if space == WORLD_SPACE:
             point = place(world_placement(transform), point)
-        out[3 * column], out[3 * column + 1], out[3 * column + 2] = point
-    out[12], out[13], out[14], out[15] = multiply(space_frame(skeleton, transform, joint, space), local[1])
+        out[at + 3 * column], out[at + 3 * column + 1], out[at + 3 * column + 2] = point
+    rotation = multiply(space_frame(skeleton, transform, joint, space), local[1])
+    out[at + 12], out[at + 13], out[at + 14], out[at + 15] = rotation
+
+
+@kernel
+def read_joint(skeleton: int, transform: int, joint: int, space: int, out: Doubles) -> None:
+    """The 16 numbers of `read_placed`."""
+    read_placed(skeleton, transform, joint, space, True, out, 0)
 
 
 @kernel

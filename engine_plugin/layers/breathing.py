@@ -1,7 +1,6 @@
 """Breathing, over whatever plays."""
 
 import math
-from typing import Self
 
 from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.rig import Rig
@@ -66,8 +65,7 @@ class Breathing(Breather):
     def _prepare(self, rig: Rig) -> Plan:
         return derived(rig, Breathing, lambda: _plan(rig))
 
-    @classmethod
-    def _run(cls, table: Table, layers: list[Self], dt: float) -> None:
+    def _run(self, table: Table, dt: float) -> None:
         breathe(table, dt)
 
 

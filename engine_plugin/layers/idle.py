@@ -1,7 +1,5 @@
 """A relaxed stance for a character that plays nothing."""
 
-from typing import Self
-
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.compiling import Table
 from engine_plugin.kernels.layers.stance import MOST_SWAY, IdleRecord, stand
@@ -42,6 +40,5 @@ class Idle(Stance):
     def _prepare(self, rig: Rig) -> Plan:
         return derived(rig, Idle, lambda: PoseTable(rig, Standing(Mannequin(rig, "Idle")).rows()))
 
-    @classmethod
-    def _run(cls, table: Table, layers: list[Self], dt: float) -> None:
+    def _run(self, table: Table, dt: float) -> None:
         stand(table, dt, thread_scratch())

@@ -3,16 +3,24 @@
 import copy
 import ctypes
 from collections.abc import Hashable, Mapping
-from typing import Any, ClassVar, Protocol, Self, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias, overload
 
-from engine_plugin.assets.arrays import LARGEST, finite
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets.arrays import LARGEST, as_vector, finite
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.compiling import Table
 from engine_plugin.kernels.layers.common import PlainRecord, Weighted
 from engine_plugin.kernels.memory import Address
 
+if TYPE_CHECKING:
+    from engine_plugin.components.skeleton_batch import LayerBatch
+
 # Where to report a change: the set of entities that a system will look at again, and the entity.
 Watcher: TypeAlias = tuple[dict[int, None], int]
+
+_NEVER_NEGATIVE = ("fade_length", "fade_time", "waited", "yaw_limit", "rise_limit", "pace", "rough_pace")
 
 
 class Plan(Protocol):
@@ -42,10 +50,29 @@ class Setting:
         setattr(layer._record, self._name, finite(value, self._name, self.low, self.high))
 
 
+class VectorSetting:
+    """Three numbers of a layer's record, whose names end in _x, _y and _z."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name, self._fields = name, [f"{name}_{axis}" for axis in "xyz"]
+
+    def __get__(self, layer: "Layer | None", owner: type) -> Any:
+        return self if layer is None else tuple(getattr(layer._record, field) for field in self._fields)
+
+    def __set__(self, layer: "Layer", value: ArrayLike) -> None:
+        for field, number in zip(self._fields, as_vector(value, self._name), strict=True):
+            setattr(layer._record, field, number)
+
+
 class Layer:
-    """One step of a `ProceduralPose`. It belongs to one entity, and binds to its rig on the next tick."""
+    """One step of a `ProceduralPose`. It belongs to one entity, and binds to its rig on the next tick.
+
+    For a layer of your own, subclass it and write `apply`.
+    """
 
     _RECORD: ClassVar[type[Weighted]] = PlainRecord
+    _SHARED: ClassVar[tuple[str, ...]] = ()  # attributes that a copy shares with its original
+    _CALLS_GAME: ClassVar[bool] = False
     _record: Any
     _watcher: Watcher | None = None
 
@@ -71,8 +98,6 @@ class Layer:
                 vars(twin)[name] = value if name in self._SHARED else copy.deepcopy(value, memo)
         return twin
 
-    _SHARED: ClassVar[tuple[str, ...]] = ()  # attributes that refer to the game's things, and are not copied
-
     @property
     def weight(self) -> float:
         """How much of the layer shows, from 0 to 1. Setting it ends a fade."""
@@ -95,20 +120,42 @@ class Layer:
             state.fade_from, state.fade_to, state.fade_time = state.weight, weight, 0.0
             state.fade_length = duration
 
+    def bind(self, rig: Rig) -> None:
+        """Called before the layer runs on a rig. Raise `ValueError` here if it cannot."""
+
+    @classmethod
+    def apply(cls, batch: "LayerBatch", dt: float) -> None:
+        """Edits the poses of all characters of one rig that have this layer. Called once a tick."""
+        raise NotImplementedError
+
     def get_state(self) -> dict[str, Any]:
-        """Plain data for a saved game. A subclass with state of its own adds to it."""
+        """Plain data for a saved game, with the public attributes of a subclass that are plain or arrays."""
         fields = {name: getattr(self._record, name) for name, _ in self._record._fields_}
-        return {"layer": type(self).__name__, **fields}
+        own = {
+            name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+            for name, value in vars(self).items()
+            if not name.startswith("_")
+        }
+        plain = {name: copy.deepcopy(value) for name, value in own.items() if _is_plain(value)}
+        return {"layer": type(self).__name__, **fields, "attributes": plain}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Takes what `get_state` gave, from a layer that was made the same way."""
         loaded = self._load_record(state)
         ctypes.memmove(ctypes.addressof(self._record), ctypes.addressof(loaded), ctypes.sizeof(loaded))
+        for name, value in state["attributes"].items():
+            now = vars(self).get(name)
+            vars(self)[name] = (
+                np.array(value, now.dtype) if isinstance(now, np.ndarray) else copy.deepcopy(value)
+            )
 
     def _load_record(self, state: Mapping[str, Any]) -> Any:
         name = type(self).__name__
         if not isinstance(state, Mapping) or state.get("layer") != name:
             raise ValueError(f"state must come from {name}.get_state(), not {state!r:.80}")
+        own = state.get("attributes")
+        if not isinstance(own, Mapping) or not all(isinstance(key, str) and key[:1] != "_" for key in own):
+            raise ValueError(f"the state of {name} lacks its 'attributes'")
         loaded = self._RECORD()
         for field, kind in self._record._fields_:
             if field not in state:
@@ -117,7 +164,7 @@ class Layer:
             if field in ("weight", "fade_from", "fade_to"):
                 limits = Setting(0, 1)
             elif not isinstance(limits, Setting):
-                limits = Setting(0 if field.startswith("fade_") else -LARGEST)
+                limits = Setting(0 if field in _NEVER_NEGATIVE else -LARGEST)
             value = finite(state[field], field, limits.low, limits.high)
             setattr(loaded, field, value if kind is ctypes.c_double else int(value))
         return loaded
@@ -129,12 +176,20 @@ class Layer:
 
     def _prepare(self, rig: Rig) -> Plan | None:
         """Checks that the layer can work on this rig, and gives what its kernel needs."""
-        return None
+        raise TypeError(f"{type(self).__name__} needs the classmethod apply(cls, batch, dt)")
 
-    def _batch_key(self, rig: Rig) -> Hashable:
+    def _batch_key(self) -> Hashable:
         """Layers of one class with equal keys run in one call."""
         return None
 
-    @classmethod
-    def _run(cls, table: Table, layers: list[Self], dt: float) -> None:
+    def _run(self, table: Table, dt: float) -> None:
+        """Runs all layers of a call, of which this is one."""
         raise NotImplementedError
+
+
+def _is_plain(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_plain(item) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return type(value) in (bool, int, float, str, type(None))

@@ -3,8 +3,7 @@
 In that frame x is the character's left, y up and z forward. A part's *turn* is its rotation from the T-pose.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +16,8 @@ from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.layers.stance import PosesRecord
 from engine_plugin.kernels.memory import Buffer, address_of
 from engine_plugin.tables.rig_table import rig_table
+
+Turns: TypeAlias = dict[str | int, Floats]  # by role or joint
 
 SIGNS = {"left": 1.0, "right": -1.0}
 LEFT, UP, FORWARD = np.eye(3)
@@ -71,13 +72,27 @@ class Mannequin:
         rows = np.flatnonzero(np.isin(self.figure.flesh_joints, joints))
         return self.stance._flesh(rows) @ self.figure.frame
 
+    def sole(self, side: str) -> tuple[Floats, Floats]:
+        """From an ankle to the heel, and to the joint or tip over which the foot rolls."""
+        first, ankle = 0 if side == "left" else 3, self.at(f"{side}_foot")
+        heel, ball = (
+            self.positions[j] + at @ self.figure.frame for j, at in self.stance.soles[first : first + 2]
+        )
+        return heel - ankle, (self.at(f"{side}_toes") if f"{side}_toes" in self.body else ball) - ankle
+
     def hip(self, side: str, pelvis: Floats, shift: Floats) -> Floats:
         """Where a leg starts, once the hips have turned by `pelvis` and moved by `shift`."""
         return np.asarray(self.at("hips") + shift + rotate(pelvis, self.legs[side].hip - self.at("hips")))
 
-    def reach(self, side: str, span: Floats, knee_towards: Floats) -> dict[str, Floats]:
+    def reach(self, side: str, span: Floats, knee_towards: Floats) -> Turns:
         """The turns of thigh and shin that put the ankle at `span` from the hip, or as near as they can."""
-        leg, down = self.legs[side], normalize(span)
+        leg = self.legs[side]
+        if not leg.thigh * leg.shin:  # a stiff leg misses in height alone, so it does not slide
+            level = span * (1 - UP)
+            span = level - UP * np.sqrt(
+                np.maximum(leg.length**2 - np.sum(level**2, axis=-1, keepdims=True), 1e-30)
+            )
+        down = normalize(span)
         across = normalize(np.cross(knee_towards, down))
         aim = quaternions.from_matrix(np.stack([across, -down, np.cross(down, across)], axis=-1))
         if not leg.thigh * leg.shin:
@@ -92,10 +107,10 @@ class Mannequin:
             f"{side}_lower_leg": multiply(aim, pitch(at_ankle)),
         }
 
-    def poses(self, turns: Mapping[str | int, Floats], shift: Floats) -> Floats:
+    def poses(self, turns: Turns, shift: Floats) -> Floats:
         """(poses, floats): local poses without their scales. `shift` is (poses, 3), and moves the hips.
 
-        `turns` go by role or joint. Roles that the rig lacks are passed over, and other joints ride along.
+        Roles that the rig lacks are passed over, and other joints ride along.
         """
         rig, stance, puppet, joints = self.rig, self.stance, self.figure.puppet, self.body._joints
         given = {

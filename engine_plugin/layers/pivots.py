@@ -15,8 +15,14 @@ from engine_plugin.kernels.memory import Buffer, address_of
 def own_axis(rig: Rig, joint: int, axis: Floats) -> Floats:
     """An axis of the standing character, given in model space, as an axis of turns in the joint's own."""
     body = rig.humanoid
-    at_rest = rotate(inverse(body._stance.turns[joint]), axis) if body._figure.whole else axis
-    turned = body._figure.puppet.local_rotation(joint, np.append(at_rest, 0.0), IDENTITY)
+    return rest_axis(
+        rig, joint, rotate(inverse(body._stance.turns[joint]), axis) if body._figure.whole else axis
+    )
+
+
+def rest_axis(rig: Rig, joint: int, axis: Floats) -> Floats:
+    """The same for an axis of the rest pose."""
+    turned = rig.humanoid._figure.puppet.local_rotation(joint, np.append(axis, 0.0), IDENTITY)
     return multiply(inverse(rig.rest_pose.rotations[joint]), turned)[:3]
 
 

@@ -8,7 +8,18 @@ from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, rotate
 from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS
 from engine_plugin.layers.breathing import breath_pitches
-from engine_plugin.layers.mannequin import FORWARD, LEFT, SIGNS, UP, Mannequin, chained, pitch, roll, yaw
+from engine_plugin.layers.mannequin import (
+    FORWARD,
+    LEFT,
+    SIGNS,
+    UP,
+    Mannequin,
+    Turns,
+    chained,
+    pitch,
+    roll,
+    yaw,
+)
 
 ARM_DROP, ARM_FORWARD, ELBOW_BEND = math.radians(75), math.radians(15), math.radians(5)
 _ARM_SWAY, _ELBOW_SWAY = 0.04, 0.015  # radians at a full breath
@@ -38,7 +49,7 @@ class Standing:
     def _poses(self, breath: Floats, sway: Floats) -> Floats:
         body = self.mannequin
         pitches = breath_pitches(body.rig)
-        turns: dict[str | int, Floats] = {}
+        turns: Turns = {}
         lean = 0.0
         for role in ("hips", "spine", "chest", "upper_chest"):
             lean += pitches.get(role, 0.0)
@@ -51,19 +62,19 @@ class Standing:
             turns[f"{side}_lower_arm"] = chained(arm, yaw(-sign * (ELBOW_BEND + _ELBOW_SWAY * breath)))
 
         shift = np.outer(sway, LEFT) * _SHIFT * body.body.leg_length
-        shift += np.outer(np.min([self._headroom(side, shift) for side in SIGNS], axis=0), UP)
+        room = [self.headroom(side, self.ankles[side] - body.hip(side, IDENTITY, shift)) for side in SIGNS]
+        shift += np.outer(np.min(room, axis=0), UP)
         for side, sign in SIGNS.items():
             foot = turns[f"{side}_foot"] = yaw(sign * TOE_OUT)
             span = self.ankles[side] - body.hip(side, IDENTITY, shift)
-            turns.update(body.reach(side, span, rotate(foot, FORWARD)).items())
+            turns |= body.reach(side, span, rotate(foot, FORWARD))
         return body.poses(turns, shift)
 
-    def _headroom(self, side: str, shift: Floats) -> Floats:
-        """How far the hips can rise, which is below 0, with this leg all but straight."""
+    def headroom(self, side: str, span: Floats) -> Floats:
+        """How far a hip can rise, with its ankle at `span` from it, before the leg is all but straight."""
         leg = self.mannequin.legs[side]
-        span = leg.hip + shift - self.ankles[side]
         squared = leg.thigh**2 + leg.shin**2 + 2 * leg.thigh * leg.shin * math.cos(_KNEE_BEND)
-        return np.asarray(np.sqrt(np.maximum(squared - span[:, 0] ** 2 - span[:, 2] ** 2, 0)) - span[:, 1])
+        return np.asarray(np.sqrt(np.maximum(squared - span[:, 0] ** 2 - span[:, 2] ** 2, 0)) + span[:, 1])
 
     def _ankle(self, side: str) -> Floats:
         """Under the hip, and as far out as the rest pose has it, where that pose is a stance at all."""

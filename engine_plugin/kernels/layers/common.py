@@ -7,16 +7,16 @@ from typing import TypeVar
 import numpy as np
 
 from engine_plugin.kernels.algebra import Quaternion, Vector
-from engine_plugin.kernels.compiling import Singles, Table, compiled, inlined, kernel
+from engine_plugin.kernels.compiling import Doubles, Singles, Table, compiled, inlined, kernel
 from engine_plugin.kernels.groups import group_bit, group_start
 from engine_plugin.kernels.memory import C_TYPES, Address, Record, accessor, prefetch, singles_at
 from engine_plugin.kernels.records import LAST_BIT, SkeletonRecord, rig_at
 from engine_plugin.kernels.simd import LANES, load, store
 
 # Columns of a layer table. PLAN is what the layer has prepared from the rig. LINK is the Transform that it
-# aims at, or for a stance layer the stance layer before it.
-LAYER, SKELETON, TRANSFORM, PLAYER, PLAN, LINK = range(6)
-LAYER_COLUMNS = 6
+# aims at, or for a stance layer the stance layer before it. POLE is a second Transform.
+LAYER, SKELETON, TRANSFORM, PLAYER, PLAN, LINK, POLE = range(7)
+LAYER_COLUMNS = 7
 
 TAU = 2 * math.pi
 _ROWS_AHEAD = 4
@@ -44,7 +44,7 @@ def layer_record(cls: type[_Weighted]) -> type[_Weighted]:
 
 @layer_record
 class PlainRecord(Weighted):
-    pass
+    time: float  # seconds, counted only for a game's own layers
 
 
 plain_at = accessor(PlainRecord)
@@ -130,6 +130,8 @@ def rotation_cell(joint: int) -> int:
 
 
 @kernel
-def advance_weights(layers: Table, dt: float, weights: Singles) -> None:
+def advance_clocks(layers: Table, dt: float, weights: Doubles, times: Doubles) -> None:
     for row in range(len(layers)):
-        weights[row] = advance_weight(layers[row, LAYER], dt)
+        layer = plain_at(layers[row, LAYER])
+        layer.time += dt
+        weights[row], times[row] = advance_weight(layers[row, LAYER], dt), layer.time

@@ -166,13 +166,13 @@ def advance_stance(address: Address, earlier: Address, dt: float) -> tuple[float
 
 
 @compiled
-def mix_standing(poses: PosesRecord, breath: float, shift: float, share: float, mixed: Singles) -> None:
-    """Starts `mixed` with a share of the standing pose, and all of the breath."""
+def mix_standing(poses: PosesRecord, breath: float, shift: float, mixed: Singles) -> None:
+    """Sets `mixed` to the standing pose."""
     place = (shift / MOST_SWAY + 1) * 0.5 * (SWAY_ROWS - 1)
     row = min(max(int(place), 0), SWAY_ROWS - 2)
     mix_row(poses, 0, breath, 0.0, mixed)
-    mix_row(poses, 1 + row, share * (1 + row - place), 1.0, mixed)
-    mix_row(poses, 2 + row, share * (place - row), 1.0, mixed)
+    mix_row(poses, 1 + row, 1 + row - place, 1.0, mixed)
+    mix_row(poses, 2 + row, place - row, 1.0, mixed)
 
 
 @kernel
@@ -183,5 +183,5 @@ def stand(layers: Table, dt: float, mixed: Singles) -> None:
         weight, skeleton = idle_at(layers[row, LAYER]).weight, layers[row, SKELETON]
         if weight > 0 and before < 1 and not skeleton_at(skeleton).held:
             poses = poses_at(layers[row, PLAN])
-            mix_standing(poses, breath, shift, 1.0, mixed)
+            mix_standing(poses, breath, shift, mixed)
             fill(skeleton, layers[row, PLAYER], poses, mixed, weight, before)

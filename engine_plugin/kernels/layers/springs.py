@@ -1,0 +1,186 @@
+"""Spring chains.
+
+The tip of each bone trails its animated place on a damped spring of its own, softer towards the end of the
+chain. No spring feeds another and each is solved in closed form, so nothing can blow up, at any dt.
+"""
+
+import math
+
+from engine_plugin.kernels.algebra import (
+    IDENTITY,
+    Quaternion,
+    Vector,
+    about,
+    cross,
+    direction,
+    dot,
+    inverse,
+    minus,
+    multiply,
+    norm,
+    place,
+    plus,
+    scaled,
+    unplace,
+    world_placement,
+)
+from engine_plugin.kernels.compiling import Doubles, Table, compiled, inlined, kernel
+from engine_plugin.kernels.layers.common import (
+    LAYER,
+    PLAN,
+    SKELETON,
+    TAU,
+    TRANSFORM,
+    Weighted,
+    advance_weight,
+    layer_record,
+)
+from engine_plugin.kernels.layers.spaces import ORIGIN, locate, turn_in_model
+from engine_plugin.kernels.memory import Address, Record, accessor, doubles_at, record
+from engine_plugin.kernels.records import skeleton_at
+
+# What is fixed for a bone. TIP is in its joint's space. ABOVE is the row of the bone that carries it, or -1.
+# ALONG is the way from the chain's root to its tip in model units, and FIRMNESS multiplies the frequency.
+JOINT, ABOVE, ALONG, FIRMNESS, TIP = range(5)
+BONE_SIZE = 7
+# Its state. The first four are in the world, and last from tick to tick.
+PLACE, PLACE_SPEED, LAG, LAG_SPEED, BONE, TURN = range(0, 18, 3)
+STATE_SIZE = 19
+
+_LEAST_DT = 1e-6
+_LEAP, _TOP_SPEED = 0.3, 30.0  # in model sizes, and sizes a second: a move beyond both is a teleport
+
+
+@layer_record
+class SpringRecord(Weighted):
+    frequency: float
+    damping: float
+    drag: float
+    max_angle: float
+    gravity_x: float
+    gravity_y: float
+    gravity_z: float
+    settled: bool  # the state holds something
+    waited: float  # seconds since it was set
+
+
+@record
+class ChainRecord(Record):
+    count: int
+    bones: Address  # float64
+    states: Address  # float64
+    size: float  # of the model
+
+
+spring_at = accessor(SpringRecord)
+chain_at = accessor(ChainRecord)
+
+
+@inlined
+def _get(values: Doubles, at: int) -> Vector:
+    return values[at], values[at + 1], values[at + 2]
+
+
+@inlined
+def _put(values: Doubles, at: int, vector: Vector) -> None:
+    values[at], values[at + 1], values[at + 2] = vector
+
+
+@compiled
+def _capped(vector: Vector, most: float) -> Vector:
+    length = norm(vector)
+    if not length < math.inf:
+        return ORIGIN
+    return scaled(vector, most / length) if length > most else vector
+
+
+@compiled
+def _trail(
+    layer: SpringRecord, state: Doubles, at: int, speed: Vector, firmness: float, along: float
+) -> None:
+    """Advances one spring, while its anchor moves at `speed`."""
+    omega, zeta, dt = TAU * layer.frequency * firmness, min(layer.damping, 0.9999), layer.waited
+    pull = plus((layer.gravity_x, layer.gravity_y, layer.gravity_z), speed, -layer.drag)
+    balance = _capped(scaled(pull, 1 / (omega * omega)), 4 * along)
+    lag = minus(_get(state, at + LAG), balance)
+    jolt = minus(_get(state, at + PLACE_SPEED), speed)
+    lag_speed = _capped(plus(_get(state, at + LAG_SPEED), jolt, 1.0), 2 * omega * along)
+
+    ringing = omega * math.sqrt(1 - zeta * zeta)
+    decay = math.exp(-zeta * omega * dt)
+    cos, sin = decay * math.cos(ringing * dt), decay * math.sin(ringing * dt) / ringing
+    _put(state, at + LAG, plus(plus(balance, lag, cos + zeta * omega * sin), lag_speed, sin))
+    _put(state, at + LAG_SPEED, plus(scaled(lag_speed, cos - zeta * omega * sin), lag, -omega * omega * sin))
+    _put(state, at + PLACE_SPEED, speed)
+
+
+@compiled
+def _follow(layer: SpringRecord, chain: ChainRecord, skeleton: Address, transform: Address) -> None:
+    bones, state = (
+        doubles_at(chain.bones, chain.count * BONE_SIZE),
+        doubles_at(chain.states, chain.count * STATE_SIZE),
+    )
+    world = world_placement(transform)
+    scale = norm(world[2]) / math.sqrt(3)
+    farthest = chain.size * scale * (_LEAP + _TOP_SPEED * layer.waited)
+    for row in range(chain.count):
+        bone, at = row * BONE_SIZE, row * STATE_SIZE
+        joint = int(bones[bone + JOINT])
+        tip = locate(skeleton, joint, _get(bones, bone + TIP))[0]
+        _put(state, at + BONE, minus(tip, locate(skeleton, joint, ORIGIN)[0]))
+        tip = place(world, tip)
+        if not norm(tip) < 1e18:
+            continue
+        if not layer.settled:
+            for cell in range(at, at + BONE):
+                state[cell] = 0.0
+        elif layer.waited >= _LEAST_DT:
+            step, speed = minus(tip, _get(state, at + PLACE)), _get(state, at + PLACE_SPEED)
+            if norm(step) <= farthest or norm(plus(step, speed, -layer.waited)) <= farthest:
+                speed = scaled(step, 1 / layer.waited)
+            _trail(layer, state, at, speed, bones[bone + FIRMNESS], bones[bone + ALONG] * scale)
+        _put(state, at + PLACE, tip)
+
+
+@compiled
+def _bend(layer: SpringRecord, chain: ChainRecord, skeleton: Address, transform: Address) -> None:
+    bones, state = (
+        doubles_at(chain.bones, chain.count * BONE_SIZE),
+        doubles_at(chain.states, chain.count * STATE_SIZE),
+    )
+    world = world_placement(transform)
+    for row in range(chain.count):
+        at, above = row * STATE_SIZE, int(bones[row * BONE_SIZE + ABOVE]) * STATE_SIZE
+        lag = _get(state, at + LAG)
+        carried: Quaternion = IDENTITY
+        if above >= 0:
+            lag = minus(lag, _get(state, above + LAG))
+            carried = (
+                state[above + TURN],
+                state[above + TURN + 1],
+                state[above + TURN + 2],
+                state[above + TURN + 3],
+            )
+        bone, lag = _get(state, at + BONE), unplace((ORIGIN, world[1], world[2]), lag)
+        sideways, squared = cross(bone, lag), dot(bone, bone)
+        angle = math.atan2(norm(sideways), max(squared + dot(bone, lag), 0.5 * squared))  # never folds back
+        turn = IDENTITY
+        if angle > 0 and layer.max_angle > 0:
+            angle = layer.max_angle * math.tanh(angle / layer.max_angle) * layer.weight
+            turn = about(direction(sideways, ORIGIN), angle)
+        state[at + TURN], state[at + TURN + 1], state[at + TURN + 2], state[at + TURN + 3] = turn
+        joint = int(bones[row * BONE_SIZE + JOINT])
+        turn_in_model(skeleton, joint, locate(skeleton, joint, ORIGIN)[1], multiply(turn, inverse(carried)))
+
+
+@kernel
+def swing_chains(layers: Table, dt: float) -> None:
+    for row in range(len(layers)):
+        layer, skeleton = spring_at(layers[row, LAYER]), layers[row, SKELETON]
+        layer.waited += dt
+        if advance_weight(layers[row, LAYER], dt) == 0:
+            layer.settled = False
+        elif not skeleton_at(skeleton).held:
+            _follow(layer, chain_at(layers[row, PLAN]), skeleton, layers[row, TRANSFORM])
+            _bend(layer, chain_at(layers[row, PLAN]), skeleton, layers[row, TRANSFORM])
+            layer.settled, layer.waited = True, 0.0

@@ -1,0 +1,124 @@
+"""A walk cycle, worked out for one body at every stride.
+
+Amounts are those of an ordinary walk, and grow from nothing with `vigour`: the stride over an ordinary one.
+"""
+
+import numpy as np
+
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.quaternions import rotate
+from engine_plugin.kernels.layers.walking import LONGEST_STRIDE, PHASES, STANCE, STRIDES
+from engine_plugin.layers.mannequin import FORWARD, LEFT, SIGNS, UP, Turns, chained, pitch, roll, yaw
+from engine_plugin.layers.standing import ELBOW_BEND, TOE_OUT, Standing
+
+_ORDINARY_STRIDE = 1.6  # leg lengths
+_FLAT, _HEEL_OFF = 0.1, 0.3  # the phases between which the whole sole is down
+_TOES_UP, _HEEL_UP = 0.26, 0.85  # radians, as the foot lands and as it leaves
+_ROCKING = 0.009  # the most of a stride that the ankle rolls forward over the heel
+_LIFT, _BOUNCE, _SWAY = 0.07, 0.04, 0.02  # leg lengths
+
+
+def _ease(value: Floats) -> Floats:
+    u = np.clip(value, 0, 1)
+    return np.asarray(u * u * (3 - 2 * u))
+
+
+class Gait:
+    """Arrays have a value for each row of the table that kernels/layers/walking.py describes."""
+
+    def __init__(self, standing: Standing) -> None:
+        self._standing, self._body = standing, standing.mannequin
+        self._leg = self._body.body.leg_length
+        self._rolls = all(
+            f"{side}_{part}" in self._body.body for side in SIGNS for part in ("foot", "lower_leg")
+        )
+        self.centre = 0.225 if self._rolls else 0.275  # a rising heel lets a leg reach farther behind
+        self._stride = np.repeat(np.linspace(0, LONGEST_STRIDE, STRIDES), PHASES)
+        self._phase = np.tile(np.arange(PHASES) / PHASES, STRIDES)
+        self._vigour = self._stride / _ORDINARY_STRIDE
+        self._stepping = np.tanh(3 * self._vigour)  # for what even small steps need in full
+
+    def rows(self) -> Floats:
+        vigour, body = self._vigour, self._body
+        pelvis = chained(
+            yaw(-0.1 * vigour * self._wave(0)), roll(0.045 * vigour * self._wave(0.17)), pitch(0.03 * vigour)
+        )
+        turns = {"hips": pelvis, **self._trunk(), **self._arms()}
+        shift = np.outer(_SWAY * self._leg * self._stepping * self._wave(0.29), LEFT)
+        ankles = {side: self._foot(side, turns) for side in SIGNS}
+        room = [self._standing.headroom(side, ankles[side] - body.hip(side, pelvis, shift)) for side in SIGNS]
+        shift += np.outer(self._height(np.min(room, axis=0)), UP)
+        for side, sign in SIGNS.items():
+            span = ankles[side] - body.hip(side, pelvis, shift)
+            turns |= body.reach(side, span, rotate(yaw(sign * TOE_OUT * (1 - 0.6 * self._stepping)), FORWARD))
+        return body.poses(turns, shift)
+
+    def _wave(self, peak: float, cycles: int = 1) -> Floats:
+        return np.cos(2 * np.pi * cycles * (self._phase - peak))
+
+    def _trunk(self) -> Turns:
+        """The shoulders turn against the hips, and the head stays steady."""
+        vigour = self._vigour
+        lean = 0.06 * vigour**2 + 0.008 * vigour * self._wave(0.08, cycles=2)
+        twist, tilt = vigour * self._wave(0.02), vigour * self._wave(0.2)
+        roles = [role for role in ("spine", "chest", "upper_chest") if role in self._body.body]
+        turns: Turns = {}
+        for place, role in enumerate(roles, 1):
+            up = place / len(roles)
+            turns[role] = chained(yaw((0.18 * up - 0.1) * twist), roll(-0.015 * up * tilt), pitch(lean))
+        turns["neck"] = chained(yaw(0.035 * twist), pitch(0.8 * lean))
+        turns["head"] = chained(yaw(0.01 * twist), pitch(0.4 * lean))
+        return turns
+
+    def _arms(self) -> Turns:
+        vigour = self._vigour
+        turns: Turns = {}
+        for side, sign in SIGNS.items():
+            swing = 0.32 * vigour**1.4 * sign * self._wave(0.02) + 0.1 * vigour
+            bend = ELBOW_BEND + 0.2 * vigour + 0.16 * vigour**3 - 0.17 * vigour**1.5 * sign * self._wave(0.08)
+            arm = chained(
+                yaw(0.06 * vigour * self._wave(0.02)), pitch(swing), self._standing.hanging_arm(side)
+            )
+            turns[f"{side}_upper_arm"], turns[f"{side}_lower_arm"] = arm, chained(arm, yaw(-sign * bend))
+            turns[f"{side}_hand"] = chained(arm, yaw(-sign * (bend - 0.1 * vigour * sign * self._wave(0.2))))
+        return turns
+
+    def _foot(self, side: str, turns: Turns) -> Floats:
+        """Adds the turns of a foot and its toes, and gives the ankle's position."""
+        phase = (self._phase + (0.0 if side == "left" else 0.5)) % 1
+        swing = np.clip((phase - STANCE) / (1 - STANCE), 0, 1)
+        stride, heading = self._stride * self._leg, yaw(SIGNS[side] * TOE_OUT)
+        standing, under_hip = self._standing.ankles[side], self._body.legs[side].ankle
+        # The foot leaves and meets the ground at rest, so it neither skids nor stubs.
+        carried = 0.6 * _ease(swing) + 0.4 * swing**3 * (10 - 15 * swing + 6 * swing**2)
+        ankle = standing + np.outer(0.7 * self._stepping, under_hip - standing)
+        ankle += np.outer(stride * (self.centre - phase + carried), FORWARD)
+        ankle += np.outer(_LIFT * self._leg * self._stepping * np.sin(np.pi * swing**0.85), UP)
+        if not self._rolls:
+            turns[f"{side}_foot"] = heading
+            return np.asarray(ankle)
+
+        heel, ball = (rotate(heading, point) for point in self._body.sole(side))
+        toes_up = np.minimum(_TOES_UP * self._vigour, _ROCKING * stride / max(-heel[1], 1e-9))
+        # A long foot on a short leg would lift the ankle to the hip.
+        heel_up = (
+            _HEEL_UP * self._vigour * min(1.0, 0.22 * self._leg / max(float(np.linalg.norm(ball)), 1e-9))
+        )
+        rising = np.clip((phase - _HEEL_OFF) / (STANCE - _HEEL_OFF), 0, 1) ** 2
+        on_ground = heel_up * rising - toes_up * (1 - _ease(phase / _FLAT))
+        falling = _ease((swing - 0.05) / 0.8)
+        in_air = heel_up * (1 - falling + 2.2 * swing * (1 - swing) ** 6) - toes_up * falling
+        angle = np.where(swing > 0, in_air, on_ground)
+        turns[f"{side}_foot"] = chained(pitch(angle), heading)
+        turns[f"{side}_toes"] = chained(pitch(np.minimum(angle, angle * _ease(swing / 0.35))), heading)
+        pivot = np.where(angle[:, None] > 0, ball, heel)
+        return np.asarray(ankle + pivot - rotate(pitch(angle), pivot))
+
+    def _height(self, room: Floats) -> Floats:
+        """How far the hips rise: a smooth bounce, as high as the legs allow."""
+        room = room.reshape(STRIDES, PHASES)
+        dip = (1 + self._wave(0.0, cycles=2).reshape(room.shape)) / 2
+        bounce = np.ptp(room, axis=1, keepdims=True)
+        if self._rolls:
+            bounce = np.minimum(bounce, _BOUNCE * self._leg * self._vigour[::PHASES, None] ** 1.5)
+        return np.ravel((room + bounce * dip).min(axis=1, keepdims=True) - bounce * dip)

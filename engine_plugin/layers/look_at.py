@@ -1,0 +1,122 @@
+"""Looking at something."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets import quaternions
+from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.rig import Joint, Rig
+from engine_plugin.components.transform import ORIGIN
+from engine_plugin.kernels.compiling import Table
+from engine_plugin.kernels.layers.look_at import LookRecord, NeckRecord, look
+from engine_plugin.kernels.memory import address_of
+from engine_plugin.layers.layer import Plan, Setting
+from engine_plugin.layers.pivots import Pivots, own_axis, pinned_children
+from engine_plugin.layers.targets import Aiming, Target
+from engine_plugin.tables.derived import derived
+
+_SHARES = {"spine": 0.08, "chest": 0.12, "upper_chest": 0.1, "neck": 0.25, "head": 0.45}
+_WIDEST = math.radians(179)
+
+
+class LookAt(Aiming):
+    """Turns the face to `target`, with spine, neck and head each taking a share.
+
+    `max_yaw` and `max_pitch` limit the turn from where the pose faces. `smoothing` is the seconds in which
+    it closes about two thirds of the way. `joints` replaces the humanoid's with a chain of your own, each
+    with its share or all alike. Its last joint looks, and faces the model's forward at rest.
+    """
+
+    _RECORD = LookRecord
+    smoothing = Setting(0)
+
+    def __init__(
+        self,
+        target: Target = None,
+        *,
+        offset: ArrayLike = ORIGIN,
+        max_yaw: float = math.radians(80),
+        max_pitch: float = math.radians(50),
+        smoothing: float = 0.12,
+        joints: Mapping[Joint, float] | Sequence[Joint] | Joint | None = None,
+        weight: float = 1.0,
+    ) -> None:
+        self.target, self.smoothing, self.weight = target, smoothing, weight
+        self.max_yaw, self.max_pitch = max_yaw, max_pitch
+        if offset is not ORIGIN:
+            self.offset = offset
+        self._shares: tuple[tuple[Joint, float], ...] | None = None
+        if joints is not None:
+            listed = [joints] if isinstance(joints, str | int) else joints
+            shares = listed if isinstance(listed, Mapping) else dict.fromkeys(listed, 1.0)
+            self._shares = tuple(
+                (joint, finite(share, "a joint's share", 0)) for joint, share in shares.items()
+            )
+            if not sum(share for _, share in self._shares):
+                raise ValueError(f"joints must give some joint a share above 0, not {joints!r}")
+
+    @property
+    def max_yaw(self) -> float:
+        return 2 * math.atan(self._record.yaw_limit)
+
+    @max_yaw.setter
+    def max_yaw(self, angle: float) -> None:
+        self._record.yaw_limit = math.tan(min(finite(angle, "max_yaw", 0, math.pi), _WIDEST) / 2)
+
+    @property
+    def max_pitch(self) -> float:
+        return 2 * math.atan(self._record.rise_limit)
+
+    @max_pitch.setter
+    def max_pitch(self, angle: float) -> None:
+        self._record.rise_limit = math.tan(min(finite(angle, "max_pitch", 0, math.pi), _WIDEST / 2) / 2)
+
+    def _prepare(self, rig: Rig) -> Plan:
+        return derived(rig, (LookAt, self._shares), lambda: _Neck(rig, self._chosen(rig)))
+
+    def _chosen(self, rig: Rig) -> dict[int, float]:
+        if self._shares is not None:
+            return {rig.index(joint): share for joint, share in self._shares}
+        body = rig.humanoid
+        try:
+            body.require("head", user="LookAt")
+        except ValueError as error:
+            raise ValueError(f'{error}, or pass LookAt(joints=["...", "..."])') from None
+        lineage = body._figure.puppet.lineage(body._joints["head"])
+        found = {body._joints[role]: share for role, share in _SHARES.items() if role in body}
+        return {
+            j: share for j, share in found.items() if j in lineage and pinned_children(rig, j) is not None
+        }
+
+    def _run(self, table: Table, dt: float) -> None:
+        look(table, dt)
+
+
+class _Neck:
+    def __init__(self, rig: Rig, shares: dict[int, float]) -> None:
+        body, head = rig.humanoid, max(shares)
+        puppet = body._figure.puppet
+        chain = puppet.lineage(head)[::-1]
+        for stray in shares.keys() - chain:
+            raise ValueError(
+                f"LookAt needs one chain, but {rig.names[head]!r} is not under {rig.names[stray]!r}"
+            )
+        amounts = {joint: shares.get(joint, 0.0) / sum(shares.values()) for joint in chain}
+        self._pivots = Pivots(rig, amounts)
+
+        axes = np.column_stack([own_axis(rig, head, axis) for axis in (body.left, body.up, body.forward)])
+        parent = rig.rest_pose.matrices[chain[-2], :3, :3] if len(chain) > 1 else np.eye(3)
+        volume = float(np.linalg.det(parent)) or 1.0
+        upright = body._stance.positions if body._figure.whole else puppet.rest
+        lever = sum(amount * (upright[head] - upright[joint]) for joint, amount in amounts.items())
+        self._record = NeckRecord(
+            self._pivots.address,
+            math.copysign(1, volume),
+            chain.index(min(shares)),
+            *quaternions.from_matrix(axes),
+            *(lever @ body._figure.frame / abs(volume) ** (1 / 3)),
+        )
+        self.address = address_of(self._record)

@@ -1,0 +1,66 @@
+"""Walking without a clip."""
+
+import numpy as np
+
+from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.rig import Rig
+from engine_plugin.kernels.compiling import Table
+from engine_plugin.kernels.layers.walking import GaitRecord, WalkRecord, walk
+from engine_plugin.kernels.memory import address_of
+from engine_plugin.kernels.workers import thread_scratch
+from engine_plugin.layers.gait import Gait
+from engine_plugin.layers.idle import Stance
+from engine_plugin.layers.layer import Plan
+from engine_plugin.layers.limbs import Legs
+from engine_plugin.layers.mannequin import Mannequin, PoseTable
+from engine_plugin.layers.standing import Standing
+from engine_plugin.tables.derived import derived
+
+
+class ProceduralWalk(Stance):
+    """Walks at `speed` wherever no track plays, and at no speed stands as `Idle` does.
+
+    `speed` is in the world's units a second, and below 0 walks backwards. With None it keeps up with the
+    entity's Transform. It never moves the Transform. The other arguments are those of `Idle`.
+    """
+
+    _RECORD = WalkRecord
+
+    def __init__(
+        self,
+        speed: float | None = None,
+        *,
+        rate: float = 1.0,
+        depth: float = 1.0,
+        phase: float | None = None,
+        sway: float = 1.0,
+        weight: float = 1.0,
+    ) -> None:
+        super().__init__(rate=rate, depth=depth, phase=phase, sway=sway, weight=weight)
+        self.speed = speed
+
+    @property
+    def speed(self) -> float | None:
+        return self._record.speed if self._record.driven else None
+
+    @speed.setter
+    def speed(self, speed: float | None) -> None:
+        self._record.speed = 0.0 if speed is None else finite(speed, "speed")
+        self._record.driven = speed is not None
+
+    def _prepare(self, rig: Rig) -> Plan:
+        return derived(rig, ProceduralWalk, lambda: _Steps(rig))
+
+    def _run(self, table: Table, dt: float) -> None:
+        walk(table, dt, thread_scratch())
+
+
+class _Steps:
+    def __init__(self, rig: Rig) -> None:
+        standing = Standing(Mannequin(rig, "ProceduralWalk"))
+        gait = Gait(standing)
+        self._poses = PoseTable(rig, np.concatenate([standing.rows(), gait.rows()]))
+        self._legs = Legs(rig, "ProceduralWalk")
+        x, _, z = standing.ankles["left"] / rig.humanoid.leg_length
+        self._record = GaitRecord(self._poses.address, self._legs.address, gait.centre, x, z)
+        self.address = address_of(self._record)

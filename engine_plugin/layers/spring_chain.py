@@ -1,0 +1,125 @@
+"""Tails, hair and capes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets.anatomy.vectors import length
+from engine_plugin.assets.arrays import Floats, float_array
+from engine_plugin.assets.rig import Joint, Rig
+from engine_plugin.components.transform import ORIGIN
+from engine_plugin.kernels.compiling import Table
+from engine_plugin.kernels.layers import springs
+from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.layers.layer import Layer, Plan, Setting, VectorSetting
+from engine_plugin.tables.derived import derived
+
+_KEPT = springs.BONE  # numbers of a bone's state that last from tick to tick
+
+
+class SpringChain(Layer):
+    """Lets `root`, and all the joints under it, trail behind the pose and swing back. It takes several too.
+
+    `frequency` is the swings a second of the tip: lower is softer. `damping` goes from 0, which rings for
+    ever, to 1, which does not overshoot. `drag` makes it stream behind a steady run. `gravity` is an
+    acceleration in the world, which also serves as wind. No bone strays beyond `max_angle` from the pose.
+    """
+
+    _RECORD = springs.SpringRecord
+
+    frequency = Setting(0.01, 1000)
+    damping = Setting(0, 1)
+    drag = Setting(0, 1e6)
+    max_angle = Setting(0, math.pi)
+    gravity = VectorSetting()
+
+    def __init__(
+        self,
+        root: Joint | Sequence[Joint],
+        *,
+        frequency: float = 1.8,
+        damping: float = 0.35,
+        drag: float = 0.0,
+        gravity: ArrayLike = ORIGIN,
+        max_angle: float = math.radians(70),
+        weight: float = 1.0,
+    ) -> None:
+        self._roots = (root,) if isinstance(root, str | int | np.integer) else tuple(root)
+        if not self._roots:
+            raise ValueError("root must name at least one joint")
+        self.frequency, self.damping, self.drag = frequency, damping, drag
+        self.gravity, self.max_angle, self.weight = gravity, max_angle, weight
+        self._states = np.zeros((0, springs.STATE_SIZE))
+
+    def reset(self) -> None:
+        """Stills the chain. A teleport needs no call: the chain comes along as it is."""
+        self._record.settled = False
+
+    def get_state(self) -> dict[str, Any]:
+        return {**super().get_state(), "bones": self._states[:, :_KEPT].tolist()}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        self._load_record(state)
+        bones = float_array(state.get("bones", math.nan), (None, _KEPT), "the state's bones", np.float64)
+        super().set_state(state)
+        self._states = np.pad(bones, [(0, 0), (0, springs.STATE_SIZE - _KEPT)])
+        self._changed()
+
+    def _prepare(self, rig: Rig) -> Plan:
+        bones = derived(rig, (SpringChain, self._roots), lambda: _measure(rig, self._roots))
+        count = len(bones.array) // springs.BONE_SIZE
+        if len(self._states) != count:
+            self._states = np.zeros((count, springs.STATE_SIZE))
+            self.reset()
+        return _Chain(bones, self._states, rig.humanoid.size)
+
+    def _run(self, table: Table, dt: float) -> None:
+        springs.swing_chains(table, dt)
+
+
+class _Chain:
+    def __init__(self, bones: Buffer, states: Floats, size: float) -> None:
+        self._kept = bones, states
+        self._record = springs.ChainRecord(len(states), bones.address, states.ctypes.data, size)
+        self.address = address_of(self._record)
+
+
+def _measure(rig: Rig, roots: tuple[Joint, ...]) -> Buffer:
+    figure = rig.humanoid._figure
+    joints = sorted({joint for root in roots for joint in figure.below(rig.index(root))})
+    rows: dict[int, int] = {}  # by joint, the row of its bone or of the nearest above it
+    bones: list[list[float]] = []
+    for joint in joints:
+        above, span = rows.get(figure.puppet.parents[joint], -1), _span(rig, joint)
+        rows[joint] = above
+        if length(span) > 1e-6 * rig.humanoid.size:
+            along = length(span) + (bones[above][springs.ALONG] if above >= 0 else 0)
+            tip = np.linalg.pinv(rig.rest_pose.matrices[joint, :3, :3]) @ span
+            rows[joint] = len(bones)
+            bones.append([joint, above, along, 0.0, *tip])
+    if not bones:
+        raise ValueError(f"SpringChain found nothing to swing: the bones of {roots!r} have no length")
+    table = np.array(bones)
+    longest = table[:, springs.ALONG].copy()  # the whole of the chain that each bone is in
+    for row, above in reversed(list(enumerate(table[:, springs.ABOVE].astype(int)))):
+        if above >= 0:
+            longest[above] = max(longest[above], longest[row])
+    # Lag goes with one over this squared, so the chain curves instead of tipping over at its root.
+    table[:, springs.FIRMNESS] = (longest / table[:, springs.ALONG]) ** 0.75
+    return Buffer.of(table, np.float64)
+
+
+def _span(rig: Rig, joint: int) -> Floats:
+    """From a joint to the tip of its bone, in model space at rest."""
+    figure = rig.humanoid._figure
+    start = figure.rest[joint]
+    if children := figure.children[joint]:
+        return np.asarray(figure.rest[children].mean(axis=0) - start)
+    flesh = figure.flesh[figure.flesh_of(joint)]
+    onward = start - figure.rest[figure.puppet.parents[joint]]
+    if len(flesh) > 3 and length(centre := flesh.mean(axis=0) - start) > 0.2 * length(np.ptp(flesh, axis=0)):
+        return np.asarray(2 * centre)
+    return np.asarray(onward)

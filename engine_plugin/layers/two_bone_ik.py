@@ -1,0 +1,87 @@
+"""Reaching for a point."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets.rig import Joint, Rig
+from engine_plugin.components.transform import ORIGIN
+from engine_plugin.kernels.compiling import Table
+from engine_plugin.kernels.layers.limbs import ReachRecord, reach
+from engine_plugin.layers.layer import Plan
+from engine_plugin.layers.limbs import LIMB_ROLES, Limb, humanoid_limb
+from engine_plugin.layers.targets import Aiming, Target
+from engine_plugin.tables.derived import derived
+
+
+class TwoBoneIK(Aiming):
+    """Bends a chain of three joints so that its end is at `target`, or points there if that is too far.
+
+    `chain` is the three joints, or only the end, such as "left_hand". The middle joint points to `pole`;
+    without one it keeps to the side that the pose has. With `keep_rotation` the end does not turn.
+    """
+
+    _RECORD = ReachRecord
+    _AIMS = ("target", "pole")
+
+    def __init__(
+        self,
+        chain: Joint | Sequence[Joint],
+        target: Target = None,
+        *,
+        pole: Target = None,
+        offset: ArrayLike = ORIGIN,
+        keep_rotation: bool = False,
+        weight: float = 1.0,
+    ) -> None:
+        self._chain = (chain,) if isinstance(chain, str | int | np.integer) else tuple(chain)
+        if len(self._chain) not in (1, 3):
+            raise ValueError(f"chain must be three joints, or the last of them, not {chain!r}")
+        self.target, self.pole, self.offset = target, pole, offset
+        self.keep_rotation, self.weight = keep_rotation, weight
+
+    @property
+    def pole(self) -> Target:
+        return self._aim("pole")
+
+    @pole.setter
+    def pole(self, pole: Target) -> None:
+        self._aim_at("pole", pole)
+
+    @property
+    def keep_rotation(self) -> bool:
+        return bool(self._record.keep_rotation)
+
+    @keep_rotation.setter
+    def keep_rotation(self, keep: bool) -> None:
+        self._record.keep_rotation = bool(keep)
+
+    def _prepare(self, rig: Rig) -> Plan:
+        return derived(rig, (TwoBoneIK, self._chain), lambda: _limb(rig, self._chain))
+
+    def _run(self, table: Table, dt: float) -> None:
+        reach(table, dt)
+
+
+def _limb(rig: Rig, chain: tuple[Joint, ...]) -> Limb:
+    body = rig.humanoid
+    for roles in LIMB_ROLES:
+        if all(
+            given in (r, body.get(r), body._joints.get(r))
+            for given, r in zip(chain[::-1], roles[::-1], strict=False)
+        ):
+            if chain[-1] in rig.names and roles[0] not in body:
+                break
+            body.require(*roles[:2], user="TwoBoneIK")
+            if body._joints[roles[0]] in body._figure.puppet.lineage(body._joints[roles[1]]):
+                return humanoid_limb(rig, roles)
+    joints = [rig.index(joint) for joint in chain]
+    lineage = body._figure.puppet.lineage(joints[-1])
+    if len(joints) == 1:
+        joints = lineage[2::-1]
+    if len(set(joints)) < 3 or joints != sorted(joints) or not set(joints) <= set(lineage):
+        names = ", ".join(repr(rig.names[joint]) for joint in joints)
+        raise ValueError(f"TwoBoneIK needs three joints, each under the one before, not {names}")
+    upper, lower, end = joints
+    return Limb(rig, upper, lower, end)
