@@ -1,11 +1,13 @@
 """Where the scene is seen from."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from engine_plugin.assets.arrays import finite
 from engine_plugin.components.settings import TINY, Check, Settings, flag, number, optional
+from engine_plugin.components.transform import Transform
 
 
 def _field_of_view(value: Any, what: str) -> float:
@@ -32,3 +34,11 @@ class Camera(Settings):
         "height": optional(number(TINY)),
         "active": flag,
     }
+
+
+def newest_active(
+    cameras: Mapping[int, tuple[Camera, Transform | None]],
+) -> tuple[Camera, Transform | None] | None:
+    """The one in use, of cameras by entity."""
+    entity = max((number for number, (camera, _) in cameras.items() if camera.active), default=None)
+    return None if entity is None else cameras[entity]

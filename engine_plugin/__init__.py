@@ -26,6 +26,7 @@ from engine_plugin.components.blend_space import BlendSpace2D as BlendSpace2D
 from engine_plugin.components.camera import Camera as Camera
 from engine_plugin.components.directional_light import DirectionalLight as DirectionalLight
 from engine_plugin.components.fog import Fog as Fog
+from engine_plugin.components.level_of_detail import LevelOfDetail as LevelOfDetail
 from engine_plugin.components.procedural_pose import ProceduralPose as ProceduralPose
 from engine_plugin.components.root_motion import RootMotion as RootMotion
 from engine_plugin.components.skeleton import Skeleton as Skeleton
@@ -66,6 +67,7 @@ from engine_plugin.systems.palette_upload import PaletteUploadSystem as PaletteU
 from engine_plugin.systems.procedural import ProceduralSystem as ProceduralSystem
 from engine_plugin.systems.render import RenderSystem as RenderSystem
 from engine_plugin.systems.sampling import SamplingSystem as SamplingSystem
+from engine_plugin.warming import warm_up as warm_up
 from engine_plugin.window import has_display as has_display
 from engine_plugin.window import open_window as open_window
 from engine_plugin.window import screenshot as screenshot

@@ -13,6 +13,7 @@ from engine_plugin.stage import Stage
 from engine_plugin.systems.attachments import AttachmentSystem
 from engine_plugin.systems.blending import BlendingSystem
 from engine_plugin.systems.control import ControlSystem
+from engine_plugin.systems.detail import DetailSystem
 from engine_plugin.systems.events import EventSystem
 from engine_plugin.systems.hierarchy import HierarchySystem
 from engine_plugin.systems.palette_upload import PaletteUploadSystem
@@ -25,6 +26,7 @@ from engine_plugin.systems.system import System
 
 # One tick, in order.
 _SYSTEMS: tuple[type[System], ...] = (
+    DetailSystem,
     ControlSystem,
     SamplingSystem,
     BlendingSystem,

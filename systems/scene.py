@@ -178,7 +178,7 @@ class Scene:
                 self.note_missing(actor, AnimationPlayer, Skeleton)
         else:
             skeleton._entity, skeleton._transform = entity, actor.transform
-            skeleton._record.edited, skeleton._record.held = True, False
+            skeleton._record.edited = True
             if mesh and self.attempt(actor, mesh._check_fits, skeleton):
                 actor.mesh = mesh
             if player:

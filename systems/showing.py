@@ -4,7 +4,7 @@ from typing import Any
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.components.ambient_light import AmbientLight
-from engine_plugin.components.camera import Camera
+from engine_plugin.components.camera import Camera, newest_active
 from engine_plugin.components.directional_light import DirectionalLight
 from engine_plugin.components.fog import Fog
 from engine_plugin.components.skinned_mesh import SkinnedMesh
@@ -93,8 +93,7 @@ class Showing:
     def _camera(self, entity: int | None) -> tuple[Camera, Transform | None] | None:
         cameras = self._fixtures[Camera]
         if entity is None:
-            entity = max((number for number, (camera, _) in cameras.items() if camera.active), default=None)
-            return None if entity is None else cameras[entity]
+            return newest_active(cameras)
         if not isinstance(entity, int) or entity not in cameras:
             raise ValueError(
                 f"camera must be an entity that has a Camera in the plugin's world, not {entity!r}"

@@ -1,0 +1,45 @@
+"""Saves work on characters that are far away or out of view."""
+
+from typing import Any, Self
+
+from engine_plugin.assets.arrays import finite
+from engine_plugin.components.component import Component
+from engine_plugin.kernels.detail import DetailRecord
+
+
+class LevelOfDetail(Component):
+    """Poses the entity only every few ticks. Its clocks, events and root motion stay exact.
+
+    Each `distance` from the camera adds a tick between poses, up to one pose in `slowest` ticks. That is also
+    the rate of an entity that the latest draw culled. While a pose is held, writes to its joints are dropped.
+    """
+
+    __slots__ = ("_record",)
+
+    def __init__(self, distance: float = 20.0, *, slowest: int = 8) -> None:
+        self._record = DetailRecord()
+        self.distance, self.slowest = distance, slowest
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return type(self)(self.distance, slowest=self.slowest)
+
+    @property
+    def distance(self) -> float:
+        return self._record.distance
+
+    @distance.setter
+    def distance(self, distance: float) -> None:
+        self._record.distance = finite(distance, "distance", 1e-9)
+
+    @property
+    def slowest(self) -> int:
+        return self._record.slowest
+
+    @slowest.setter
+    def slowest(self, ticks: int) -> None:
+        self._record.slowest = int(finite(ticks, "slowest", 1, 1e6))
+
+    @property
+    def interval(self) -> int:
+        """The ticks from one pose to the next, as of the latest tick."""
+        return max(self._record.interval, 1)
