@@ -1,0 +1,1 @@
+"""Each contestant is a process that answers requests on its standard streams."""

@@ -1,0 +1,34 @@
+"""The rows that the benchmark prints."""
+
+from typing import NamedTuple
+
+
+class Row(NamedTuple):
+    case: str
+    value: float
+    unit: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def reached(self) -> bool:
+        too_low = self.at_least is not None and self.value < self.at_least
+        return not (too_low or (self.at_most is not None and self.value > self.at_most))
+
+    def cells(self) -> list[str]:
+        target = (
+            f"at least {self.at_least:g}"
+            if self.at_least
+            else f"at most {self.at_most:g}"
+            if self.at_most
+            else ""
+        )
+        return [self.case, f"{self.value:.3g} {self.unit}", target + ("" if self.reached else ": MISSED")]
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    """In Markdown, ready for the manual."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for cells in (header, ["-" * width for width in widths], *rows):
+        print("| " + " | ".join(map(str.ljust, cells, widths)) + " |")
+    print(flush=True)
