@@ -16,6 +16,15 @@ settings.load_profile("seeded")
 _worlds = itertools.count()
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A test that lacks GL, the corpus or a tool skips on a developer's machine, and fails in .ci/run."""
+    report = yield
+    if report.skipped and os.environ.get("ESPER_RIG_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"ESPER_RIG_NO_SKIPS is set. {report.longrepr[-1]}"
+    return report
+
+
 @pytest.fixture(autouse=True)
 def fresh_world():
     """Every test gets an esper world of its own."""
@@ -29,7 +38,10 @@ def fresh_world():
 
 @pytest.fixture(scope="session")
 def _shared_window():
-    return engine_plugin.open_window(64, 64, headless=True, samples=0)
+    try:
+        return engine_plugin.open_window(64, 64, headless=True, samples=0)
+    except RuntimeError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture
@@ -51,7 +63,7 @@ def window(_shared_window):
 def display():
     """The environment for a subprocess that opens a real window: that of an Xvfb, which xdotool can drive."""
     if not (sys.platform == "linux" and shutil.which("Xvfb") and shutil.which("xdotool")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Xvfb and xdotool")
+        pytest.skip("needs Xvfb and xdotool")
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1400x900x24", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
