@@ -4,19 +4,17 @@ import argparse
 import importlib
 import io
 import os
+import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
 
+from engine_plugin import commands
 from engine_plugin.assets.errors import ModelWarning
 
-# Modules of engine_plugin.commands. Each has a docstring, whose first line is its help, and the functions
+# Each of these modules has a docstring, whose first line is its help, and the functions
 # `add_arguments(parser)` and `run(args) -> int`. All are imported at start, so heavy imports go in `run`.
-COMMANDS: list[str] = [
-    # one a line
-    "convert",
-    "inspect",
-]
+_COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__) if module.name != "options"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -46,11 +44,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="esper-rig", description="Skeletal animation for esper and pyglet.")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name in COMMANDS:
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name in _COMMANDS:
         module = importlib.import_module(f"engine_plugin.commands.{name}")
         about = module.__doc__ or ""
-        command = commands.add_parser(name, help=about.partition("\n")[0], description=about)
+        command = subparsers.add_parser(name, help=about.partition("\n")[0], description=about)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
