@@ -23,11 +23,12 @@ class AnimationPlayer(Component):
     what it keys. Weights that total over 1 are normalised, and below 1 the rest pose fills the remainder.
     """
 
-    __slots__ = ("_clips", "_mixer")
+    __slots__ = ("_clips", "_controllers", "_mixer")
 
     def __init__(self, clips: Iterable[Clip] = ()) -> None:
         self._clips = clips if isinstance(clips, Clips) else Clips(clips)
         self._mixer = Mixer()
+        self._controllers: dict[type, Any] = {}  # those that chose its tracks, to stop them when one goes
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = type(self)(self._clips)

@@ -108,13 +108,14 @@ class BlendSpace(Controller):
                 track._record.space, track._record.point = address_of(self._space), track._cue.slot[1]
 
     def _keys(self) -> list[str]:
-        return [type(self).__name__]
+        return [self._KIND]
 
     def _set_up(self, player: AnimationPlayer) -> None:
         (key,) = self._keys()
-        if all(track._leaving for track in slotted(player, key)):
+        if not self._has_started(player, key):
             cues = self._cues(player, key, True, 1.0, self._priority, self._mask, None)
             player._mixer.switch(cues, cues[0].level, 0.0, restart=False)
+            self._note_start(player, key)
         self._link(slotted(player, key))
 
 
@@ -126,6 +127,7 @@ class BlendSpace1D(BlendSpace):
     """
 
     __slots__ = ()
+    _KIND = "BlendSpace1D"
 
     def __init__(
         self,
@@ -157,6 +159,7 @@ class BlendSpace2D(BlendSpace):
     """
 
     __slots__ = ()
+    _KIND = "BlendSpace2D"
 
     def __init__(
         self,

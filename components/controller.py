@@ -1,5 +1,7 @@
 """What blend spaces and state machines have in common."""
 
+from typing import ClassVar
+
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.component import Component
 from engine_plugin.kernels.records import ControllerRecord
@@ -11,6 +13,7 @@ class Controller(Component):
 
     __slots__ = ("_record",)
 
+    _KIND: ClassVar[str]  # stands in saved games
     _record: ControllerRecord
 
     def _set_up(self, player: AnimationPlayer) -> None:
@@ -24,7 +27,15 @@ class Controller(Component):
     def _keys(self) -> list[str]:
         raise NotImplementedError
 
+    def _has_started(self, player: AnimationPlayer, key: str) -> bool:
+        """If so, and its tracks are gone, the game has played over them, and that stands."""
+        return player._mixer.started.get(self._KIND) == key
+
+    def _note_start(self, player: AnimationPlayer, key: str) -> None:
+        player._mixer.started[self._KIND] = key
+
     def _release(self, player: AnimationPlayer) -> None:
+        player._mixer.started.pop(self._KIND, None)
         player._mixer.stop([track for key in self._keys() for track in slotted(player, key)], 0.0)
 
 

@@ -9,7 +9,7 @@ from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.components.component import Component
 from engine_plugin.kernels.memory import address_of
 from engine_plugin.kernels.records import RootMotionRecord
-from engine_plugin.playback.mixer import Extraction
+from engine_plugin.playback.track_list import Extraction
 
 
 class RootMotion(Component):

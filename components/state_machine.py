@@ -25,6 +25,8 @@ from engine_plugin.tables.mask_table import Mask
 
 Motion: TypeAlias = ClipKey | BlendSpace | Layer | None
 
+_LONG_AGO = -1e300  # every exit time has passed for a state whose clip the game has replaced
+
 
 @dataclass(frozen=True)
 class State:
@@ -64,6 +66,7 @@ class StateMachine(Controller):
         "_track",
         "_values",
     )
+    _KIND = "StateMachine"
 
     def __init__(
         self,
@@ -179,7 +182,7 @@ class StateMachine(Controller):
         return place
 
     def _keys(self) -> list[str]:
-        return [f"state {name}" for name in self._names]
+        return list(map(_key_of, self._names))
 
     def _set_up(self, player: AnimationPlayer) -> None:
         for (name, state), key in zip(self._states.items(), self._keys(), strict=True):
@@ -193,11 +196,13 @@ class StateMachine(Controller):
                 self._cues[name] = [player._cue(motion, *options, False, state.sync)._replace(slot=(key, 0))]
             for cue in self._cues[name]:
                 player._mixer.tables_for(cue)  # now, and not at the first transition
-        tracks = [track for track in slotted(player, self._keys()[self._record.state]) if not track._leaving]
-        if self._cues[self.state] and not tracks:
+        key, cues = _key_of(self.state), self._cues[self.state]
+        if cues and not self._has_started(player, key):
             self._enter(player, self.state, 0.0, inertial=False)
-        else:
-            self._time_by(tracks)
+            return
+        self._time_by(slotted(player, key)[-len(cues) :] if cues else ())
+        if cues and self._track is None:
+            self._record.entered = _LONG_AGO
 
     def _take(self, player: AnimationPlayer, transition: int) -> None:
         taken = self._table.transitions[transition]
@@ -215,12 +220,17 @@ class StateMachine(Controller):
         for owner, (layer, weight) in self._layers.items():
             layer.fade(weight if owner == name else 0.0, fade)
         self._record.state = self._names.index(name)
+        self._note_start(player, _key_of(name))
         self._time_by(tracks)
         self._record.entered = self._track._record.passes if self._track else player.clock
 
     def _time_by(self, tracks: Iterable[Track]) -> None:
         self._track = max(tracks, key=lambda track: track.clip.duration, default=None)
         self._record.track = self._track._address if self._track else 0
+
+
+def _key_of(state: str) -> str:
+    return f"state {state}"
 
 
 def _own(declared: Motion | State) -> State:

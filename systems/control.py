@@ -38,7 +38,9 @@ class ControlSystem(System):
 
     def actor_changed(self, entity: int, actor: Actor | None) -> None:
         has_one = actor is not None and not actor.components.keys().isdisjoint(_KINDS)
-        if not has_one and entity not in self._entities:
+        if not (
+            has_one or entity in self._entities or (actor and actor.player and actor.player._controllers)
+        ):
             return
         (self._entities.add if has_one else self._entities.discard)(entity)
         for kind in _KINDS:
@@ -46,13 +48,14 @@ class ControlSystem(System):
             if actor is None:
                 continue
             controller, player = self._scene.claim(actor, kind), actor.player
-            if old and old.player is player and old.controller is not controller:
-                old.controller._release(old.player)
+            if player and player._controllers.get(kind, controller) is not controller:
+                player._controllers.pop(kind)._release(player)
             if controller is None:
                 continue
             if player is None:
                 self._scene.note_missing(actor, kind, AnimationPlayer)
                 continue
+            player._controllers[kind] = controller
             if old is None or (old.controller, old.player) != (controller, player):
                 controller._record.generation = -1
             row = address_of(controller._record), player._mixer.address, 0

@@ -40,7 +40,7 @@ def fresh_world():
 def _shared_window():
     try:
         return engine_plugin.open_window(64, 64, headless=True, samples=0)
-    except RuntimeError as error:
+    except OSError as error:
         pytest.skip(str(error))
 
 

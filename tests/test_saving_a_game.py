@@ -178,6 +178,7 @@ def test_a_state_of_version_1_opens():
         {
             "version": 1,
             "clock": 3,
+            "started": {},
             "priority_blend": 1,
             "ramps": {},
             "tracks": [track],
@@ -193,3 +194,16 @@ def test_a_state_of_version_1_opens():
 def test_pickling_is_refused_since_addresses_would_not_survive_it(component):
     with pytest.raises(TypeError, match="get_state"):
         pickle.dumps(component)
+
+
+@pytest.mark.parametrize("controller", [new_machine, lambda: BlendSpace1D({0: "a", 1: "b"})])
+def test_a_clip_played_over_a_controller_is_still_playing_after_a_restore(controller):
+    old, new = controller(), controller()
+    first, second = Character(*CLIPS, extra=[old]), Character(*CLIPS, extra=[new])
+    esper.process(0.1)
+    first.player.play("d", loop=False)
+    esper.process(0.3)
+    second.player.set_state(first.player.get_state())
+    new.set_state(old.get_state())
+    esper.process(0.2)
+    assert [(track.name, track.time) for track in second.player.tracks] == [("d", pytest.approx(0.5))]

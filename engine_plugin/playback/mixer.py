@@ -1,86 +1,24 @@
-"""The tracks of one player, kept in step with the records that kernels read."""
+"""What happens to a player's tracks: fades, the queue and scheduled changes."""
 
-import math
 from bisect import insort
 from collections.abc import Iterable, Sequence
-from operator import attrgetter, itemgetter
-from typing import TYPE_CHECKING
+from operator import attrgetter
 
 from engine_plugin.assets.arrays import finite
-from engine_plugin.assets.clip import Clip
-from engine_plugin.assets.rig import Rig
-from engine_plugin.kernels.memory import address_of
-from engine_plugin.kernels.records import ONCE, PlayerRecord, RampRecord
+from engine_plugin.kernels.records import ONCE, RampRecord
 from engine_plugin.playback.changes import Change
 from engine_plugin.playback.cue import LOOPS, Cue, Queued
-from engine_plugin.playback.events import AnimationEvent, span_events
 from engine_plugin.playback.ramps import Ramped, end_of
 from engine_plugin.playback.track import Track
-from engine_plugin.tables.clip_table import ClipTable, clip_table
-from engine_plugin.tables.path_table import PathTable, path_table
-
-if TYPE_CHECKING:
-    from engine_plugin.playback.inertia import Offset
-
-Extraction = tuple[int | None, bool, bool]  # root motion's joint, yaw and vertical
+from engine_plugin.playback.track_list import TrackList
 
 _UNSEEN = 1e-4  # a track that is fading out and weighs less is not worth another fade
-_LEVEL = attrgetter("_cue.level")
 
 
-class Mixer(Ramped):
+class Mixer(TrackList):
     """Arguments are already checked here. `AnimationPlayer` is the public face."""
 
-    __slots__ = (
-        "__weakref__",
-        "_events",
-        "_events_tick",
-        "address",
-        "agenda",
-        "extraction",
-        "leads",
-        "offset",
-        "record",
-        "rig",
-        "tracks",
-    )
-
-    def __init__(self) -> None:
-        self._record = self.record = PlayerRecord()
-        self.record.priority_blend, self.record.due = 1.0, math.inf
-        self.address = address_of(self.record)
-        self._ramps = {}
-        self.rig: Rig | None = None  # once set, only ever replaced by one that matches
-        self.tracks: list[Track] = []  # in blending order
-        self.leads: dict[tuple[bool, int], Track] = {}  # what was last played at each level
-        self.agenda: list[Change] = []  # not yet begun, earliest first
-        self.offset: Offset | None = None  # of an inertial transition
-        self.extraction: Extraction | None = None
-        self._events: list[AnimationEvent] = []
-        self._events_tick = 0
-
-    def check_clip(self, clip: Clip, rig: Rig | None = None) -> None:
-        rig = rig or self.rig
-        if rig is not None and not clip.rig.matches(rig):
-            raise ValueError(
-                f"clip {clip.name!r} was made for another rig ({clip.rig!r}, not {rig!r}). "
-                "Use clip.bind(rig) if the joints have the same names, or else retarget(clip, rig)"
-            )
-
-    def bind(self, rig: Rig, extraction: Extraction | None) -> None:
-        """Takes the rig of the entity's Skeleton, and what its RootMotion asks for."""
-        if rig is self.rig and extraction == self.extraction:
-            return
-        for track in self.tracks:
-            self.check_clip(track.clip, rig)
-        if self.rig is not None and not self.rig.matches(rig):
-            raise ValueError(
-                f"its AnimationPlayer has played on {self.rig!r}, but its Skeleton is of {rig!r}"
-            )
-        self.rig, self.extraction = rig, extraction
-        for track in self.tracks:
-            self._load_tables(track)
-        self.record.stale = True
+    __slots__ = ("__weakref__",)
 
     def add(self, cue: Cue, weight: float, time: float | None = None) -> Track:
         """Adds a track, at the start of its clip or in step with its sync group. Call `relink` next."""
@@ -156,7 +94,7 @@ class Mixer(Ramped):
         """Drops everything that plays or is planned, and tells controllers to look again."""
         self._fade_out(list(self.tracks), 0.0)
         self._drop_ramp("priority_blend")
-        self.agenda, self.offset = [], None
+        self.agenda, self.offset, self.started = [], None, {}
         self.record.generation += 1
         self.relink()
 
@@ -216,59 +154,6 @@ class Mixer(Ramped):
             (successor,) = self.switch([cue], cue.level, fade, restart=True)
             successor._queue = tuple(later)
 
-    def events(self) -> list[AnimationEvent]:
-        """Those of the latest tick."""
-        self.collect_events()
-        return self._events
-
-    def collect_events(self) -> None:
-        """Reads the tracks' spans, before the kernel reuses them or a track goes."""
-        if self._events_tick != self.record.tick:
-            self._events, self._events_tick = [], self.record.tick
-        found: list[tuple[float, AnimationEvent]] = []
-        for track in self.tracks:
-            if track._record.happened:
-                found += span_events(track)
-                track._record.happened = 0
-        if found:
-            found.sort(key=itemgetter(0))
-            self._events += map(itemgetter(1), found)
-
-    def relink(self) -> None:
-        """Brings the record up to date with the list of tracks, their ramps and the agenda."""
-        self.tracks.sort(key=_LEVEL)
-        record = self.record
-        due = self.agenda[0]._at if self.agenda else math.inf
-        following, synced, awaiting = 0, False, False
-        ramping = [self] if self._ramps else []
-        if self.offset is not None:
-            following, due = self.offset.address, min(due, self.offset.end)
-        for track in reversed(self.tracks):
-            state = track._record
-            state.next, following = following, track._address
-            state.awaited = bool(track._queue)
-            awaiting, synced = awaiting or state.awaited, synced or state.sync > 0
-            if track._ramps:
-                ramping.append(track)  # type: ignore[arg-type]
-        for holder in ramping:
-            due = min(due, holder._next_due(record.clock))
-        record.first, record.first_active, record.due, record.stale = following, 0, due, True
-        record.ramping, record.synced, record.awaiting = bool(ramping), synced, awaiting
-
-    def tables_for(self, cue: Cue) -> tuple[ClipTable, PathTable | None]:
-        """What plays in the pose, and what moves the entity. Built on first use."""
-        rig = self.rig or cue.clip.rig
-        if not self.extraction or cue.additive or not len(rig):
-            return clip_table(cue.clip, rig, cue.additive), None
-        path = path_table(cue.clip, *self.extraction)
-        return clip_table(path.remainder or cue.clip, rig), path
-
-    def _load_tables(self, track: Track) -> None:
-        table, path = self.tables_for(track._cue)
-        track._record.clip, track._record.path = table.address, path.address if path else 0
-        track._tables = table, path
-        self.record.stale = True
-
     def _affected(self, track: Track | None, field: str, value: float) -> list[tuple[Ramped, float]]:
         """Whose field a change sets, and to what: a seek takes the whole sync group along."""
         if track is None:
@@ -327,12 +212,6 @@ class Mixer(Ramped):
             track._leaving = True
             if not track._ramps.get("weight"):
                 self._remove(track)
-
-    def _remove(self, track: Track) -> None:
-        self.collect_events()
-        self.record.first = self.record.first_active = 0  # until `relink`
-        self.tracks.remove(track)
-        track._mixer, track._record.passes = None, math.inf
 
 
 def _can_resume(track: Track, cue: Cue) -> bool:

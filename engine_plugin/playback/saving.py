@@ -85,6 +85,7 @@ def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> State:
             for change in mixer.agenda
             if not change._cancelled and change._track in places
         ],
+        "started": dict(mixer.started),
         "offset": _save_offset(mixer.offset, mixer.rig) if mixer.offset and mixer.rig else None,
     }
 
@@ -133,6 +134,7 @@ def load_mixer(mixer: Mixer, state: Mapping[str, Any], find_clip: Callable[[Any]
         checked = {field: finite(value, field, *ranges[field]) for field, value in targets.items()}
         owner = None if place is None else mixer.tracks[place]
         mixer.agenda.append(Change(owner, checked, finite(at, "at"), finite(duration, "duration", 0), ease))
+    mixer.started = {str(kind): str(key) for kind, key in state["started"].items()}
     if state["offset"] and mixer.rig:
         mixer.offset = _load_offset(state["offset"], mixer.rig)
     mixer.relink()
