@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias, overload
 import numpy as np
 
 from engine_plugin.assets import limits
-from engine_plugin.assets.arrays import Floats, finite
+from engine_plugin.assets.arrays import Floats, finite, index_array
 from engine_plugin.assets.binding import bind_channels
 from engine_plugin.assets.curves import INTERPOLATIONS, WIDTHS, Channel, Curves, Path
 from engine_plugin.assets.errors import ModelError, unknown_name
@@ -39,7 +39,7 @@ class Clip(Immutable):
         self,
         name: str,
         rig: Rig,
-        channels: Iterable[Channel] = (),
+        channels: Iterable[Channel | Curves] = (),
         *,
         duration: float | None = None,
         markers: Markers = (),
@@ -150,9 +150,14 @@ class Clip(Immutable):
             limits.check_limit(rows * width, limits.MAX_CLIP_VALUES, "values in one clip")
 
 
-def _packed(rig: Rig, channels: Iterable[Channel]) -> tuple[Curves, ...]:
+def _packed(rig: Rig, channels: Iterable[Channel | Curves]) -> tuple[Curves, ...]:
     by_target: dict[tuple[Path, int], Channel] = {}  # of two channels for one target, the later wins
+    ready: list[Curves] = []
     for channel in channels:
+        if isinstance(channel, Curves):  # from a reader, which sees to it that no target comes twice
+            index_array(channel.targets, (None,), "keyed joints", len(rig))
+            ready.append(channel)
+            continue
         if channel.path not in WIDTHS:
             raise unknown_name("channel path", channel.path, WIDTHS)
         if channel.interpolation not in INTERPOLATIONS:
@@ -164,7 +169,7 @@ def _packed(rig: Rig, channels: Iterable[Channel]) -> tuple[Curves, ...]:
     groups: dict[tuple[str, str], list[Channel]] = {}
     for channel in by_target.values():
         groups.setdefault((channel.path, channel.interpolation), []).append(channel)
-    return tuple(Curves(group) for group in groups.values())
+    return (*ready, *map(Curves.joining, groups.values()))
 
 
 class Clips(Immutable, Sequence[Clip]):

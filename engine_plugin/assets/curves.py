@@ -1,6 +1,8 @@
 """Keyframe curves: packed, checked and evaluated a whole kind at a time, since files hold thousands."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
+from itertools import accumulate
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -31,44 +33,54 @@ class Channel(NamedTuple):
 class Curves:
     """Channels of one path and one interpolation, end to end in shared arrays. Targets are indices."""
 
-    def __init__(self, channels: Sequence[Channel]) -> None:
-        self.path: Path = channels[0].path
-        self.interpolation: Interpolation = channels[0].interpolation
-        self.targets: Ints = frozen(np.array([channel.target for channel in channels], dtype=np.int32))
-        what, width = f"{self.path} keys", WIDTHS[self.path]
-        try:
-            times = [np.asarray(channel.times) for channel in channels]
-            values = [self._key_values(channel.values) for channel in channels]
-            counts = [len(keys) for keys in times]
-            if 0 in counts or counts != [len(keys) for keys in values]:
-                raise ValueError("a channel needs at least one key, and one value for each time")
-            joined_times, joined_values = np.concatenate(times), np.concatenate(values)
-        except (TypeError, ValueError) as error:
-            raise ModelError(f"{what}: {error}") from None
-        self.times = float_array(joined_times, (None,), f"times of {what}", np.float64)
-        self.values = float_array(joined_values, (None, width), what)
-        self.starts: Ints = frozen(np.cumsum([0, *counts]))
-        backwards = np.diff(self.times) < 0
+    def __init__(
+        self,
+        path: Path,
+        interpolation: Interpolation,
+        targets: Sequence[int],
+        counts: Sequence[int],
+        times: ArrayLike,
+        values: ArrayLike,
+        tangents: ArrayLike | None = None,
+    ) -> None:
+        """`counts` says how many of the keys each target has: at least one."""
+        self.path: Path = path
+        self.interpolation: Interpolation = interpolation
+        self.targets: Ints = frozen(np.array(targets, dtype=np.int32))
+        self.starts: Ints = frozen(np.array([0, *accumulate(counts)]))
+        what, total, width = f"{path} keys", sum(counts), WIDTHS[path]
+        self.times = float_array(times, (total,), f"times of {what}", np.float64)
+        self.values = float_array(values, (None, width), what)
+        backwards = self.times[1:] < self.times[:-1]
         backwards[self.starts[1:-1] - 1] = False
         if backwards.any():
             raise ModelError(f"times of {what} must ascend")
-        self.tangents = self._key_tangents(channels, counts) if self.interpolation == "cubic" else None
+        self.tangents = (
+            None if tangents is None else float_array(tangents, (total, 2, width), f"tangents of {what}")
+        )
 
-    def _key_values(self, values: ArrayLike) -> Floats:
-        if self.path == "rotation" and isinstance(values, list | tuple):
-            values = [in_xyzw_order(value) for value in values]
-        array = np.asarray(values)
-        return array[:, None] if array.ndim == 1 and self.path == "morph" else array
+    @classmethod
+    def joining(cls, channels: Sequence[Channel]) -> "Curves":
+        """The channels must share their path and interpolation, and have indices as targets."""
+        path, interpolation = channels[0].path, channels[0].interpolation
+        try:
+            times = [np.asarray(channel.times) for channel in channels]
+            values = [_key_values(path, channel.values) for channel in channels]
+            counts = [len(keys) for keys in times]
+            if 0 in counts or counts != [len(keys) for keys in values]:
+                raise ValueError("a channel needs at least one key, and one value for each time")
+            keys = [np.concatenate(times), np.concatenate(values)]
+        except (TypeError, ValueError) as error:
+            raise ModelError(f"{path} keys: {error}") from None
+        if interpolation == "cubic":
+            keys.append(np.concatenate(list(map(_key_tangents, channels, counts))))
+        return cls(path, interpolation, [int(channel.target) for channel in channels], counts, *keys)
 
-    def _key_tangents(self, channels: Sequence[Channel], counts: Sequence[int]) -> Floats:
-        width = WIDTHS[self.path]
-        tangents = [
-            np.zeros((count, 2, width), dtype=np.float32)
-            if channel.tangents is None
-            else float_array(channel.tangents, (count, 2, width), f"tangents of {self.path} keys")
-            for channel, count in zip(channels, counts, strict=True)
-        ]
-        return frozen(np.concatenate(tangents))
+    def renumbered(self, places: Ints) -> "Curves":
+        """The same keys, with `places[target]` in the place of each target."""
+        twin = copy(self)
+        twin.targets = frozen(places[self.targets].astype(np.int32))
+        return twin
 
     def channels(self) -> Iterator[Channel]:
         for target, start, end in zip(self.targets.tolist(), self.starts, self.starts[1:], strict=False):
@@ -108,3 +120,16 @@ class Curves:
         else:
             values = a + (b - a) * u
         return quaternions.unit_rotations(values) if self.path == "rotation" else values
+
+
+def _key_values(path: Path, values: ArrayLike) -> Floats:
+    if path == "rotation" and isinstance(values, list | tuple):
+        values = [in_xyzw_order(value) for value in values]
+    array = np.asarray(values)
+    return array[:, None] if array.ndim == 1 and path == "morph" else array
+
+
+def _key_tangents(channel: Channel, count: int) -> Floats:
+    shape = count, 2, WIDTHS[channel.path]
+    given = np.zeros(shape) if channel.tangents is None else channel.tangents
+    return float_array(given, shape, f"tangents of {channel.path} keys")

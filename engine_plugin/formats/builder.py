@@ -1,16 +1,17 @@
 """Where every reader ends: nodes in any order, with their meshes and clips, become a checked `Model`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.assets import limits, quaternions
-from engine_plugin.assets.arrays import float_array
+from engine_plugin.assets.arrays import Ints, float_array
 from engine_plugin.assets.clip import Clip, Markers
-from engine_plugin.assets.curves import Channel
+from engine_plugin.assets.curves import Channel, Curves
 from engine_plugin.assets.humanoid import ROLES
 from engine_plugin.assets.mesh import Mesh, Skin
 from engine_plugin.assets.model import CollisionBox, Model
@@ -38,6 +39,7 @@ class Motion(NamedTuple):
     duration: float | None = None
     frame_rate: float | None = None
     markers: Markers = ()
+    curves: Sequence[Curves] = ()  # more channels of nodes, already packed
 
 
 class Builder:
@@ -127,7 +129,8 @@ class Builder:
         meshes = [self._placed(mesh, place, moved) for mesh in self._meshes]
         colliders = [self._placed(mesh, place, moved) for mesh in self._colliders]
         boxes = [*map(self.space.box, self.boxes), *_fitted_boxes(rig, colliders)]
-        clips = [self._clip(motion, rig, place) for motion in self._motions]
+        places = np.array(place)
+        clips = [self._clip(motion, rig, places) for motion in self._motions]
         name, warnings = self.source.name, self.source.warnings
         model = Model(rig, meshes, clips, name=name, collision_boxes=boxes, warnings=warnings)
         float_array(rig.rest_pose.matrices, (None, 4, 4), "the joints' places in the model")
@@ -137,6 +140,7 @@ class Builder:
         """The runtime skips runs of joints that no vertex uses or that never move, so those go last."""
         keyed = {c.target for motion in self._motions for c in motion.channels if c.path != "morph"}
         animated = {int(target) for target in keyed}
+        animated.update(*(group.targets.tolist() for motion in self._motions for group in motion.curves))
         carriers: set[int] = set()
         for mesh in self._meshes:
             if mesh.skin is not None and mesh.joints is not None and mesh.weights is not None:
@@ -178,15 +182,18 @@ class Builder:
         node = None if mesh.node is None else place[int(mesh.node)]
         return self.space.mesh(mesh)._with(node=node, skin=mesh.skin and moved[mesh.skin])
 
-    def _clip(self, motion: Motion, rig: Rig, place: list[int]) -> Clip:
-        channels: Iterable[Channel] = motion.channels
+    def _clip(self, motion: Motion, rig: Rig, places: Ints) -> Clip:
+        name, channels, duration, frame_rate, markers, curves = motion
         if self.space != Space():
             channels = [
                 c if c.path == "morph" else self.space.channel(c, self.nodes[int(c.target)].parent < 0)
-                for c in channels
+                for c in chain(channels, *(group.channels() for group in curves))
             ]
-        placed = [c if c.path == "morph" else Channel(place[int(c.target)], *c[1:]) for c in channels]
-        name, _, duration, frame_rate, markers = motion
+            curves = ()
+        placed: list[Channel | Curves] = [
+            *(group.renumbered(places) for group in curves),
+            *(c if c.path == "morph" else Channel(int(places[int(c.target)]), *c[1:]) for c in channels),
+        ]
         return Clip(name, rig, placed, duration=duration, frame_rate=frame_rate, markers=markers)
 
 

@@ -1,12 +1,15 @@
 """`load_model`: tells a file's format from its content and hands it to that reader."""
 
+import gc
 import importlib
 import re
 import struct
+import threading
 import warnings
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -79,7 +82,7 @@ def read_model(file: Source, *, scale: float = 1.0, up: UpAxis | None = None) ->
     if up is not None and up not in TURNS_TO_Y_UP:
         raise unknown_name("up axis", up, TURNS_TO_Y_UP)
     try:
-        with np.errstate(all="ignore"):  # the assets' constructors refuse whatever is not finite
+        with _collector_paused(), np.errstate(all="ignore"):  # the assets refuse whatever is not finite
             return _read(file, scale, up)
     except ModelError as error:
         raise ModelError(f"{file.label}: {error}") from None
@@ -88,6 +91,22 @@ def read_model(file: Source, *, scale: float = 1.0, up: UpAxis | None = None) ->
     except _MALFORMED as error:
         cause = f"{error} is missing" if type(error) is KeyError else str(error)[:300]
         raise ModelError(f"{file.label}: the file is corrupt: {cause}") from error
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes objects by the ten thousand, and each batch would start a walk over the game's own.
+
+    The switch is global, so a background thread leaves it to the game.
+    """
+    pauses = gc.isenabled() and threading.current_thread() is threading.main_thread()
+    if pauses:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if pauses:
+            gc.enable()
 
 
 def _read(source: Source, scale: float, up: UpAxis | None) -> Model:

@@ -1,14 +1,16 @@
 """glTF animations as channels. Files hold thousands of them, so the work on each is kept small."""
 
 import re
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from engine_plugin.assets.curves import WIDTHS, Channel, Interpolation, Path
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.curves import WIDTHS, Channel, Curves, Interpolation, Path
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.formats.builder import Motion
+from engine_plugin.formats.gltf.compression import MissingDecoderError
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of, normalized
 
 INTERPOLATIONS: dict[str, Interpolation] = {"STEP": "step", "LINEAR": "linear", "CUBICSPLINE": "cubic"}
@@ -27,65 +29,90 @@ def read_animation(
     """`nodes` and `morphs` give the builder's indices for each of the file's nodes that is in the scene."""
     item = document.item("animations", index)
     name = name_of(item) or f"clip_{index}"
+    try:
+        return _read(document, item, name, nodes, morphs)
+    except MissingDecoderError:
+        raise
+    except ModelError as error:
+        raise ModelError(f"clip {name!r}: {error}") from None
+
+
+def _read(
+    document: Document, item: Json, name: str, nodes: dict[int, int], morphs: dict[int, list[int]]
+) -> Motion:
     samplers = dict(enumerate(item.get("samplers") or ()))
-    channels: list[Channel] = []
-    inputs: dict[int, NDArray[Any]] = {}
-    size = 0
+    inputs: dict[int, Floats] = {}
+    # Per path, the sampler of each of the file's nodes. Of two channels for one target, the later wins.
+    keyed: dict[str, dict[int, Json]] = {kind: {} for kind in _PATHS}
     for channel in item.get("channels") or ():
         target = channel["target"]
         node, kind = target.get("node"), target["path"]
         if kind == "pointer":
             node, kind = _pointed_at(document, target)
-        path = _PATHS.get(kind)
-        if path is None or node is None:
+        if node is None or kind not in keyed:
             continue
         sampler = samplers.get(channel["sampler"])
         if sampler is None:
-            raise ModelError(f"clip {name!r}: sampler index {channel['sampler']!r} is out of range")
+            raise ModelError(f"sampler index {channel['sampler']!r} is out of range")
         times = inputs.get(sampler["input"])
         if times is None:
-            times = inputs[sampler["input"]] = document.array(sampler["input"]).ravel()
-        if node not in nodes or (nodes[node] < 0 and path != "morph"):
+            times = inputs[sampler["input"]] = document.array(sampler["input"]).reshape(-1)
+        if node not in nodes:
             document.item("nodes", node)
-            continue
-        if not len(times):
-            continue
-        values, tangents = document.array(sampler["output"]), None
-        size += values.size + 2 * len(times)
-        interpolation = INTERPOLATIONS.get(sampler.get("interpolation", "LINEAR"), "linear")
-        if path == "rotation":
-            values = normalized(values)
-        if path == "morph":
-            targets = morphs.get(node, [])
-            document.source.claim((512 + 8 * len(times)) * len(targets), f"clip {name!r}")
-            if targets:
-                keys = _by_key(normalized(values), times, interpolation, name)
-                for target, column in zip(targets, np.moveaxis(keys, 2, 0), strict=False):
-                    tangents = column[:, ::2, None] if interpolation == "cubic" else None
-                    channels.append(
-                        Channel(target, path, times, column[:, keys.shape[1] // 2], interpolation, tangents)
-                    )
-            continue
-        if interpolation == "cubic" or values.shape != (len(times), WIDTHS[path]):
-            keys = _by_key(values, times, interpolation, name)
-            if keys.shape[2] != WIDTHS[path]:
-                raise ModelError(f"clip {name!r}: {values.size} numbers do not make {len(times)} {path} keys")
-            values, tangents = keys[:, keys.shape[1] // 2], keys[:, ::2] if interpolation == "cubic" else None
-        channels.append(Channel(nodes[node], path, times, values, interpolation, tangents))
-    document.source.claim(4 * size, f"clip {name!r}")
-    return Motion(name, channels, max([0.0, *(float(times[-1]) for times in inputs.values() if len(times))]))
+        elif len(times):
+            keyed[kind][node] = sampler
+
+    channels = [
+        channel
+        for node, sampler in keyed.pop("weights").items()
+        for channel in _morph_channels(document, morphs.get(node, []), inputs[sampler["input"]], sampler)
+    ]
+    curves = []
+    for kind, by_node in keyed.items():
+        groups: dict[object, dict[int, Json]] = defaultdict(dict)
+        for node, sampler in by_node.items():
+            if nodes[node] >= 0:
+                groups[sampler.get("interpolation")][nodes[node]] = sampler
+        curves += [_node_curves(document, _PATHS[kind], group, inputs) for group in groups.values()]
+    duration = max([0.0, *(float(times[-1]) for times in inputs.values() if len(times))])
+    return Motion(name, channels, duration, curves=curves)
 
 
-def _by_key(
-    values: NDArray[Any], times: NDArray[Any], interpolation: Interpolation, name: str
-) -> NDArray[Any]:
-    """(keys, 1, width), or for a cubic curve (keys, 3, width): slope in, value, slope out."""
-    rows = 3 if interpolation == "cubic" else 1
+def _interpolation(sampler: Json) -> tuple[Interpolation, int]:
+    """With the rows of each key. A cubic one has three: slope in, value, slope out."""
+    interpolation = INTERPOLATIONS.get(sampler.get("interpolation", "LINEAR"), "linear")
+    return interpolation, 3 if interpolation == "cubic" else 1
+
+
+def _node_curves(
+    document: Document, path: Path, samplers: dict[int, Json], inputs: dict[int, Floats]
+) -> Curves:
+    """`samplers` share their interpolation, and go by the builder's nodes."""
+    interpolation, rows = _interpolation(next(iter(samplers.values())))
+    times = [inputs[sampler["input"]] for sampler in samplers.values()]
+    outputs = document.float_bytes([s["output"] for s in samplers.values()], is_unit=path == "rotation")
+    counts, key_size = list(map(len, times)), 4 * rows * WIDTHS[path]
+    for count, output in zip(counts, outputs, strict=True):
+        if len(output) != count * key_size:
+            raise ModelError(f"{len(output) // 4} numbers do not make {count} {interpolation} {path} keys")
+    document.source.claim(sum(counts) * (key_size + 8), "its keys")
+    keys = np.frombuffer(b"".join(outputs), "<f4").reshape(-1, rows, WIDTHS[path])
+    values, tangents = keys[:, rows // 2], keys[:, ::2] if rows > 1 else None
+    return Curves(path, interpolation, list(samplers), counts, np.concatenate(times), values, tangents)
+
+
+def _morph_channels(document: Document, morphs: list[int], times: Floats, sampler: Json) -> Iterator[Channel]:
+    values = document.array(sampler["output"])
+    document.source.claim(4 * values.size + (512 + 8 * len(times)) * len(morphs), "its keys")
+    if not morphs:
+        return
+    interpolation, rows = _interpolation(sampler)
     if not values.size or values.size % (rows * len(times)):
-        raise ModelError(
-            f"clip {name!r}: {values.size} numbers do not make {len(times)} {interpolation} keys"
-        )
-    return values.reshape(len(times), rows, -1)
+        raise ModelError(f"{values.size} numbers do not make {len(times)} {interpolation} morph keys")
+    columns = np.moveaxis(normalized(values).reshape(len(times), rows, -1), 2, 0)
+    for morph, keys in zip(morphs, columns, strict=False):
+        tangents = keys[:, ::2, None] if rows > 1 else None
+        yield Channel(morph, "morph", times, keys[:, rows // 2], interpolation, tangents)
 
 
 def _pointed_at(document: Document, target: Json) -> tuple[int | None, str]:

@@ -66,5 +66,6 @@ def restored_motions(document: Document, motions: list[Motion]) -> list[Motion]:
         ]
         markers = [(marker.get("name", ""), marker["time"]) for marker in entry.get("markers", ())]
         duration = entry.get("duration", motion.duration)
-        restored.append(Motion(motion.name, channels, duration, entry.get("frame_rate"), markers))
+        rate = entry.get("frame_rate")
+        restored.append(Motion(motion.name, channels, duration, rate, markers, motion.curves))
     return restored

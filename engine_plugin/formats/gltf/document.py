@@ -30,6 +30,7 @@ COMPONENTS: dict[int, np.dtype[Any]] = {
         5126: "<f4",
     }.items()
 }
+_FLOAT = 5126
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
@@ -54,7 +55,7 @@ class Document:
         self.source = source
         text, self._binary_chunk = _glb_chunks(data) if data[:4] == b"glTF" else (data, None)
         try:
-            self.json: Json = json.loads(decode(without_bom(text)).rstrip("\0"))
+            self.json: Json = json.loads(decode(without_bom(text)).rstrip("\0"), parse_float=_number)
         except ValueError as error:
             raise ModelError(f"its JSON is truncated or corrupt: {error}") from None
         if not isinstance(self.json, dict) or not isinstance(self.json.get("asset"), dict):
@@ -110,6 +111,33 @@ class Document:
             except ModelError as error:
                 raise ModelError(f"accessor {index}: {error}") from None
         return array
+
+    def float_bytes(self, indices: list[int], *, is_unit: bool) -> list[memoryview]:
+        """Each accessor as packed float32. With `is_unit`, any integers count as normalised.
+
+        Clips have thousands of accessors, and those that are plain need no array of their own.
+        """
+        accessors, views, buffers = self.all("accessors"), self.all("bufferViews"), self._buffers
+        found = []
+        for index in indices:
+            try:
+                accessor = accessors[index]
+                view = views[place := accessor["bufferView"]]
+                start, offset = view.get("byteOffset", 0), accessor.get("byteOffset", 0)
+                size = 4 * accessor["count"] * WIDTHS[accessor["type"]]
+                data = buffers[view["buffer"]][start : start + view["byteLength"]][offset : offset + size]
+                is_plain = accessor["componentType"] == _FLOAT and "sparse" not in accessor
+                is_packed = "byteStride" not in view and "extensions" not in view
+                is_whole = len(data) == size and (index | place | start | offset | view["byteLength"]) >= 0
+                if is_plain and is_packed and is_whole:
+                    found.append(data)
+                    continue
+            except (AttributeError, LookupError, TypeError):
+                pass  # the long way reads the buffer, or says what is wrong
+            array = self.array(index)
+            self.source.claim(4 * array.size, f"accessor {index}")
+            found.append(memoryview((normalized(array) if is_unit else array).astype("<f4").tobytes()))
+        return found
 
     def _decode(self, accessor: Json) -> NDArray[Any]:
         dtype, width = COMPONENTS.get(accessor["componentType"]), WIDTHS.get(accessor["type"])
@@ -178,6 +206,12 @@ def normalized(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind == "f":
         return array
     return np.asarray(np.maximum(array.astype(np.float32) / np.float32(np.iinfo(array.dtype).max), -1))
+
+
+def _number(text: str) -> float:
+    """glTF lets an index or a count be written as 3.0 or 1e2."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 2**32 else number
 
 
 def _old_version(version: object) -> ModelError:

@@ -90,7 +90,7 @@ class ClipWriter:
     def _reduced(self, group: Curves, duration: float) -> Iterator[Channel]:
         is_skewed = group.path == "rotation" and np.abs(np.linalg.norm(group.values, axis=1) - 1).max() > 1e-4
         if group.times.min() < 0 or (is_skewed and group.interpolation == "cubic"):  # glTF allows neither
-            group = Curves(list(bake([group], 0, duration).channels()))
+            group = Curves.joining(list(bake([group], 0, duration).channels()))
         scale: Floats = np.ones(len(group.targets))
         if group.path == "translation":
             scale = self._lengths[group.targets]
@@ -110,11 +110,11 @@ class ClipWriter:
         self, morphs: list[int], keyed: dict[int, Channel], duration: float
     ) -> tuple[Floats, Floats]:
         """glTF keys all weights of a mesh together: times, and (times, morphs) values."""
-        timeline = bake([Curves([keyed[morph]]) for morph in morphs if morph in keyed], 0, duration)
+        timeline = bake([Curves.joining([keyed[morph]]) for morph in morphs if morph in keyed], 0, duration)
         table = np.tile(self._rig.rest_pose.morph_weights[morphs], (len(timeline.times), 1))
         for strip in timeline.strips:
             table[:, morphs.index(strip.targets[0])] = strip.values[:, 0, 0]
-        columns = Curves(
+        columns = Curves.joining(
             [Channel(m, "morph", timeline.times, column) for m, column in zip(morphs, table.T, strict=True)]
         )
         # A row that one weight needs adds a key to all. Such a key is on the curve, but may double the miss.
