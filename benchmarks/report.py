@@ -16,13 +16,8 @@ class Row(NamedTuple):
         return not (too_low or (self.at_most is not None and self.value > self.at_most))
 
     def cells(self) -> list[str]:
-        target = (
-            f"at least {self.at_least:g}"
-            if self.at_least
-            else f"at most {self.at_most:g}"
-            if self.at_most
-            else ""
-        )
+        bounds = {"at least": self.at_least, "at most": self.at_most}
+        target = " and ".join(f"{words} {bound:g}" for words, bound in bounds.items() if bound is not None)
         return [self.case, f"{self.value:.3g} {self.unit}", target + ("" if self.reached else ": MISSED")]
 
 

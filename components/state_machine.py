@@ -25,7 +25,7 @@ from engine_plugin.tables.mask_table import Mask
 
 Motion: TypeAlias = ClipKey | BlendSpace | Layer | None
 
-_LONG_AGO = -1e300  # every exit time has passed for a state whose clip the game has replaced
+_LONG_AGO = -1e15  # every exit time has passed for a state whose clip the game has replaced
 
 
 @dataclass(frozen=True)

@@ -116,4 +116,7 @@ class Transform(Component):
 
     def set_state(self, state: dict[str, Any]) -> None:
         """Takes what `get_state` gave."""
-        self._values[:] = Transform(**state)._values
+        checked = Transform(**state)
+        if np.allclose(checked.rotation, state.get("rotation", 0), rtol=0, atol=1e-12):
+            checked.rotation[:] = state["rotation"]  # to the last bit, so that a replay does not drift
+        self._values[:] = checked._values

@@ -191,7 +191,7 @@ class Mixer(TrackList):
 
     def _begin(self, change: Change) -> None:
         track = change._track
-        if change._cancelled or (track is not None and track._mixer is None):
+        if change._cancelled:
             return
         for field, value in change._targets.items():
             if field == "weight" and track is not None and track._leaving:

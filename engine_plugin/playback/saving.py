@@ -83,7 +83,7 @@ def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> State:
         "changes": [
             [places[change._track], dict(change._targets), change._at, change._duration, change._ease]
             for change in mixer.agenda
-            if not change._cancelled and change._track in places
+            if not change._cancelled
         ],
         "started": dict(mixer.started),
         "offset": _save_offset(mixer.offset, mixer.rig) if mixer.offset and mixer.rig else None,

@@ -134,4 +134,6 @@ class TrackList(Ramped):
         self.collect_events()
         self.record.first = self.record.first_active = 0  # until `relink`
         self.tracks.remove(track)
+        if self.agenda:
+            self.agenda = [change for change in self.agenda if change._track is not track]
         track._mixer, track._record.passes = None, math.inf
