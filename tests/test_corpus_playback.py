@@ -8,6 +8,12 @@ import pytest
 from engine_plugin import AnimationPlayer, Skeleton, install, skinned_vertices, spawn
 
 UNNORMALISED_KEYS = ("SimpleSkin.gltf", "Animation_SamplerType_01.gltf")
+OTHER_FORMATS = corpus.expectations("fbx/", "x/", "bvh/")
+
+
+def has_poses(expected):
+    """FBX 6 is refused, and anim_test.x has no defined deformation."""
+    return "rest" in expected and "_6100_" not in expected["model"]
 
 
 def check_poses(expected, tolerance):
@@ -26,6 +32,11 @@ def check_poses(expected, tolerance):
 @pytest.mark.parametrize("expected", corpus.expectations("gltf"))
 def test_gltf_plays_as_expected(expected):
     check_poses(expected, 2e-3 if expected["model"].endswith(UNNORMALISED_KEYS) else 2e-4)
+
+
+@pytest.mark.parametrize("expected", [case for case in OTHER_FORMATS if has_poses(*case.values)])
+def test_fbx_x_and_bvh_play_as_expected(expected):
+    check_poses(expected, 1e-3)
 
 
 def test_the_knight_blends_a_walk_and_a_run_as_other_engines_do():

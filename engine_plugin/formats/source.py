@@ -4,6 +4,7 @@ import io
 import os
 import re
 import stat
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
@@ -20,6 +21,9 @@ _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _HOW_TO_ALLOW = "pass allow_folders=[FOLDER] to load_model, or --allow-folder FOLDER to the command"
 _SEARCH_DEPTH = 3  # folders below the model's in which a texture is looked for by name
 _SEARCH_ENTRIES = 20_000
+# Packs often ship a PNG in place of the image that the artist worked on.
+_IMAGE_SUFFIXES = ("png", "jpg", "jpeg", "tga", "dds", "webp", "bmp", "tif", "tiff")
+_WORKING_SUFFIXES = ("psd", "exr", "tx")  # which are never read
 
 
 class UnreadableError(ModelError):
@@ -105,23 +109,39 @@ class Source:
             raise UnreadableError(
                 f"{stored!r} is outside the model's folder: put it beside the model, or {_HOW_TO_ALLOW}"
             )
-        raise UnreadableError(f"{stored!r} was not found")
+        advice = f": put it beside the model, or {_HOW_TO_ALLOW}" if search else ""
+        raise UnreadableError(f"{stored!r} was not found{advice}")
 
     def _candidates(self, stored: str, search: bool) -> Iterator[Path]:
         if "\0" in stored:
             return
-        for folder in self._folders:
-            yield Path(os.path.normpath(folder / stored))
+        *folders, name = _folded(stored).split("/")
+        stem, _, suffix = name.rpartition(".")
+        exact = [Path(os.path.normpath(folder / stored)) for folder in self._folders]
+        if search and suffix in _WORKING_SUFFIXES:
+            yield from self._named(folders, [f"{stem}.{other}" for other in _IMAGE_SUFFIXES])
+        yield from exact
         if search:
-            parts = stored.lower().split("/")
-            named = self._files_by_name.get(parts[-1], [])
-            yield from sorted(named, key=lambda path: [path.parent.name.lower()] != parts[-2:-1])
+            others = _IMAGE_SUFFIXES if suffix in _IMAGE_SUFFIXES else ()
+            yield from self._named(folders, [name, *(f"{stem}.{other}" for other in others)])
+        else:  # the same path, as another system spells it
+            wanted = {_folded(str(path)) for path in exact}
+            yield from (path for path in self._named(folders, [name]) if _folded(str(path)) in wanted)
+
+    def _named(self, folders: list[str], names: list[str]) -> Iterator[Path]:
+        """Of the files with one name, those in a folder like the last of `folders` come first."""
+        for name in names:
+            found = self._files_by_name.get(name, [])
+            yield from sorted(found, key=lambda path: [_folded(path.parent.name)] != folders[-1:])
 
     def _is_allowed(self, path: Path) -> bool:
         # By spelling first: on Windows, merely resolving //host/share connects to the host.
         if not any(path.is_relative_to(folder) for folder in (*self._folders, *self._real_folders)):
             return False
-        real = Path(os.path.realpath(path))
+        try:
+            real = Path(os.path.realpath(path))
+        except (OSError, UnicodeError):  # a name that this system cannot spell
+            return False
         return any(real.is_relative_to(folder) for folder in self._real_folders)
 
     @cached_property
@@ -130,11 +150,11 @@ class Source:
 
     @cached_property
     def _files_by_name(self) -> dict[str, list[Path]]:
-        """Lower-case file name to paths, nearest first."""
+        """Folded file name to paths, nearest first."""
         found: dict[str, list[Path]] = {}
         for folder in self._folders:
             for path in islice(_files_below(folder), _SEARCH_ENTRIES):
-                found.setdefault(path.name.lower(), []).append(path)
+                found.setdefault(_folded(path.name), []).append(path)
         return found
 
     def _read_file(self, path: Path) -> bytes:
@@ -152,6 +172,11 @@ class Source:
     def _count_read(self, size: int) -> None:
         self._bytes_read += size
         limits.check_limit(self._bytes_read, limits.MAX_FILE_BYTES, "bytes in the model's files")
+
+
+def _folded(name: str) -> str:
+    """Windows ignores letter case, and macOS stores an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _files_below(folder: Path) -> Iterator[Path]:

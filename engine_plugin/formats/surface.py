@@ -8,7 +8,7 @@ import numpy as np
 from engine_plugin.assets import limits
 from engine_plugin.assets.arrays import Floats, Ints, float_array, index_array
 from engine_plugin.assets.material import Material
-from engine_plugin.assets.mesh import Mesh, MorphTarget, Skin
+from engine_plugin.assets.mesh import Mesh, MorphTarget, Skin, smooth_normals
 from engine_plugin.assets.quaternions import normalize
 from engine_plugin.formats.polygons import triangulate
 from engine_plugin.formats.source import Source
@@ -94,8 +94,8 @@ class Surface:
         triangles, polygons = triangulate(self.points[self.corners], self.sizes, source)
         slots = np.zeros(len(polygons), np.intp) if self.slots is None else self.slots[polygons]
         slots = np.where((slots >= 0) & (slots < len(self.materials)), slots, 0)  # as the tools themselves do
-        normals = None if self.normals is None or not self.normals.any() else normalize(self.normals)
-        hashes = _hashes(self.corners, [normals, self.uvs, self.colors])
+        normals, uvs = self._unit_normals(triangles, source), self._finite(self.uvs, "UVs", source)
+        hashes = _hashes(self.corners, [normals, uvs, self.colors])
         order = np.argsort(slots, kind="stable")
         for faces in np.split(order, np.flatnonzero(np.diff(slots[order])) + 1) if len(order) else ():
             corners = triangles[faces].ravel()
@@ -110,7 +110,7 @@ class Surface:
                 np.argsort(by_use)[inverse].reshape(-1, 3),
                 name=self.name,
                 normals=None if normals is None else normals[kept],
-                uvs=None if self.uvs is None else self.uvs[kept],
+                uvs=None if uvs is None else uvs[kept],
                 colors=None if self.colors is None else self.colors[kept],
                 joints=None if self.joints is None else self.joints[points],
                 weights=None if self.weights is None else self.weights[points],
@@ -124,6 +124,23 @@ class Surface:
                     for morph, moves, turns in self.morph_targets
                 ],
             )
+
+    def _finite(self, values: Floats | None, what: str, source: Source) -> Floats | None:
+        """Tools divide by zero at faces without area. That is no reason to refuse the model."""
+        if values is None or (is_finite := np.isfinite(values).all(axis=1, keepdims=True)).all():
+            return values
+        source.warn(f"mesh {self.name!r}: some of its {what} are NaN and were replaced")
+        return np.where(is_finite, values, 0)
+
+    def _unit_normals(self, triangles: Ints, source: Source) -> Floats | None:
+        """A corner without a normal would be drawn black, so it gets that of its faces."""
+        normals = self._finite(self.normals, "normals", source)
+        if normals is None or not normals.any():
+            return None
+        if not (is_given := normals.any(axis=1, keepdims=True)).all():
+            smooth = smooth_normals(self.points, self.corners[triangles])
+            normals = np.where(is_given, normals, smooth[self.corners])
+        return normalize(normals)
 
 
 def _hashes(corners: Ints, attributes: list[Floats | None]) -> Ints:

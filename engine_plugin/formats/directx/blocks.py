@@ -20,7 +20,6 @@ _NOISE = re.compile(rb'"[^"]*+"|//[^\r\n]*+|#(?<![^\s;,{}]#)(?!\d++[ \t]*+[{}])[
 _STRUCTURE = re.compile(rb'"[^"]*+"|[{}]')
 _WORD_START = re.compile(rb"(?<!\S)[A-Za-z_]")
 _SEPARATORS = bytes.maketrans(b";,", b"  ")
-_NOT_A_NUMBER = re.compile(rb"-?1\.#(IND|QNAN)\d*")  # Windows programs write it for a degenerate face
 _NAME, _STRING, _INTEGER, _GUID, _INTEGERS, _FLOATS, _OPEN, _CLOSE, _TEMPLATE = 1, 2, 3, 5, 6, 7, 10, 11, 31
 _LAST_TOKEN = 52
 
@@ -42,8 +41,6 @@ class Numbers:
     def __init__(self, block: Block) -> None:
         self.what = f"{block.kind} {block.name!r}" if block.name else block.kind
         text = b" ".join(piece for piece in block.data if isinstance(piece, bytes)).translate(_SEPARATORS)
-        if b"#" in text and block.kind in ("meshnormals", "meshtexturecoords"):
-            text = _NOT_A_NUMBER.sub(b"0", text)
         arrays = [piece for piece in block.data if not isinstance(piece, bytes)]
         self.rest: Floats = np.concatenate([parse_numbers(text, self.what), *arrays])
 

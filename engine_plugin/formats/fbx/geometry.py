@@ -45,7 +45,8 @@ def read_surface(
     uvs = layer(b"LayerElementUV", b"UV", b"UVIndex", 2, uv_set)
     surface.uvs = None if uvs is None else uvs * (1, -1) + (0, 1)
     colors = layer(b"LayerElementColor", b"Colors", b"ColorIndex", 4)
-    surface.colors = None if colors is None else srgb_to_linear(colors)
+    # A set that nobody painted is black.
+    surface.colors = None if colors is None or not colors[:, :3].any() else srgb_to_linear(colors)
     surface.materials = materials
     assignment = record.child(b"LayerElementMaterial")
     slots = assignment.integers(b"Materials")

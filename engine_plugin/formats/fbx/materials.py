@@ -89,6 +89,7 @@ class Materials:
             emissive_texture=emissive,
             normal_texture=normal,
             alpha_mode=mode,
+            double_sided=mode == "mask",  # hair and leaves are single sheets, and FBX cannot say so
         )
 
     def _texture(self, item: Object | None) -> Texture | None:

@@ -87,7 +87,11 @@ def _add_meshes(
                 builder.bones.update(add_skin(geometry, surface, node, nodes, rest))
                 if not np.array_equal(offset, np.eye(4)):
                     surface.transform(offset)
-                parts[key] = list(surface.meshes(node, scene.source))
+                # In the tools, a texture hides vertex colours. Games keep masks in them, such as for wind.
+                parts[key] = [
+                    mesh._with(colors=None) if mesh.material.texture else mesh
+                    for mesh in surface.meshes(node, scene.source)
+                ]
             for mesh in parts[key]:
                 builder.add_mesh(mesh._with(name=name, node=node))
                 extent = max(extent, float(np.abs(rest[node, :3, :3] @ np.ptp(mesh.positions, axis=0)).max()))

@@ -79,6 +79,7 @@ class Document:
         return extension_name in (self.json.get("extensionsRequired") or ())
 
     def read_uri(self, uri: str, *, search: bool = False) -> bytes:
+        uri = uri.strip()
         if uri[:5].lower() == "data:":
             header, _, payload = uri.partition(",")
             if not header.endswith(";base64"):

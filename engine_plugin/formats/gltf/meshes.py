@@ -105,7 +105,10 @@ class Meshes:
             if moves is None:
                 moves = np.broadcast_to(np.float32(0), (total, 3))
             targets.append(MorphTarget(index, own(moves), own(turns) if "NORMAL" in arrays else None))
-        colors = own(arrays.get("COLOR_0"))
+        colors, tangents = own(arrays.get("COLOR_0")), own(arrays.get("TANGENT"))
+        if tangents is not None and not np.isfinite(tangents).all():  # as where a face has no area in the UVs
+            document.source.warn(f"mesh {name!r}: some of its tangents are NaN, so all were left out")
+            tangents = None
         return Mesh(
             own(arrays["POSITION"]),
             triangles,
@@ -113,7 +116,7 @@ class Meshes:
             normals=own(arrays.get("NORMAL")),
             uvs=own(arrays.get(f"TEXCOORD_{uv_set}")),
             colors=None if colors is None else normalized(colors),
-            tangents=own(arrays.get("TANGENT")),
+            tangents=tangents,
             joints=np.hstack(joints) if sets else None,
             weights=np.hstack(weights) if sets else None,
             material=Material() if material is None and colors is not None else material,

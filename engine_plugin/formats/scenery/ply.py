@@ -1,6 +1,9 @@
 """Reads PLY, binary and text."""
 
 import re
+import struct
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from trimesh.exchange.ply import load_ply
@@ -12,6 +15,15 @@ from engine_plugin.formats.builder import Builder
 from engine_plugin.formats.images import TextureFiles
 from engine_plugin.formats.scenery.shared import add_surfaces, parse, tidy_lines
 from engine_plugin.formats.surface import Surface
+
+_TYPES = {  # to the codes of `struct`
+    name: code
+    for names in (
+        "char uchar short ushort int uint float double",
+        "int8 uint8 int16 uint16 int32 uint32 float32 float64",
+    )
+    for name, code in zip(names.split(), "bBhHiIfd", strict=True)
+}
 
 
 def read(data: bytes, builder: Builder) -> None:
@@ -27,6 +39,10 @@ def read(data: bytes, builder: Builder) -> None:
     if min(counts, default=-1) < 0 or sum(counts) > room:
         raise ModelError(f"the file is truncated or corrupt: it lacks some of its {sum(counts):,} elements")
     layout = re.sub(r"\n(comment|obj_info)\b.*", "", header)
+    if "format ascii" not in header and not _has_even_lists(layout, body):
+        # trimesh takes all lists of a binary file to be as long as the first, but Blender mixes polygons.
+        builder.source.claim(32 * len(body), "the PLY data")
+        layout, body = re.sub(r"format binary\w+", "format ascii", layout), _as_text(layout, body)
     part = parse(load_ply, f"{layout}\nend_header\n".encode() + body, skip_materials=True)
 
     faces = np.asarray(part.get("faces", np.zeros((0, 3), np.intp)))
@@ -48,3 +64,58 @@ def read(data: bytes, builder: Builder) -> None:
         texture = TextureFiles(builder.source).get(image[1])
         surface.materials = [Material(texture=texture)] if texture else []
     add_surfaces([surface], builder)
+
+
+def _elements(layout: str) -> Iterator[tuple[int, list[list[str]]]]:
+    """Each element's count and its properties' `struct` codes. A list has two: its length's, its items'."""
+    order = ">" if "big_endian" in layout else "<"
+    for element in layout.split("\nelement ")[1:]:
+        head, *lines = (line.split() for line in element.split("\n"))
+        yield (
+            int(head[1]),
+            [[order + _TYPES[kind] for kind in words[1:-1] if kind != "list"] for words in lines],
+        )
+
+
+def _take(body: bytes, at: int, code: str, count: int = 1) -> tuple[tuple[Any, ...], int]:
+    """Some numbers, and where they end."""
+    end = at + count * struct.calcsize(code)
+    if not at <= end <= len(body):
+        raise ModelError("the file is truncated or corrupt: it ends within its elements")
+    return struct.unpack_from(f"{code[0]}{count}{code[1]}", body, at), end
+
+
+def _has_even_lists(layout: str, body: bytes) -> bool:
+    """Whether each list of a binary file is as long in every row as in the first."""
+    at = 0
+    for count, properties in _elements(layout):
+        start, lengths = at, []
+        for code, *items in properties if count else ():
+            (length,), end = _take(body, at, code)
+            if items:
+                lengths.append((at, code, length))
+                end = _take(body, end, items[0], length)[1]
+            at = end
+        size = at - start
+        at = start + count * size
+        if at > len(body) or any(
+            (np.ndarray(count, code, body, first, (size,)) != length).any() for first, code, length in lengths
+        ):
+            return False
+    return True
+
+
+def _as_text(layout: str, body: bytes) -> bytes:
+    """The rows of a binary file as a text one has them."""
+    at, rows = 0, []
+    for count, properties in _elements(layout):
+        for _ in range(count):
+            row: list[Any] = []
+            for code, *items in properties:
+                numbers, at = _take(body, at, code)
+                row += numbers
+                if items:
+                    numbers, at = _take(body, at, items[0], numbers[0])
+                    row += numbers
+            rows.append(" ".join(map(str, row)))
+    return "\n".join([*rows, ""]).encode()
