@@ -1,0 +1,102 @@
+"""Play a demo scene, with the bundled character or a model of your own.
+
+Without a display, a scripted tour is recorded as a GIF.
+"""
+
+import argparse
+import itertools
+import re
+from pathlib import Path
+
+from engine_plugin import bundled_character, has_display, load_model
+from engine_plugin.commands.options import add_loading_options, loading_options
+from engine_plugin.demos import SCENES
+
+_MOST_CHARACTERS = 100_000
+_GAITS = ("idle", "walk", "run")
+# The scenes to which each option means something.
+_ONLY_FOR = {"count": ("crowd",), "model": ("walk", "crowd", "procedural", "custom")} | dict.fromkeys(
+    (*_GAITS, "clip"), ("walk", "crowd")
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", nargs="?", metavar="MODEL", help="a model file, in place of our character")
+    parser.add_argument("--scene", default="walk", help=f"one of {', '.join(SCENES)} (default: walk)")
+    parser.add_argument("--count", metavar="N", help="how many characters the crowd has (default: 2000)")
+    for gait in _GAITS:
+        parser.add_argument(f"--{gait}", metavar="CLIP", help=f"the name or index of the {gait} clip")
+    parser.add_argument("--clip", action="append", metavar="FILE", help="add the clips of another file")
+    parser.add_argument("--headless", action="store_true", help="show no window, and play the scene's tour")
+    parser.add_argument("--frames", metavar="N", help="stop after N frames; headless, 25 make a second")
+    parser.add_argument("--screenshot", metavar="OUT.png", help="save the last frame")
+    parser.add_argument("--record", metavar="OUT.gif", help="save the frames as a GIF")
+    parser.add_argument("--size", metavar="WxH", help="in pixels (default: 1280x720, or 640x360 for a GIF)")
+    add_loading_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from engine_plugin.demos.demo import Options
+    from engine_plugin.demos.runner import Session, play
+
+    if args.scene not in SCENES:
+        raise ValueError(f"--scene must be one of {', '.join(SCENES)}, not {args.scene!r}")
+    for name, scenes in _ONLY_FOR.items():
+        if getattr(args, name) is not None and args.scene not in scenes:
+            given = "MODEL" if name == "model" else f"--{name}"
+            raise ValueError(f"{given} does not apply to --scene {args.scene}, only to {', '.join(scenes)}")
+    count = _whole_number(args.count, "--count", _MOST_CHARACTERS)
+    frames = _whole_number(args.frames, "--frames", 10**9)
+    screenshot = _output(args.screenshot, "--screenshot", ".png", ".jpg", ".jpeg")
+    record = _output(args.record, "--record", ".gif")
+    stranded = not args.headless and not has_display()
+    if stranded and not (screenshot or record):
+        record = _unused_gif(f"esper-rig-{args.scene}")
+    size = _size(args.size) or ((640, 360) if record and (args.headless or stranded) else (1280, 720))
+
+    model = bundled_character() if args.model is None else load_model(args.model, **loading_options(args))
+    if args.clip:
+        model = model.with_clips_from(*args.clip, **loading_options(args))
+    clips = {gait: getattr(args, gait) for gait in _GAITS if getattr(args, gait) is not None}
+    if stranded:
+        print(f"There is no display, so a tour of the scene goes to {record or screenshot} ...", flush=True)
+    session = Session(size, args.headless or stranded, frames, screenshot, record)
+    for path in play(args.scene, Options(model, clips, count), session):
+        print(f"Saved {path.resolve()}")
+    return 0
+
+
+def _whole_number(text: str | None, flag: str, most: int) -> int | None:
+    if text is None:
+        return None
+    if not (re.fullmatch(r"[0-9]{1,12}", text) and 1 <= int(text) <= most):
+        raise ValueError(f"{flag} must be a whole number from 1 to {most:,}, not {text!r}")
+    return int(text)
+
+
+def _size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"([0-9]{2,4})[xX]([0-9]{2,4})", text)
+    if not found or not all(16 <= int(side) <= 4096 for side in found.groups()):
+        raise ValueError(f"--size must be like 1280x720, with sides from 16 to 4096, not {text!r}")
+    return int(found[1]), int(found[2])
+
+
+def _output(text: str | None, flag: str, *suffixes: str) -> Path | None:
+    """Refuses now what could not be written after the scene has played."""
+    if text is None:
+        return None
+    path = Path(text)
+    if path.suffix.lower() not in suffixes:
+        raise ValueError(f"{flag} needs a file name that ends in {' or '.join(suffixes)}, not {text!r}")
+    if path.is_dir():
+        raise ValueError(f"{flag}: {text} is a folder")
+    if not path.parent.is_dir():
+        raise ValueError(f"{flag}: there is no folder {path.parent}")
+    return path
+
+
+def _unused_gif(stem: str) -> Path:
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(path for name in names if not (path := Path(f"{name}.gif")).exists())
