@@ -21,7 +21,8 @@ def describe_machine() -> str:
         names = [line for line in listing.read_text().splitlines() if line.startswith("model name")]
         processor = names[0].partition(": ")[2] if names else processor
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in PACKAGES)
-    return f"{processor}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}, {versions}"
+    python = f"Python {platform.python_version()}"
+    return f"{processor}, {os.cpu_count()} cores, {platform.system()}, {python}, {versions}"
 
 
 def main() -> int:
