@@ -110,9 +110,10 @@ class Canvas:
         Gives x and y in the window's coordinates, and the depth, which is negative behind the camera.
         """
         view, given = self._latest_view(), as_rows(points, (3,), "points")
-        relative, matrix = given - view.eye, view.projection @ view.turn
-        clip = relative @ matrix[:, :3].T + matrix[:, 3]
-        box = np.array(self._viewport) / self._attached()[1].window.get_pixel_ratio()
+        relative, window = given - view.eye, self._attached()[1].window
+        clip = relative @ view.to_clip[:, :3].T + view.to_clip[:, 3]
+        # Not the pixel ratio: on a dense screen, pyglet counts in points only if told to stretch.
+        box = np.array(self._viewport) * window.get_size()[0] / max(window.get_framebuffer_size()[0], 1)
         with np.errstate(divide="ignore", invalid="ignore"):
             pixels = box[:2] + box[2:] * (clip[:, :2] / clip[:, 3:] + 1) / 2
         return np.column_stack([pixels, relative @ view.forward]).reshape(np.shape(points))
@@ -167,7 +168,7 @@ class Canvas:
     def _gpu_vertices(self, entity: int, origin: ArrayLike = (0, 0, 0)) -> tuple[Floats, Floats]:
         """Positions relative to `origin`, and normals, read back from the vertex shader."""
         showing, renderer, crowd = self._caught_up()
-        return renderer.capture(crowd, showing.row_of(entity), np.asarray(origin, dtype=np.float64))
+        return renderer.capture(crowd, showing.row_of(entity), np.array(origin, dtype=np.float64))
 
 
 @contextmanager

@@ -59,7 +59,7 @@ class Showing:
 
     def place(self) -> Crowd:
         crowd = Crowd(self._drawn.table, self._drawn.members)
-        if self._camera(None) is None:
+        if not any(camera.active for camera, _ in self._fixtures[Camera].values()):
             self._framing.follow(crowd.corners)
         return crowd
 

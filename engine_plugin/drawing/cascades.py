@@ -65,7 +65,7 @@ def fit_cascades(view: View, sun: Sun, seen: Seen, typical_size: float, resoluti
 
 def _edges(view: View) -> tuple[Floats, Floats]:
     """The four edges of the view: where each is at depth 0, and how it moves per unit of depth."""
-    points = _CORNERS @ np.linalg.inv(view.projection @ view.turn).T
+    points = _CORNERS @ np.linalg.inv(view.to_clip).T
     points = points[:, :3] / points[:, 3:]
     depths = (points @ view.forward)[:, None]
     slopes = (points[4:] - points[:4]) / (depths[4:] - depths[:4])

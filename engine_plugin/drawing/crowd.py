@@ -50,7 +50,6 @@ class Seen(NamedTuple):
     """The entities in one view, group by group and near to far."""
 
     rows: Longs
-    groups: Longs
     nearest: float
     farthest: float
     nearest_character: float
@@ -65,18 +64,23 @@ class Crowd:
         self.groups: Longs = np.empty(len(table), dtype=np.int64)
         extent = np.empty(7)
         culling.place_entities(table, self._placed, self.groups, extent)
-        self.corners: Floats | None = extent[:6].reshape(2, 3) if extent[0] <= extent[3] else None
-        self.typical_size = float(extent[6])
+        self._extent: list[float] = extent.tolist()
+        self.typical_size = self._extent[6]
+
+    @property
+    def corners(self) -> Floats | None:
+        """Of the box around everything, if there is anything."""
+        return np.reshape(self._extent[:6], (2, 3)) if self._extent[0] <= self._extent[3] else None
 
     def cull(self, planes: Floats, *, casters: bool = False) -> Seen:
         """`planes` is (n, 4) in the world: one that measures depth, and then those that bound the view."""
         keys, depths = np.empty(len(self.table), dtype=np.int64), np.empty(3)
-        flat = np.asarray(planes, dtype=np.float64).ravel()
+        flat = planes.ravel()
         count = culling.cull_entities(self.table, self._placed, self.groups, flat, casters, keys, depths)
         rows = keys.argsort(kind="stable")[len(keys) - count :]
-        return Seen(rows, self.groups[rows], *depths.tolist())
+        return Seen(rows, *depths.tolist())
 
     def instances(self, rows: Longs, origin: Floats) -> Singles:
         instances = np.empty(INSTANCE_FLOATS * len(rows), dtype=np.float32)
-        culling.write_instances(self.table, self._placed, rows, np.array(origin, dtype=np.float64), instances)
+        culling.write_instances(self.table, self._placed, rows, origin, instances)
         return instances

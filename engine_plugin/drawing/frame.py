@@ -1,7 +1,7 @@
 """Everything that one call of `Plugin.draw` submits."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -51,8 +51,7 @@ class Frame:
 
 def build_frame(crowd: Crowd, view: View, seen: Seen, around: Surroundings, largest_texture: int) -> Frame:
     uniforms = frame_uniforms(view, around)
-    ahead = np.append(view.forward, 0.0)
-    blended_rows, blended = blended_runs(crowd, seen.rows, len(seen.rows), ahead)
+    blended_rows, blended = blended_runs(crowd, seen.rows, len(seen.rows), view.forward)
     rows, shadows, resolution = [seen.rows, blended_rows], [], 0
     if len(seen.rows) and around.suns and around.suns[0].light.shadows:
         sun = around.suns[0]
@@ -65,21 +64,21 @@ def build_frame(crowd: Crowd, view: View, seen: Seen, around: Surroundings, larg
             )
             shadows.append((cascade, solid_runs(crowd, casters, sum(map(len, rows)), SHADOW_ALPHA)))
             rows.append(casters)
-    instances = crowd.instances(np.concatenate(rows), view.eye)
+    instances = crowd.instances(np.concatenate(rows) if shadows or blended else seen.rows, view.eye)
     solid = solid_runs(crowd, seen.rows, 0, SOLID_ALPHA)
     return Frame(view, uniforms, instances, solid, blended, shadows, resolution, _sky_colors(around))
 
 
 def frame_uniforms(view: View, around: Surroundings) -> Singles:
-    uniforms = np.zeros((FRAME_VECTORS, 4), dtype=np.float32)
-    uniforms[0, :3], uniforms[1, :3], uniforms[1, 3] = view.eye, view.forward, view.is_perspective
+    vectors = [[0.0] * 4] * FRAME_VECTORS
+    vectors[0], vectors[1] = [*view.eye.tolist(), 0], [*view.forward.tolist(), view.is_perspective]
     if fog := around.fog:
-        uniforms[2, :3] = fog.color
-        uniforms[3, :2] = fog.start, 1 / max(fog.end - fog.start, 1e-6 * abs(fog.end), 1e-18)
-    uniforms[4:6, :3] = total_ambient(around.ambient)
+        vectors[2] = [*cast(Any, fog.color), 0]
+        vectors[3] = [fog.start, 1 / max(fog.end - fog.start, 1e-6 * abs(fog.end), 1e-18), 0, 0]
+    vectors[4:6] = [[*color, 0] for color in total_ambient(around.ambient)]
     for index, sun in enumerate(around.suns):
-        uniforms[6 + index, :3], uniforms[9 + index, :3] = sun.toward, sun.color
-    return uniforms
+        vectors[6 + index], vectors[9 + index] = [*sun.toward.tolist(), 0], [*sun.color, 0]
+    return np.array(vectors, dtype=np.float32)
 
 
 def _sky_colors(around: Surroundings) -> tuple[Any, Any] | None:

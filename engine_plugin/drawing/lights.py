@@ -1,9 +1,8 @@
 """The lights that a frame uses, from a game's components or our default rig."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import normalize
@@ -37,7 +36,7 @@ def choose_suns(lights: Iterable[tuple[DirectionalLight, Transform | None]]) -> 
     suns = [Sun(light, -at.forward if at else _DEFAULT_SUNS[0].toward) for light, at in lights]
     if not suns:
         return _DEFAULT_SUNS
-    usable = [sun for sun in suns if any(sun.color) and np.isfinite(sun.toward).all()]
+    usable = [sun for sun in suns if any(sun.color) and math.isfinite(sum(sun.toward.tolist()))]
     brightest = sorted(usable, key=lambda sun: -sum(sun.color))[:MOST_LIGHTS]
     return sorted(brightest, key=lambda sun: not sun.light.shadows)
 

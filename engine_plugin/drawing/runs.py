@@ -30,7 +30,8 @@ class Run(NamedTuple):
 def solid_runs(crowd: Crowd, rows: Longs, first: int, least_alpha: float) -> list[Run]:
     """A run for each group among `rows`, whose instances start at `first`."""
     runs, groups = [], crowd.groups[rows]
-    for start, end in _stretches(groups):
+    alike = len(rows) and groups[0] == groups[-1]  # they are sorted
+    for start, end in [(0, len(rows))] if alike else _stretches(groups):
         style = crowd.meshes[rows[start]]._style
         solid = np.empty(len(style.materials), dtype=np.int64)
         whole = culling.find_solid_parts(crowd.table, rows[start:end], least_alpha, solid)
@@ -40,7 +41,7 @@ def solid_runs(crowd: Crowd, rows: Longs, first: int, least_alpha: float) -> lis
 
 def blended_runs(crowd: Crowd, rows: Longs, first: int, ahead: Floats) -> tuple[Longs, list[Run]]:
     """The translucent parts of `rows`, far to near: the row of each instance, and the runs."""
-    count, plane = 0, np.array(ahead, dtype=np.float64)
+    count, plane = 0, np.array([*ahead.tolist(), 0.0])
     while True:
         found, depths = np.empty((count, 2), dtype=np.int64), np.empty(count)
         count = culling.list_translucent(crowd.table, rows, plane, found, depths)

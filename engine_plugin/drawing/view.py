@@ -1,7 +1,7 @@
 """The eye and its lens, from a Camera, from a game's matrices, or fitted around the scene."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,19 +14,35 @@ _SIDES = np.array([[1, 0, 0, 1], [-1, 0, 0, 1], [0, 1, 0, 1], [0, -1, 0, 1], [0,
 _FRAMED_FROM = np.array([0.35, 0.25, 1.0]) / math.hypot(0.35, 0.25, 1.0)
 
 
-class View(NamedTuple):
-    eye: Floats
-    turn: Floats  # 4x4: the view matrix for positions that are relative to the eye
-    projection: Floats
+class View:
+    """Its small sums are in plain Python: a frame leaves numpy's code out of the processor's caches."""
 
-    @property
-    def forward(self) -> Floats:
-        back: Floats = self.turn[2, :3]
-        return back / -math.hypot(*back.tolist())
+    def __init__(self, eye: Floats, turn: Floats, projection: Floats) -> None:
+        self.eye = eye
+        self.turn = turn  # 4x4: the view matrix for positions that are relative to the eye
+        self.projection = projection
+        self.to_clip: Floats = projection.dot(turn)  # for those positions too
+        x, y, z, _ = turn[2].tolist()
+        length = math.hypot(x, y, z)
+        self.forward: Floats = np.array([-x / length, -y / length, -z / length])
 
     @property
     def is_perspective(self) -> bool:
         return bool(self.projection[3, 2])
+
+    @property
+    def is_mirrored(self) -> bool:
+        """Whether it reverses winding. An ordinary `to_clip` has a negative determinant."""
+        (a, b, c, d), (e, f, g, h), (i, j, k, m), (n, p, q, r) = self.to_clip.tolist()
+        determinant: float = (
+            (a * f - b * e) * (k * r - m * q)
+            - (a * g - c * e) * (j * r - m * p)
+            + (a * h - d * e) * (j * q - k * p)
+            + (b * g - c * f) * (i * r - m * n)
+            - (b * h - d * f) * (i * q - k * n)
+            + (c * h - d * g) * (i * p - j * n)
+        )
+        return determinant > 0
 
     @property
     def matrix(self) -> Floats:
@@ -34,12 +50,16 @@ class View(NamedTuple):
         matrix[:3, 3] = -matrix[:3, :3] @ self.eye
         return matrix
 
-    def planes(self) -> Floats:
-        """In the world: depth, then left, right, bottom, top, near and far, all positive inside."""
-        planes = np.zeros((7, 4))
-        planes[0, :3], planes[1:] = self.forward, _SIDES @ self.projection @ self.turn
-        planes[:, 3] -= planes[:, :3] @ self.eye
-        return planes
+    def planes(self, depths: tuple[float, float] | None = None) -> Floats:
+        """In the world: depth, then left, right, bottom, top, near and far, all positive inside.
+
+        `depths` replace the near and far of the projection.
+        """
+        (x, y, z), (i, j, k) = self.eye.tolist(), self.forward.tolist()
+        planes = [[i, j, k, 0.0], *_SIDES.dot(self.to_clip).tolist()]
+        if depths:
+            planes[5:] = [i, j, k, -depths[0]], [-i, -j, -k, depths[1]]
+        return np.array([[a, b, c, d - a * x - b * y - c * z] for a, b, c, d in planes])
 
 
 def as_matrix(value: Any, what: str) -> Floats:
@@ -93,11 +113,9 @@ def look_through(camera: Camera, eye: Floats, turn: Floats, aspect: float, crowd
     near, far = camera.near, camera.far
     if near is not None and far is not None and near >= far:
         raise ValueError(f"Camera.near, {near:g}, must be less than Camera.far, {far:g}")
-    planes = View(eye, turn, projection_of(camera, aspect, 1, 2)).planes()
-    planes[5], planes[6] = planes[0], -planes[0]
-    planes[5, 3] -= near or 0
-    planes[6, 3] += far or math.inf
-    seen = crowd.cull(planes)
+    seen = crowd.cull(
+        View(eye, turn, projection_of(camera, aspect, 1, 2)).planes((near or 0, far or math.inf))
+    )
     nearest, farthest = (seen.nearest, seen.farthest) if len(seen.rows) else (0, 100 * crowd.typical_size)
     if far is None:
         far = max(1.5 * farthest, 2 * (near or 0), 1e-18)

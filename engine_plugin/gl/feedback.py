@@ -20,13 +20,14 @@ def capture_vertices(painter: Painter, run: Run) -> tuple[Floats, Floats]:
     captured = np.full((geometry.vertex_count, 6), np.nan, dtype=np.float32)
     target, buffer = gl.GL_TRANSFORM_FEEDBACK_BUFFER, Handle(device.shared, BUFFER)
     state.enable(gl.GL_RASTERIZER_DISCARD)
-    gl.glBindBufferBase(target, 0, buffer.name)
+    gl.glBindBuffer(target, buffer.name)
     for batch in batches_of(run.style, geometry.order):
         state.program(our_program(device, state, "model.vert", "shadow.frag", batch.skinning, _CAPTURED).name)
         for part in batch.parts:
             out = captured[firsts[part] : firsts[part + 1]]
             if len(out):
                 gl.glBufferData(target, out.nbytes, out.ctypes.data, gl.GL_STREAM_READ)
+                gl.glBindBufferBase(target, 0, buffer.name)  # some drivers note its size here
                 gl.glBeginTransformFeedback(gl.GL_POINTS)
                 gl.glDrawArraysInstanced(gl.GL_POINTS, firsts[part], len(out), 1)
                 gl.glEndTransformFeedback()

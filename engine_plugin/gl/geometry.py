@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from pyglet import gl
 
@@ -20,15 +19,18 @@ _INSTANCE_BYTES = 4 * INSTANCE_FLOATS
 
 def fill_buffer(state: State, buffer: Handle, array: NDArray[Any], usage: int) -> Handle:
     """Leaves it bound as the array buffer."""
-    values = np.ascontiguousarray(array)
     state.buffer(gl.GL_ARRAY_BUFFER, buffer.name)
-    gl.glBufferData(gl.GL_ARRAY_BUFFER, values.nbytes, values.ctypes.data, usage)
+    gl.glBufferData(gl.GL_ARRAY_BUFFER, array.nbytes, array.tobytes(), usage)
     return buffer
 
 
 def stream_buffer(device: Device) -> Handle:
     """The buffer for what changes with every draw."""
     return device.shared.kept(None, "stream", lambda: Handle(device.shared, BUFFER))
+
+
+class _VertexArray(Handle):
+    first_instance = -1  # where in the stream buffer it points
 
 
 class Geometry:
@@ -42,19 +44,24 @@ class Geometry:
         self.vertex_count = len(arrays[0])
         self._indices = upload(indices)
         self._attributes = {at: (upload(a), a.shape[1], a.dtype.kind == "i") for at, a in arrays.items()}
-        self._morphs = morph_texture(device, state, offsets)
+        self._morphs = morph_texture(device, state, offsets) if len(offsets) else None
 
     def bind(self, device: Device, state: State, first_instance: int) -> None:
         """GL 3.3 has no base instance, so the instances' attributes point into the stream buffer anew."""
-        state.vertex_array(device.own.kept(self, None, lambda: self._vertex_array(device, state)).name)
-        state.texture(MORPH_UNIT, gl.GL_TEXTURE_2D_ARRAY, self._morphs.name)
+        array = device.own.kept(self, None, lambda: self._vertex_array(device, state))
+        state.vertex_array(array.name)
+        if self._morphs:
+            state.texture(MORPH_UNIT, gl.GL_TEXTURE_2D_ARRAY, self._morphs.name)
+        if array.first_instance == first_instance:
+            return
+        array.first_instance = first_instance
         state.buffer(gl.GL_ARRAY_BUFFER, stream_buffer(device).name)
         for column, location in enumerate(_INSTANCE_LOCATIONS):
             offset = _INSTANCE_BYTES * first_instance + 16 * column
             gl.glVertexAttribPointer(location, 4, gl.GL_FLOAT, False, _INSTANCE_BYTES, offset)
 
-    def _vertex_array(self, device: Device, state: State) -> Handle:
-        handle = Handle(device.own, VERTEX_ARRAY)
+    def _vertex_array(self, device: Device, state: State) -> _VertexArray:
+        handle = _VertexArray(device.own, VERTEX_ARRAY)
         state.vertex_array(handle.name)
         gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, self._indices.name)
         for location, (buffer, width, integers) in self._attributes.items():

@@ -33,7 +33,7 @@ def draw_lines(
     fill_buffer(state, stream_buffer(device), relative.astype(np.float32), gl.GL_STREAM_DRAW)
     state.vertex_array(device.own.kept(None, "lines", lambda: _vertex_array(device, state)).name)
     _, _, across, up = get_viewport()
-    program.uniforms.set_matrix("u_view_projection", view.projection @ view.turn)
+    program.uniforms.set_matrix("u_view_projection", view.to_clip)
     gl.glUniform2f(program.uniforms["u_half_width"], width / max(across, 1), width / max(up, 1))
     gl.glUniform4f(program.uniforms["u_color"], *color)
     state.depth_test(gl.GL_ALWAYS if on_top else gl.GL_LEQUAL, write=False)

@@ -1,6 +1,7 @@
 """Owns GL objects, context by context."""
 
 import ctypes
+import functools
 from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -107,4 +108,14 @@ def current_device(window: Any) -> Device:
 
 def floats_pointer(array: Any) -> Any:
     """For GL functions that take a `GLfloat *`. It keeps the float32 array alive, and shows its edits."""
-    return (ctypes.c_float * array.size).from_buffer(array)
+    return _floats_type(array.size).from_buffer(array)
+
+
+def address_of_array(array: Any) -> int:
+    """Several times quicker than `array.ctypes.data`, for an array that is writable and not empty."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(array))
+
+
+@functools.cache
+def _floats_type(count: int) -> Any:
+    return ctypes.c_float * count  # ctypes itself keeps it only until the next collection

@@ -1,6 +1,6 @@
 """Submits frames."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from engine_plugin.drawing.runs import Run
 from engine_plugin.gl.backdrop import draw_sky
 from engine_plugin.gl.geometry import Geometry, fill_buffer, geometry_of, stream_buffer
 from engine_plugin.gl.objects import Device, floats_pointer
+from engine_plugin.gl.programs import matrix_pointer
 from engine_plugin.gl.shadow_map import shadow_map_of
 from engine_plugin.gl.state import State
 from engine_plugin.gl.surfaces import Pass, surfaces_of
@@ -46,10 +47,7 @@ class Painter:
             shadow_map.end(state)
             self.shadow_draw_calls, self.draw_calls, self.triangles = self.draw_calls, 0, 0
         extra = ("SHADOWS",) if frame.shadows else ()
-        matrix = frame.view.projection @ frame.view.turn
-        mirrored = bool(
-            np.linalg.det(matrix) > 0
-        )  # an ordinary projection turns right-handed space left-handed
+        matrix, mirrored = frame.view.to_clip, frame.view.is_mirrored
         self._paint_runs(frame.solid, "solid", extra, matrix, uniforms, mirrored)
         if frame.sky:
             draw_sky(self.device, state, frame.view, *frame.sky)
@@ -81,7 +79,7 @@ class Painter:
         uniforms: Any,
         mirrored: bool = False,
     ) -> None:
-        device, state, this_pass = self.device, self.state, object()
+        device, state, to_clip = self.device, self.state, matrix_pointer(matrix)
         for run in runs:
             mixed = run.hands == MIXED_HANDS and kind != "shadow"
             surfaces, by_part = surfaces_of(
@@ -91,14 +89,14 @@ class Painter:
                 surfaces = [by_part[run.parts]] if run.parts in by_part else []
             geometry = self.bind(run)
             for surface in surfaces:
-                ranges = list(index_ranges(geometry, surface.parts, run))
+                ranges = index_ranges(geometry, surface.parts, run)
                 if not ranges:
                     continue
                 surface.use(state)
                 program = surface.program
-                if program.showing is not this_pass:
-                    program.showing = this_pass
-                    program.uniforms.set_matrix("u_view_projection", matrix)
+                if program.showing is not to_clip:
+                    program.showing = to_clip
+                    gl.glUniformMatrix4fv(program.uniforms["u_view_projection"], 1, True, to_clip)
                     gl.glUniform4fv(program.uniforms["u_frame"], FRAME_VECTORS, uniforms)
                 if surface.shader:
                     set_game_uniforms(device, state, program, surface.shader)
@@ -107,7 +105,7 @@ class Painter:
                 self.submit(ranges, run.size)
 
 
-def index_ranges(geometry: Geometry, parts: Sequence[int], run: Run) -> Iterator[range]:
+def index_ranges(geometry: Geometry, parts: Sequence[int], run: Run) -> list[range]:
     """The fewest ranges that hold those of `parts`, which are neighbours, that the run wants."""
     ranges, wanted = geometry.ranges, run.parts
     if wanted is None:
@@ -117,4 +115,4 @@ def index_ranges(geometry: Geometry, parts: Sequence[int], run: Run) -> Iterator
     else:
         edges = np.flatnonzero(np.diff(wanted[parts], prepend=0, append=0)).reshape(-1, 2).tolist()
         spans = [(parts[start], parts[end - 1]) for start, end in edges]
-    return filter(None, (range(ranges[first].start, ranges[last].stop) for first, last in spans))
+    return [found for first, last in spans if (found := range(ranges[first].start, ranges[last].stop))]

@@ -8,6 +8,7 @@ import numpy as np
 from pyglet import gl
 
 from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.shader import Shader
 from engine_plugin.gl import textures
 from engine_plugin.gl.objects import PROGRAM, Device, Handle, floats_pointer
 from engine_plugin.gl.state import State
@@ -20,6 +21,11 @@ _SAMPLERS = _SKINNING_SAMPLERS | {
     "u_emissive_texture": textures.EMISSIVE_UNIT,
     "u_shadow_map": textures.SHADOW_UNIT,
 }
+
+
+def matrix_pointer(matrix: Floats) -> Any:
+    """Row by row."""
+    return floats_pointer(matrix.astype(np.float32, order="C"))
 
 
 class Uniforms(dict[str, int]):
@@ -37,7 +43,7 @@ class Uniforms(dict[str, int]):
             gl.glUniform1i(self[name], unit)
 
     def set_matrix(self, name: str, matrix: Floats) -> None:
-        gl.glUniformMatrix4fv(self[name], 1, True, floats_pointer(np.array(matrix, np.float32, order="C")))
+        gl.glUniformMatrix4fv(self[name], 1, True, matrix_pointer(matrix))
 
 
 class Program:
@@ -57,6 +63,7 @@ class Program:
             raise ValueError(f"the shaders do not link on {device.name}:\n{log}")
         self.uniforms = Uniforms(self.name)
         self.showing: object = None  # the pass whose uniforms it holds
+        self.material: object = None  # and the material's
         state.program(self.name)
         self.uniforms.set_samplers()
 
@@ -78,14 +85,18 @@ def our_program(
     return device.shared.kept(None, (vertex, fragment, *defines, *captured), build)
 
 
-def game_program(device: Device, state: State, fragment: str, defines: Sequence[str]) -> Program:
-    """With a game's fragment source. It lasts as long as something holds it."""
-    key = fragment, *defines
-    program: Program | None = device.shared.while_used.get(key)
-    if program is None:
-        sources = compose(read_shader("model.vert"), defines), compose(fragment, defines)
-        program = device.shared.while_used[key] = Program(device, state, *sources, ())
-    return program
+def game_program(device: Device, state: State, shader: Shader, defines: Sequence[str]) -> Program:
+    """It lasts as long as any `Shader` that has used this source, whether or not a mesh shows it."""
+    key = shader.fragment, *defines
+
+    def build() -> Program:
+        program: Program | None = device.shared.while_used.get(key)
+        if program is None:
+            sources = compose(read_shader("model.vert"), defines), compose(shader.fragment, defines)
+            program = device.shared.while_used[key] = Program(device, state, *sources, ())
+        return program
+
+    return device.shared.kept(shader, key, build)
 
 
 def _attach(program: int, kind: int, source: str, what: str) -> None:

@@ -21,8 +21,6 @@ _UNPACKING = (
     gl.GL_UNPACK_ROW_LENGTH,
     gl.GL_UNPACK_SKIP_ROWS,
     gl.GL_UNPACK_SKIP_PIXELS,
-    gl.GL_UNPACK_IMAGE_HEIGHT,
-    gl.GL_UNPACK_SKIP_IMAGES,
     gl.GL_UNPACK_SWAP_BYTES,
 )
 _BLEND_FACTORS = (gl.GL_BLEND_SRC_RGB, gl.GL_BLEND_DST_RGB, gl.GL_BLEND_SRC_ALPHA, gl.GL_BLEND_DST_ALPHA)
@@ -30,7 +28,7 @@ _BLEND_FACTORS = (gl.GL_BLEND_SRC_RGB, gl.GL_BLEND_DST_RGB, gl.GL_BLEND_SRC_ALPH
 
 def get_integer(name: int) -> int:
     gl.glGetIntegerv(name, _integers)
-    return int(_integers[0])
+    return _integers[0]  # type: ignore[no-any-return]
 
 
 def get_float(name: int) -> float:
@@ -51,38 +49,33 @@ class State:
     """Use it in a `with` block. It reads a setting when it first writes it, and skips idle writes."""
 
     def __init__(self) -> None:
-        self._now: dict[Hashable, tuple[Any, ...]] = {}
-        self._found: dict[Hashable, tuple[Callable[..., Any], tuple[Any, ...]]] = {}
+        self._now: dict[Hashable, Any] = {}
+        # For each setting that was changed: its writer, the writer's first arguments, and the value found.
+        self._undo: dict[Hashable, tuple[Callable[..., Any], tuple[int, ...], Any]] = {}
         self._found_unit = self._unit = 0  # not yet read
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.restore(*self._found)
+        for write, where, found in reversed(self._undo.values()):
+            write(*where, found)
         if self._unit != self._found_unit:
             gl.glActiveTexture(self._found_unit)
 
     def restore(self, *keys: Hashable) -> None:
         """Puts some settings back early. A key is a capability, a binding target or GL_VIEWPORT."""
         for key in keys:
-            if key in self._found:
-                write, values = self._found[key]
-                if self._now[key] != values:
-                    self._now[key] = values
-                    write(*values)
+            if key in self._undo:
+                write, where, self._now[key] = self._undo.pop(key)
+                write(*where, self._now[key])
 
     def enable(self, capability: int, enabled: bool = True) -> None:
-        self._set(
-            capability,
-            _write_enabled,
-            (capability, enabled),
-            lambda: (capability, gl.glIsEnabled(capability)),
-        )
+        self._set(capability, enabled, gl.glIsEnabled, capability, _write_enabled, capability)
 
     def disable(self, *capabilities: int) -> None:
         for capability in capabilities:
-            self.enable(capability, False)
+            self._set(capability, False, gl.glIsEnabled, capability, _write_enabled, capability)
 
     def program(self, name: int) -> None:
         self._set_integer(gl.GL_CURRENT_PROGRAM, gl.glUseProgram, name)
@@ -106,46 +99,40 @@ class State:
     def blend_over(self) -> None:
         self.enable(gl.GL_BLEND)
         over = gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA, gl.GL_ONE, gl.GL_ONE_MINUS_SRC_ALPHA
-        self._set_integers(_BLEND_FACTORS, gl.glBlendFuncSeparate, over)
+        self._set_several(_BLEND_FACTORS, get_integer, gl.glBlendFuncSeparate, over)
         equations = gl.GL_BLEND_EQUATION_RGB, gl.GL_BLEND_EQUATION_ALPHA
-        self._set_integers(equations, gl.glBlendEquationSeparate, (gl.GL_FUNC_ADD, gl.GL_FUNC_ADD))
+        self._set_several(equations, get_integer, gl.glBlendEquationSeparate, (gl.GL_FUNC_ADD,) * 2)
 
     def polygon_offset(self, factor: float, units: float) -> None:
         self.enable(gl.GL_POLYGON_OFFSET_FILL)
         names = gl.GL_POLYGON_OFFSET_FACTOR, gl.GL_POLYGON_OFFSET_UNITS
-        self._set(names, gl.glPolygonOffset, (factor, units), lambda: tuple(map(get_float, names)))
+        self._set_several(names, get_float, gl.glPolygonOffset, (factor, units))
 
     def viewport(self, *box: int) -> None:
-        self._set(gl.GL_VIEWPORT, gl.glViewport, box, get_viewport)
+        self._set(gl.GL_VIEWPORT, box, lambda _: get_viewport(), None, lambda new: gl.glViewport(*new))
 
     def buffer(self, target: int, name: int) -> None:
-        self._bind(target, gl.glBindBuffer, name)
+        self._set(target, name, get_integer, _BINDINGS[target], gl.glBindBuffer, target)
 
     def framebuffer(self, target: int, name: int) -> None:
-        self._bind(target, gl.glBindFramebuffer, name)
+        self._set(target, name, get_integer, _BINDINGS[target], gl.glBindFramebuffer, target)
 
     def pixel_store(self, name: int, value: int) -> None:
-        self._set(name, gl.glPixelStorei, (name, value), lambda: (name, get_integer(name)))
+        self._set(name, value, get_integer, name, gl.glPixelStorei, name)
 
     def plain_unpacking(self) -> None:
         """For uploads of tight rows from our own memory."""
         self.buffer(gl.GL_PIXEL_UNPACK_BUFFER, 0)
-        self.pixel_store(gl.GL_UNPACK_ALIGNMENT, 4)
         for name in _UNPACKING:
             self.pixel_store(name, 0)
 
     def texture(self, unit: int, target: int, name: int, *, edit: bool = False) -> None:
         """Binds a texture, with its own sampling. To `edit` it, its unit stays active."""
-        key, values = (unit, target), (unit, target, name)
+        key = unit, target
         if key not in self._now:
             self._activate(unit)
-            self._set(
-                (unit, "sampler"),
-                gl.glBindSampler,
-                (unit, 0),
-                lambda: (unit, get_integer(gl.GL_SAMPLER_BINDING)),
-            )
-        self._set(key, self._write_texture, values, lambda: (unit, target, get_integer(_BINDINGS[target])))
+            self._set((unit,), 0, get_integer, gl.GL_SAMPLER_BINDING, gl.glBindSampler, unit)
+        self._set(key, name, get_integer, _BINDINGS[target], self._write_texture, unit, target)
         if edit:
             self._activate(unit)
 
@@ -160,28 +147,28 @@ class State:
             self._unit = gl.GL_TEXTURE0 + unit
             gl.glActiveTexture(self._unit)
 
-    def _bind(self, target: int, write: Callable[..., Any], name: int) -> None:
-        self._set(target, write, (target, name), lambda: (target, get_integer(_BINDINGS[target])))
-
     def _set_integer(self, name: int, write: Callable[..., Any], value: int) -> None:
-        self._set(name, write, (value,), lambda: (get_integer(name),))
+        self._set(name, value, get_integer, name, write)
 
-    def _set_integers(
-        self, names: tuple[int, ...], write: Callable[..., Any], values: tuple[int, ...]
+    def _set_several(
+        self, names: tuple[int, ...], read: Callable[[int], Any], write: Callable[..., Any], values: Any
     ) -> None:
-        self._set(names, write, values, lambda: tuple(map(get_integer, names)))
+        self._set(names, values, lambda each: tuple(map(read, each)), names, lambda new: write(*new))
 
     def _set(
         self,
         key: Hashable,
+        value: Any,
+        read: Callable[..., Any],
+        query: Any,
         write: Callable[..., Any],
-        values: tuple[Any, ...],
-        read: Callable[[], tuple[Any, ...]],
+        *where: int,
     ) -> None:
+        """`read(query)` gives the setting, and `write(*where, value)` changes it."""
         now = self._now.get(key)
         if now is None:
-            now = self._now[key] = read()
-            self._found[key] = write, now
-        if now != values:
-            self._now[key] = values
-            write(*values)
+            now = read(query)
+        self._now[key] = value
+        if now != value:
+            self._undo.setdefault(key, (write, where, now))
+            write(*where, value)

@@ -41,7 +41,7 @@ class Surface:
             shading = [*batch.shading, *(n for n in extra if n != "SHADOWS" or "UNLIT" not in batch.shading)]
         defines = (*batch.skinning, *shading)
         if self.shader:
-            self.program = game_program(device, state, self.shader.fragment, defines)
+            self.program = game_program(device, state, self.shader, defines)
         else:
             fragment = "shadow.frag" if kind == "shadow" else "model.frag"
             self.program = our_program(device, state, "model.vert", fragment, defines)
@@ -58,8 +58,11 @@ class Surface:
         self._material = floats_pointer(np.array(_material_vectors(material, kind), dtype=np.float32))
 
     def use(self, state: State) -> None:
-        state.program(self.program.name)
-        gl.glUniform4fv(self.program.uniforms["u_material"], len(self._material) // 4, self._material)
+        program = self.program
+        state.program(program.name)
+        if program.material is not self._material:
+            program.material = self._material
+            gl.glUniform4fv(program.uniforms["u_material"], len(self._material) // 4, self._material)
         for unit, image in self._images:
             state.texture(unit, gl.GL_TEXTURE_2D, image.handle.name)
 

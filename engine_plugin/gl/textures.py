@@ -6,7 +6,7 @@ from pyglet import gl
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.material import Texture
 from engine_plugin.drawing.crowd import Palettes
-from engine_plugin.gl.objects import TEXTURE, Device, Handle
+from engine_plugin.gl.objects import TEXTURE, Device, Handle, address_of_array
 from engine_plugin.gl.state import State
 from engine_plugin.kernels.drawing.records import PAGE_TEXELS, TEXTURE_WIDTH
 
@@ -32,6 +32,9 @@ def new_texture(device: Device, state: State, unit: int, target: int, filtering:
     handle = Handle(device.shared, TEXTURE)
     state.texture(unit, target, handle.name, edit=True)
     state.plain_unpacking()
+    state.pixel_store(gl.GL_UNPACK_ALIGNMENT, 4)
+    state.pixel_store(gl.GL_UNPACK_IMAGE_HEIGHT, 0)
+    state.pixel_store(gl.GL_UNPACK_SKIP_IMAGES, 0)
     gl.glTexParameteri(target, gl.GL_TEXTURE_MIN_FILTER, filtering)
     gl.glTexParameteri(target, gl.GL_TEXTURE_MAG_FILTER, filtering)
     return handle
@@ -121,6 +124,6 @@ class PaletteTextures:
             count = min(end - row, _ROWS_PER_PAGE - top)
             state.texture(PALETTE_UNIT, flat, self.pages[page].name, edit=True)
             state.plain_unpacking()
-            address = palettes.texels.ctypes.data + 16 * TEXTURE_WIDTH * row
+            address = address_of_array(palettes.texels) + 16 * TEXTURE_WIDTH * row
             gl.glTexSubImage2D(flat, 0, 0, top, TEXTURE_WIDTH, count, gl.GL_RGBA, gl.GL_FLOAT, address)
             row += count
