@@ -179,3 +179,14 @@ def in_world(name: str) -> Iterator[None]:
         yield
     finally:
         esper.switch_world(previous)
+
+
+@contextmanager
+def scratch_world() -> Iterator[None]:
+    """An empty esper world for one of our commands, which a program may call in the middle of its own."""
+    name = "esper-rig command"
+    try:
+        with in_world(name):
+            yield
+    finally:
+        esper.delete_world(name)

@@ -11,7 +11,7 @@ out vec3 v_normal;
 out vec4 v_tangent;
 out vec2 v_uv;
 out vec4 v_color;
-out float v_tint_alpha;
+flat out float v_tint_alpha;
 out float v_fog;
 flat out float v_handedness;
 #ifdef VERTEX_LIGHTING

@@ -13,7 +13,7 @@ in vec3 v_normal;
 in vec4 v_tangent;
 in vec2 v_uv;
 in vec4 v_color;
-in float v_tint_alpha;
+flat in float v_tint_alpha;
 in float v_fog;
 flat in float v_handedness;
 #ifdef VERTEX_LIGHTING
@@ -46,7 +46,7 @@ vec4 base_color() {
     color *= texture(u_texture, texture_uv(0, v_uv));
 #endif
 #ifdef MASK
-    if (color.a < ALPHA_CUTOFF) discard;
+    if (color.a < ALPHA_CUTOFF || (color.a >= ALREADY_DRAWN && v_tint_alpha >= 1.0)) discard;
 #endif
 #if defined(MIXED_HANDS) && !defined(DOUBLE_SIDED)
     if (!is_front()) discard;

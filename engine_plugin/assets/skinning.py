@@ -75,6 +75,15 @@ def _influences(rig: Rig, mesh: Mesh) -> tuple[Ints, Floats, Ints, Floats]:
     return np.append(joints, -1), np.concatenate([inverse_binds, identity]), slots, weights
 
 
+def find_vertex(meshes: Sequence[Mesh], index: int) -> tuple[Mesh, int]:
+    """From an index among the vertices of all parts: the part, and the index there."""
+    for mesh in meshes:
+        if index < len(mesh.positions):
+            return mesh, index
+        index -= len(mesh.positions)
+    raise IndexError("there are not so many vertices")
+
+
 def morphed_positions(mesh: Mesh, morph_weights: Floats) -> Floats:
     positions = mesh.positions.astype(np.float64)
     for target in mesh.morph_targets:

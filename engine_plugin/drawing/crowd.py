@@ -75,12 +75,12 @@ class Crowd:
     def cull(self, planes: Floats, *, casters: bool = False) -> Seen:
         """`planes` is (n, 4) in the world: one that measures depth, and then those that bound the view."""
         keys, depths = np.empty(len(self.table), dtype=np.int64), np.empty(3)
-        flat = planes.ravel()
+        flat = np.asarray(planes, dtype=np.float64).ravel()
         count = culling.cull_entities(self.table, self._placed, self.groups, flat, casters, keys, depths)
         rows = keys.argsort(kind="stable")[len(keys) - count :]
         return Seen(rows, *depths.tolist())
 
     def instances(self, rows: Longs, origin: Floats) -> Singles:
         instances = np.empty(INSTANCE_FLOATS * len(rows), dtype=np.float32)
-        culling.write_instances(self.table, self._placed, rows, origin, instances)
+        culling.write_instances(self.table, self._placed, rows, np.asarray(origin, np.float64), instances)
         return instances

@@ -28,7 +28,7 @@ _BLEND_FACTORS = (gl.GL_BLEND_SRC_RGB, gl.GL_BLEND_DST_RGB, gl.GL_BLEND_SRC_ALPH
 
 def get_integer(name: int) -> int:
     gl.glGetIntegerv(name, _integers)
-    return _integers[0]  # type: ignore[no-any-return]
+    return _integers[0]
 
 
 def get_float(name: int) -> float:

@@ -19,8 +19,9 @@ from engine_plugin.tables.style import Style
 Pass: TypeAlias = Literal["solid", "blended", "shadow"]
 
 _LEAST_TINT_ALPHA = {"solid": SOLID_ALPHA, "blended": ANY_ALPHA, "shadow": SHADOW_ALPHA}
-# The opaque texels of a blended material are drawn with the solids too, so that they hide what is behind.
+# The opaque texels of a blended material are drawn with the solids, so that they hide what is behind.
 _BLEND_CUTOFF = {"solid": 0.99, "blended": 0.002, "shadow": 0.5}
+_NO_ALPHA = 1e30  # more than any texel has
 
 
 class Surface:
@@ -55,7 +56,12 @@ class Surface:
             for name, unit, texture in slots
             if texture is not None and name in shading
         ]
-        self._material = floats_pointer(np.array(_material_vectors(material, kind), dtype=np.float32))
+        follows_solid = (
+            kind == "blended" and material.alpha_mode == "blend" and _takes_part(style, batch, "solid")
+        )
+        drawn = _BLEND_CUTOFF["solid"] if follows_solid else _NO_ALPHA
+        vectors = [*_material_vectors(material, kind), (drawn, 0, 0, 0)]
+        self._material = floats_pointer(np.array(vectors, dtype=np.float32))
 
     def use(self, state: State) -> None:
         program = self.program

@@ -1,0 +1,1 @@
+"""What `esper-rig view` shows. Import its modules only after `open_window`."""

@@ -1,0 +1,73 @@
+"""The skeleton, its names and the bounds, over the model."""
+
+import numpy as np
+
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.plugin import Plugin
+from engine_plugin.viewer.lettering import ACCENT, TEXT, Lettering
+from engine_plugin.viewer.subject import Subject
+
+_MOST_NAMES = 120
+_LONGEST_NAME = 32
+_NAME_PLATE = 18, 22, 30, 150
+
+
+class Overlays:
+    def __init__(self, plugin: Plugin, lettering: Lettering) -> None:
+        self.skeleton, self.names, self.bounds = False, True, False
+        self._plugin, self._lettering = plugin, lettering
+
+    def draw(self, subject: Subject) -> None:
+        if self.bounds:
+            low, high = subject.bounds()
+            self._plugin.draw_boxes((low + high) / 2, (high - low) / 2, color="#7dffa8", on_top=True)
+        if not (self.skeleton or subject.shows_weights):
+            return
+        positions, survey = subject.joint_positions(), subject.survey
+        chosen = [] if subject.joint is None else [subject.joint]
+        if self.skeleton:
+            bones, idle = (positions[np.array(links, dtype=int)] for links in survey.links)
+            self._plugin.draw_lines(idle, "#aab4c470", width=1, on_top=True)
+            self._plugin.draw_lines(bones, "#10141c", width=4, on_top=True)
+            self._plugin.draw_lines(bones, "#6fe3ff", width=2, on_top=True)
+            self._dots(positions[survey.joints], "#8b96a8", 4)
+            self._dots(positions[survey.bound], "#ffffff", 5)
+            if (sample := subject.sample_position()) is not None:
+                self._dots(sample[None], "#ff5fd2", 6)
+        self._dots(positions[chosen], "#ffd23f", 8)
+        named = [*chosen, *survey.bound, *survey.joints] if self.skeleton and self.names else chosen
+        self._name(subject, list(dict.fromkeys(named)), positions)
+
+    def joint_at(self, subject: Subject, x: float, y: float) -> int | None:
+        """The joint that a click here means, if the skeleton is shown."""
+        joints = subject.survey.joints
+        if not (self.skeleton and joints):
+            return None
+        across, up, depth = self._plugin.to_screen(subject.joint_positions()[joints]).T
+        misses = np.where(depth > 0, np.hypot(across - x, up - y), np.inf)
+        return joints[int(misses.argmin())] if misses.min() < self._lettering.line else None
+
+    def _dots(self, points: Floats, color: str, width: float) -> None:
+        segments = np.stack([points, points], axis=1)
+        self._plugin.draw_lines(segments, "#10141c", width=width + 2, on_top=True)
+        self._plugin.draw_lines(segments, color, width=width, on_top=True)
+
+    def _name(self, subject: Subject, joints: list[int], positions: Floats) -> None:
+        """Leaves out a name that would cover an earlier one. Zooming in shows more."""
+        lettering = self._lettering
+        taken: list[tuple[float, float, float]] = []
+        places, height = self._plugin.to_screen(positions[joints]), lettering.line
+        middle = np.median(places[:, 0]) if joints else 0
+        for joint, (x, y, depth) in zip(joints, places.tolist(), strict=True):
+            if depth <= 0 or not lettering.shows(x, y) or len(taken) == _MOST_NAMES:
+                continue
+            name = subject.model.rig.names[joint][-_LONGEST_NAME:]
+            width = lettering.letter * (len(name) + 1)
+            left = x + 0.4 * height if x >= middle else x - 0.4 * height - width
+            if not any(
+                abs(y - at) < height and left < end and start < left + width for start, end, at in taken
+            ):
+                taken.append((left, left + width, y))
+                lettering.box((left, y - height / 2 + 1, width, height - 2), _NAME_PLATE)
+                color = ACCENT if joint == subject.joint else TEXT
+                lettering.text(name, left + lettering.letter / 2, y - height / 2, color)
