@@ -7,15 +7,20 @@ import esper
 from engine_plugin.canvas import Canvas, in_world
 from engine_plugin.kernels.blending import blend_poses
 from engine_plugin.kernels.compiling import compile_kernels
+from engine_plugin.kernels.gameplay.boxes import find_heights, first_hit, place_boxes
+from engine_plugin.kernels.gameplay.moving import move_characters
 from engine_plugin.kernels.hierarchy import build_palettes
 from engine_plugin.kernels.sampling import advance_players
 from engine_plugin.stage import Stage
 from engine_plugin.systems.attachments import AttachmentSystem
 from engine_plugin.systems.blending import BlendingSystem
+from engine_plugin.systems.collision_world import CollisionWorld
 from engine_plugin.systems.control import ControlSystem
 from engine_plugin.systems.detail import DetailSystem
 from engine_plugin.systems.events import EventSystem
+from engine_plugin.systems.following import FollowCameraSystem
 from engine_plugin.systems.hierarchy import HierarchySystem
+from engine_plugin.systems.movement import MovementSystem
 from engine_plugin.systems.palette_upload import PaletteUploadSystem
 from engine_plugin.systems.procedural import ProceduralSystem
 from engine_plugin.systems.render import RenderSystem
@@ -36,6 +41,7 @@ _SYSTEMS: tuple[type[System], ...] = (
     EventSystem,
 )
 _DRAWING_SYSTEMS: tuple[type[System], ...] = (PaletteUploadSystem, RenderSystem)
+_MOVEMENT, _FOLLOWING = Stage.CONTROL + 50, Stage.ATTACHMENTS - 50
 _LAST = min(Stage) - 100
 _MOST_THREADS = 256
 
@@ -95,3 +101,19 @@ def install(window: Any = None, *, threads: int = 1) -> Plugin:
     if window is not None:
         plugin._use_window(window)
     return plugin
+
+
+def install_gameplay(*, floor: float | None = 0.0) -> CollisionWorld:
+    """Adds the systems behind `CharacterMover`, `BoxCollider` and `FollowCamera` to the current esper world.
+
+    `floor` is the height of an endless level ground, or None. It calls `install()` if the game has not, and
+    `plugin.uninstall()` undoes both. A second call only sets the floor.
+    """
+    plugin = install()
+    world = plugin._scene.shared(CollisionWorld)
+    world.floor = floor
+    compile_kernels(place_boxes, find_heights, first_hit, move_characters)
+    for kind, priority in ((MovementSystem, _MOVEMENT), (FollowCameraSystem, _FOLLOWING)):
+        if esper.get_processor(kind) is None:
+            plugin._add(kind(), priority)
+    return world

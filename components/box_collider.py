@@ -1,0 +1,46 @@
+"""What stops a character."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from engine_plugin.assets.arrays import as_quaternion, as_vector
+from engine_plugin.assets.model import CollisionBox
+from engine_plugin.components.component import Component
+from engine_plugin.kernels.memory import Buffer
+
+
+class BoxCollider(Component):
+    """Solid boxes that follow the entity's Transform: `BoxCollider(*model.collision_boxes)`.
+
+    They stop a `CharacterMover` and a `FollowCamera`, and their tops are ground. See `install_gameplay`.
+    """
+
+    __slots__ = ("_boxes", "_numbers")
+
+    def __init__(self, *boxes: CollisionBox) -> None:
+        self._boxes = tuple(map(_checked, boxes))
+        self._numbers = Buffer.of([np.concatenate(box[:3]) for box in self._boxes], np.float64)
+
+    def __repr__(self) -> str:
+        return f"BoxCollider({', '.join(map(repr, self._boxes))})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return type(self)(*self._boxes)
+
+    @property
+    def boxes(self) -> tuple[CollisionBox, ...]:
+        """In model space."""
+        return self._boxes
+
+
+def _checked(box: CollisionBox) -> CollisionBox:
+    if not isinstance(box, CollisionBox):
+        raise TypeError(
+            f"BoxCollider takes boxes, as in BoxCollider(*model.collision_boxes), not {box!r:.80}"
+        )
+    half_extents = as_vector(box.half_extents, "half_extents")
+    if min(half_extents) < 0:
+        raise ValueError(f"half_extents must not be negative, not {box.half_extents!r}")
+    center, rotation = as_vector(box.center, "center"), as_quaternion(box.rotation, "rotation")
+    return CollisionBox(center, half_extents, rotation, box.name)

@@ -1,0 +1,114 @@
+"""Walks an entity through a level."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets.arrays import Floats, as_vector, finite
+from engine_plugin.components.component import Component
+from engine_plugin.kernels.gameplay.moving import MoverRecord
+from engine_plugin.kernels.memory import address_of
+
+_MOST = 1e9
+# The fields of the record, each with its least and greatest value.
+_LIMITS = dict.fromkeys(("wish_x", "wish_z", "climb", "sunk"), (-_MOST, _MOST)) | {
+    **dict.fromkeys(("radius", "height", "acceleration"), (1e-6, _MOST)),
+    **dict.fromkeys(("step_height", "turn_time", "gravity"), (0, _MOST)),
+    **dict.fromkeys(("pace", "speed"), (0, 2 * _MOST)),
+    "max_slope": (0, 1.5),
+    "placed_y": (-1e18, 1e18),
+    "grounded": (0, 1),
+}
+
+
+class _Field:
+    """A number of the record as a checked attribute."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, mover: "CharacterMover | None", owner: type) -> float:
+        return self if mover is None else getattr(mover._record, self._name)  # type: ignore[return-value]
+
+    def __set__(self, mover: "CharacterMover", value: float) -> None:
+        setattr(mover._record, self._name, finite(value, self._name, *_LIMITS[self._name]))
+
+
+class CharacterMover(Component):
+    """Turns the entity's Transform to `wish`, and moves it the way it faces. See `install_gameplay`.
+
+    Its body is an upright capsule, in the world's units whatever the Transform's scale. It slides along
+    each `BoxCollider`, climbs slopes up to `max_slope` and stairs up to `step_height`, and falls off edges.
+    `turn_time` is the seconds in which it turns about two thirds of the way.
+    """
+
+    __slots__ = ("_address", "_ground", "_record")
+
+    radius, height, step_height, max_slope = _Field(), _Field(), _Field(), _Field()
+    acceleration, turn_time, gravity = _Field(), _Field(), _Field()
+
+    def __init__(
+        self,
+        radius: float = 0.3,
+        height: float = 1.75,
+        *,
+        step_height: float = 0.3,
+        max_slope: float = math.radians(45),
+        acceleration: float = 9.0,
+        turn_time: float = 0.12,
+        gravity: float = 9.81,
+    ) -> None:
+        self._record = MoverRecord()
+        self._address = address_of(self._record)
+        self._ground: Callable[[ArrayLike, ArrayLike], Floats] | None = None  # while a world has it
+        self.radius, self.height, self.step_height, self.max_slope = radius, height, step_height, max_slope
+        self.acceleration, self.turn_time, self.gravity = acceleration, turn_time, gravity
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = type(self)()
+        twin.set_state(self.get_state())
+        return twin
+
+    @property
+    def wish(self) -> ArrayLike:
+        """The velocity that it tries for, in the world. The height is ignored."""
+        return self._record.wish_x, 0.0, self._record.wish_z
+
+    @wish.setter
+    def wish(self, velocity: ArrayLike) -> None:
+        x, _, z = as_vector(velocity, "wish")
+        finite(math.hypot(x, z), "the speed of wish", 0, _MOST)
+        self._record.wish_x, self._record.wish_z = x, z
+
+    @property
+    def speed(self) -> float:
+        """How fast it really moves over the map: 0 against a wall. This is what a gait should follow."""
+        return self._record.speed
+
+    @property
+    def grounded(self) -> bool:
+        return self._record.grounded
+
+    def jump(self, height: float) -> None:
+        """Leaves the ground just fast enough to rise by `height`. In the air it does nothing."""
+        height = finite(height, "height", 0, _MOST / 2)
+        if self.grounded:
+            self._record.climb, self._record.grounded = math.sqrt(2 * self.gravity * height), False
+
+    def ground_height(self, x: ArrayLike, z: ArrayLike) -> Floats:
+        """The ground that it could step on from where it is, or NaN. Give this to `FootPlacement`."""
+        return self._ground(x, z) if self._ground else np.full(np.broadcast(x, z).shape, np.nan)
+
+    def get_state(self) -> dict[str, Any]:
+        """Plain data for a saved game."""
+        return {name: getattr(self._record, name) for name in _LIMITS}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Takes what `get_state` gave. On an error, nothing changes."""
+        if not isinstance(state, Mapping) or state.keys() != _LIMITS.keys():
+            raise ValueError(f"state must come from CharacterMover.get_state(), not {state!r:.80}")
+        for name, value in [(name, finite(state[name], name, *_LIMITS[name])) for name in _LIMITS]:
+            setattr(self._record, name, value)

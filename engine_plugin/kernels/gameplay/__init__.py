@@ -1,0 +1,1 @@
+"""Box collision and the character mover."""
