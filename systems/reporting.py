@@ -18,6 +18,7 @@ class ReportingSystem(esper.Processor):
         self.plugin = plugin
 
     def process(self, *args: Any, **kwargs: Any) -> None:
+        self.scene.timings["EntityChanges"], self.scene.refresh_seconds = self.scene.refresh_seconds, 0.0
         if self.scene.problems:
             (first, *others), self.scene.problems = self.scene.problems, []
             for other in others:

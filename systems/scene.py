@@ -3,6 +3,7 @@
 import warnings
 import weakref
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any, Protocol, TypeVar
 
 from engine_plugin.components.animation_player import AnimationPlayer
@@ -59,6 +60,7 @@ class Scene:
         self.problems: list[Exception] = []  # raised when the tick is over
         self.eventful: dict[Actor, None] = {}  # whose events have handlers waiting, in order
         self.timings: dict[str, float] = {}
+        self.refresh_seconds = 0.0  # since the last tick ended
         self._watch = WorldWatch()
         self._watch.add_types(Skeleton, SkinnedMesh, AnimationPlayer, Transform, RootMotion)
         self._listeners: list[weakref.ref[Listener]] = []
@@ -83,11 +85,13 @@ class Scene:
 
     def refresh(self) -> None:
         """Catches up with the world. Nearly free if nothing was added or removed."""
-        if not self._watch.is_stale():
-            return
-        changes = self._watch.changes()
-        if not changes:
-            return
+        if self._watch.is_stale():
+            started = perf_counter()
+            if changes := self._watch.changes():
+                self._apply(changes)
+            self.refresh_seconds += perf_counter() - started
+
+    def _apply(self, changes: dict[int, Components | None]) -> None:
         for entity in self._refused - changes.keys():
             changes[entity] = actor.components if (actor := self.actors.get(entity)) else None
         self._refused.clear()

@@ -25,9 +25,9 @@ class System(esper.Processor):
         self._name = type(self).__name__
 
     def process(self, dt: float, *args: Any, **kwargs: Any) -> None:
-        started = perf_counter()
         dt = finite(dt, "dt", 0, MAX_DT)
         self._scene.refresh()
+        started = perf_counter()
         self._run(dt)
         self._scene.timings[self._name] = perf_counter() - started
 

@@ -151,3 +151,13 @@ def test_an_hour_on_a_tiny_clip_raises_a_bounded_number_of_events():
     character = Character(sliding("tiny", 1e-4))
     character.player.play("tiny")
     assert len(character.run(3600)) == 10_000
+
+
+@pytest.mark.parametrize("ticks", [1, 3, 7, 240])
+def test_a_crossfade_in_a_sync_group_raises_each_footstep_once(ticks):
+    character = Character(
+        sliding("walk", markers={"step": [0.2, 0.7]}), sliding("run", markers={"step": [0.2, 0.7]})
+    )
+    character.player.play("walk", sync="legs")
+    character.player.play("run", sync="legs", fade=3)
+    assert character.run(*[4 / ticks] * ticks).count("step") == 8

@@ -1,8 +1,9 @@
 """Advancing every player's clock and tracks.
 
 A call stops a player at the next moment when Python must act: a ramp ends, a speed changes sign, a
-scheduled change starts, or an awaited track reaches its end. Python acts and calls again for the rest of the
-tick. So within one call ramps are smooth and no track reverses, and results do not depend on the tick length.
+scheduled change starts, a sync group changes its leader, or an awaited track reaches its end. Python acts and
+calls again for the rest of the tick. So within one call ramps are smooth and no track reverses, and results
+do not depend on the tick length.
 """
 
 import ctypes
@@ -78,6 +79,18 @@ def _overruns(player: PlayerRecord, step: float) -> bool:
 
 
 @compiled
+def _leaders(player: PlayerRecord, step: float) -> int:
+    """A number that changes when a sync group gets another heaviest track."""
+    total, address = 0, player.first
+    while address:
+        track = track_at(address)
+        if track.sync and _shared_phase(player, track.sync, step)[1] == address:
+            total += address
+        address = track.next
+    return total
+
+
+@compiled
 def _step(player: PlayerRecord, root_motion: Address, step: float) -> bool:
     """Moves all tracks, and mixes their strides as blending mixes poses. True if an awaited one ended."""
     middle, reached = player.clock + step / 2, False
@@ -120,13 +133,16 @@ def _step(player: PlayerRecord, root_motion: Address, step: float) -> bool:
 
 @compiled
 def _advance_in_steps(player: PlayerRecord, root_motion: Address, span: float) -> tuple[float, bool]:
-    """Returns the seconds that passed, which are fewer than `span` only if an awaited track ended."""
-    steps = 1
-    if root_motion or (player.ramping and player.synced):
+    """Returns the seconds that passed, and whether it stopped for Python, perhaps short of `span`."""
+    steps, shifting = 1, player.ramping and player.synced
+    if root_motion or shifting:
         steps = int(min(span * _STEPS_PER_SECOND + 0.99, _MOST_STEPS)) or 1
     passed, reached = 0.0, False
+    leaders = _leaders(player, span / steps) if shifting else 0
     for _ in range(steps):
         step = span / steps
+        if shifting and _leaders(player, step) != leaders:
+            return passed, True  # a span has one leader, whose markers count
         if player.awaiting and _overruns(player, step):
             short = 0.0
             for _ in range(60):
