@@ -103,6 +103,7 @@ CASES = {
     "gltf extension": (lambda: gltf_with("extensionsRequired", value=["EXT_new"]), "EXT_new"),
     "gltf cycle": (lambda: gltf_with("nodes", 1, "children", value=[0]), "cycle"),
     "gltf child": (lambda: gltf_with("nodes", 1, "children", value=[-1]), "out of range"),
+    "gltf index as text": (lambda: gltf_with("nodes", 0, "children", value=["1"]), "no whole number"),
     "gltf nan": (lambda: gltf_with("nodes", 1, "scale", value=[1, float("nan"), 1]), "NaN"),
     "gltf nan vertex": (lambda: gltf_mesh(positions=[(0, 0, np.nan)] * 3), "NaN"),
     "gltf index": (lambda: gltf_mesh(indices=[0, 1, 3]), "out of range"),
@@ -141,6 +142,7 @@ CASES = {
     "obj index": (lambda: OBJ.replace("f -3 -2 -1", "f 1 2 99").encode(), "corrupt|out of range"),
     "obj uv index": (lambda: OBJ.replace("2/2/1", "2/9/1").encode(), "out of range"),
     "obj points": (lambda: b"v 0 0 0\n", "no faces"),
+    "ply header": (lambda: samples()["text.ply"].replace(b"float y", b"real y"), "'property real y'"),
     "ply count": (lambda: samples()["binary.ply"].replace(b"vertex 4", b"vertex 4000000000"), "truncated"),
 }
 

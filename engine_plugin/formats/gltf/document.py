@@ -72,7 +72,8 @@ class Document:
     def item(self, kind: str, index: object) -> Json:
         items: list[Json] = self.json.get(kind) or []
         if type(index) is not int or not 0 <= index < len(items):
-            raise ModelError(f"index {index!r} is out of range: the file has {len(items)} {kind}")
+            fault = "out of range" if type(index) is int else "no whole number"
+            raise ModelError(f"index {index!r} is {fault}: the file has {len(items)} {kind}")
         return items[index]
 
     def requires(self, extension_name: str) -> bool:

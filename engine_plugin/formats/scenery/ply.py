@@ -18,12 +18,14 @@ from engine_plugin.formats.surface import Surface
 
 _TYPES = {  # to the codes of `struct`
     name: code
-    for names in (
-        "char uchar short ushort int uint float double",
-        "int8 uint8 int16 uint16 int32 uint32 float32 float64",
-    )
-    for name, code in zip(names.split(), "bBhHiIfd", strict=True)
+    for names, codes in {
+        "char uchar short ushort int uint float double": "bBhHiIfd",
+        "int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64": "bBhHiIqQefd",
+    }.items()
+    for name, code in zip(names.split(), codes, strict=True)
 }
+_TYPE = f"({'|'.join(_TYPES)})"
+_STATEMENT = re.compile(rf"(?i:ply)|format \w+ \S+|element \S+ \d+|property (list {_TYPE} )?{_TYPE} \S+")
 
 
 def read(data: bytes, builder: Builder) -> None:
@@ -31,14 +33,17 @@ def read(data: bytes, builder: Builder) -> None:
     if end is None:
         raise ModelError("the file is truncated: it ends within the PLY header")
     header, body = "\n".join(tidy_lines(data[: end.start()])), data[end.end() :]
+    layout = re.sub(r"\n(comment|obj_info)\b.*", "", header)
+    for line in layout.split("\n"):
+        if not _STATEMENT.fullmatch(line):
+            raise ModelError(f"its PLY header is corrupt: {line[:60]!r} was not expected")
     counts = [int(count) for count in re.findall(r"(?m)^element \S+ (\S+)", header)]
     room = len(body)
     if "format ascii" in header:
         rows = tidy_lines(body)
         body, room = "\n".join([*rows, ""]).encode(), len(rows)
-    if min(counts, default=-1) < 0 or sum(counts) > room:
+    if not counts or sum(counts) > room:
         raise ModelError(f"the file is truncated or corrupt: it lacks some of its {sum(counts):,} elements")
-    layout = re.sub(r"\n(comment|obj_info)\b.*", "", header)
     if "format ascii" not in header and not _has_even_lists(layout, body):
         # trimesh takes all lists of a binary file to be as long as the first, but Blender mixes polygons.
         builder.source.claim(32 * len(body), "the PLY data")
