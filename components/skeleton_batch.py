@@ -1,6 +1,5 @@
 """Many skeletons of one rig, read and edited as arrays."""
 
-from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -25,7 +24,7 @@ class SkeletonBatch:
     """
 
     def __init__(
-        self, rig: Rig, entities: Sequence[int], skeletons: Longs, transforms: Longs, owners: object
+        self, rig: Rig, entities: Longs, skeletons: Longs, transforms: Longs, owners: object
     ) -> None:
         self.rig = rig
         self.entities: Ints = frozen(np.array(entities, dtype=np.int64))

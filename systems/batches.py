@@ -1,49 +1,56 @@
 """Groups a world's skeletons by rig, for a game's own processors."""
 
-import numpy as np
-
 from engine_plugin.assets.rig import Rig
 from engine_plugin.components.skeleton_batch import SkeletonBatch
 from engine_plugin.systems.reporting import installed
+from engine_plugin.systems.roster import Roster
 from engine_plugin.systems.scene import Actor, Scene
 
+_ENTITY, _SKELETON, _TRANSFORM = range(3)  # columns
 
-class _Batches:
-    """Keeps the batches of each query until a character comes, goes or changes."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._actors: dict[int, Actor] = {}
-        self._found: dict[tuple[type, ...], list[SkeletonBatch]] = {}
+class _Query:
+    """The skeletons whose entities have all of `kinds`. A batch is kept until one of its members changes."""
+
+    def __init__(self, scene: Scene, kinds: frozenset[type]) -> None:
+        self._kinds = kinds
+        self._rigs: dict[int, Rig] = {}  # by entity
+        self._members: dict[Rig, Roster[Actor]] = {}
+        self._batches: dict[Rig, SkeletonBatch] = {}
         scene.subscribe(self)
 
     def actor_changed(self, entity: int, actor: Actor | None) -> None:
-        if self._actors.pop(entity, None):
-            self._found.clear()
-        if actor and actor.skeleton:
-            self._actors[entity] = actor
-            self._found.clear()
+        if (rig := self._rigs.pop(entity, None)) is not None:
+            self._batches.pop(rig, None)
+            self._members[rig].drop(entity)
+            if not self._members[rig]:
+                del self._members[rig]
+        if actor and actor.skeleton and self._kinds <= actor.components.keys():
+            rig = self._rigs[entity] = actor.skeleton._rig
+            self._batches.pop(rig, None)
+            if rig not in self._members:
+                self._members[rig] = Roster(3)
+            transform = actor.transform._address if actor.transform else 0
+            self._members[rig].put(entity, actor, (entity, actor.skeleton._address, transform))
 
-    def having(self, kinds: tuple[type, ...]) -> list[SkeletonBatch]:
-        if kinds not in self._found:
-            by_rig: dict[Rig, list[Actor]] = {}
-            wanted = set(kinds)
-            for _, actor in sorted(self._actors.items()):
-                if actor.skeleton and wanted <= actor.components.keys():
-                    by_rig.setdefault(actor.skeleton._rig, []).append(actor)
-            self._found[kinds] = [_batch(rig, actors) for rig, actors in by_rig.items()]
-        return list(self._found[kinds])
+    def batches(self) -> list[SkeletonBatch]:
+        for rig in self._members.keys() - self._batches.keys():
+            roster = self._members[rig]
+            rows = roster.table[roster.table[:, _ENTITY].argsort()]
+            self._batches[rig] = SkeletonBatch(
+                rig, rows[:, _ENTITY], rows[:, _SKELETON], rows[:, _TRANSFORM], tuple(roster.members)
+            )
+        return sorted(self._batches.values(), key=lambda batch: batch.entities[0])
 
 
-def _batch(rig: Rig, actors: list[Actor]) -> SkeletonBatch:
-    skeletons = np.array([actor.skeleton._address for actor in actors if actor.skeleton], np.int64)
-    transforms = np.array([actor.transform._address if actor.transform else 0 for actor in actors], np.int64)
-    return SkeletonBatch(rig, [actor.entity for actor in actors], skeletons, transforms, actors)
+def _queries(scene: Scene) -> dict[frozenset[type], _Query]:
+    return {}
 
 
 def skeleton_batches(*component_types: type) -> list[SkeletonBatch]:
     """One batch for each rig in the current world, of the entities that also have all these components.
 
-    Call it in every tick: it costs next to nothing until a character comes or goes.
+    Call it in every tick: it costs next to nothing. Rows are in the order of their entities.
     """
     for kind in component_types:
         if not isinstance(kind, type):
@@ -51,5 +58,9 @@ def skeleton_batches(*component_types: type) -> list[SkeletonBatch]:
     reporting = installed()
     if reporting is None:
         raise RuntimeError("call install() in this esper world before skeleton_batches()")
-    reporting.scene.refresh()
-    return reporting.scene.shared(_Batches).having(component_types)
+    scene, kinds = reporting.scene, frozenset(component_types)
+    scene.refresh()
+    queries = scene.shared(_queries)
+    if kinds not in queries:
+        queries[kinds] = _Query(scene, kinds)
+    return queries[kinds].batches()

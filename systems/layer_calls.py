@@ -1,30 +1,34 @@
 """The layers that run together, in one call."""
 
 from collections.abc import Hashable
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from engine_plugin.assets.rig import Rig
 from engine_plugin.components.skeleton_batch import LayerBatch
-from engine_plugin.kernels.layers.common import LAYER_COLUMNS, SKELETON, TRANSFORM, advance_clocks
+from engine_plugin.kernels.layers.common import ENTITY, LAYER_COLUMNS, SKELETON, TRANSFORM, advance_clocks
 from engine_plugin.layers.layer import Layer
 from engine_plugin.systems.roster import Roster
 from engine_plugin.systems.scene import Actor
 
 
 class Order(NamedTuple):
-    """When a layer runs. Layers that call the game line up, however many of ours come before them."""
+    """When a layer runs. One that calls the game, or aims at an attachment, *waits* for the rest of its round.
+
+    So those line up in one call, however many other layers come before them.
+    """
 
     depth: int  # of its entity, among attachments
-    round: int  # how many of the entity's layers have called the game before it
-    calls_game: bool
+    round: int  # how many of the entity's layers have waited before it
+    waits: bool
     step: int  # within the round
 
-    def then(self, calls_game: bool) -> "Order":
+    def then(self, waits: bool) -> "Order":
         """The order of the entity's next layer."""
-        step = 0 if calls_game or self.calls_game else self.step + 1
-        return Order(self.depth, self.round + self.calls_game, calls_game, step)
+        step = 0 if waits or self.waits else self.step + 1
+        return Order(self.depth, self.round + self.waits, waits, step)
 
 
 class CallKey(NamedTuple):
@@ -33,16 +37,16 @@ class CallKey(NamedTuple):
     batch: Hashable  # for a game's own layer, the rig
     needs_attachments: bool  # it aims at an attached entity
 
+    @property
+    def turn(self) -> tuple[Order, bool, str]:
+        """Its place in the tick, which does not depend on who came first."""
+        return self.order, self.needs_attachments, self.kind.__qualname__
+
 
 class Seat(NamedTuple):
     layer: Layer
     actor: Actor
     owners: object  # of the other addresses in its row
-
-
-def is_own(kind: type[Layer]) -> bool:
-    """Whether the game has written this class's `apply`."""
-    return getattr(kind.apply, "__func__", None) is not vars(Layer)["apply"].__func__
 
 
 class LayerCall:
@@ -61,7 +65,7 @@ class LayerCall:
             batch._weights, batch.times = np.empty((2, len(seats)))
             advance_clocks(table, dt, batch._weights, batch.times)
             self.key.kind.apply(batch, dt)
-        elif self.key.order.calls_game:  # which may change the world, and so the table
+        elif self.key.kind._CALLS_GAME:  # which may change the world, and so the table
             kept = seats.copy()
             kept[0].layer._run(table.copy(), dt)
         else:
@@ -69,7 +73,6 @@ class LayerCall:
 
     def _gather(self, rig: Rig) -> LayerBatch:
         table, seats = self.seats.table, tuple(self.seats.members)
-        entities = [seat.actor.entity for seat in seats]
-        batch = LayerBatch(rig, entities, table[:, SKELETON], table[:, TRANSFORM], seats)
-        batch.layers = tuple(seat.layer for seat in seats)
+        batch = LayerBatch(rig, table[:, ENTITY], table[:, SKELETON], table[:, TRANSFORM], seats)
+        batch.layers = tuple(map(attrgetter("layer"), seats))
         return batch

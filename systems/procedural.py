@@ -10,9 +10,9 @@ from engine_plugin.layers.idle import Stance
 from engine_plugin.layers.layer import Layer
 from engine_plugin.layers.targets import Aiming
 from engine_plugin.stage import Stage
-from engine_plugin.systems.layer_calls import CallKey, LayerCall, Order, Seat, is_own
+from engine_plugin.systems.layer_calls import CallKey, LayerCall, Order, Seat
 from engine_plugin.systems.scene import Actor
-from engine_plugin.systems.sockets import Sockets
+from engine_plugin.systems.sockets import Sockets, note_waiting
 from engine_plugin.systems.system import System
 
 
@@ -92,7 +92,7 @@ class ProceduralSystem(System):
             if actor := self._scene.actors.get(entity):
                 self._seat(actor)
         self._calls = {key: call for key, call in self._calls.items() if call.seats}
-        self._schedule = sorted(self._calls.values(), key=lambda call: call.key.order)
+        self._schedule = sorted(self._calls.values(), key=lambda call: call.key.turn)
 
     def _unseat(self, entity: int) -> None:
         for layer, call in self._seated.pop(entity, ()):
@@ -112,15 +112,12 @@ class ProceduralSystem(System):
         seated = self._seated[actor.entity] = []
         transform = actor.transform._address if actor.transform else 0
         player = actor.player._mixer.address if actor.player else 0
-        order, stance, place = (
-            Order(self._sockets.depths.get(actor.entity, 0), 0, False, 0),
-            0,
-            self._breathers,
-        )
+        order = Order(self._sockets.depths.get(actor.entity, 0), 0, False, 0)
+        stance, place = 0, self._breathers
         for layer in layers:
             if not self._claim(actor, layer):
                 continue
-            own = is_own(type(layer))
+            own = layer._IS_OWN
             try:
                 layer.bind(skeleton.rig)
                 plan = None if own else layer._prepare(skeleton.rig)
@@ -134,16 +131,24 @@ class ProceduralSystem(System):
             if isinstance(layer, Breather) and not layer._record.phased:
                 layer._take_place(place)  # the layers of one entity breathe together
                 self._breathers = place + 1
-            if isinstance(layer, Stance) and not own:
+            if isinstance(layer, Stance):
                 links[0], stance = stance, address
             elif isinstance(layer, Aiming) and layer._links:
                 followed, attached = self._follow(actor, layer)
                 links = [target._address if target else 0 for target in followed]
 
-            order = order.then(own or layer._CALLS_GAME)
+            order = order.then(own or layer._CALLS_GAME or attached)
             key = CallKey(order, type(layer), skeleton.rig if own else layer._batch_key(), attached)
             call = self._calls.get(key) or self._calls.setdefault(key, LayerCall(key))
-            row = address, skeleton._address, transform, player, plan.address if plan else 0, *links
+            row = (
+                address,
+                skeleton._address,
+                transform,
+                player,
+                plan.address if plan else 0,
+                *links,
+                actor.entity,
+            )
             call.seats.put(id(layer), Seat(layer, actor, (plan, followed)), row)
             call.batch = None
             seated.append((layer, call))
@@ -163,8 +168,7 @@ class ProceduralSystem(System):
                 followed[column] = target.transform if target else None
                 attached |= entity in self._sockets.depths
                 if followed[column] is None:
-                    cause = f"its {type(layer).__name__} aims at entity {entity}, which has no Transform"
-                    self._scene.complain(actor, ValueError(cause))
+                    note_waiting(self._scene, actor, type(layer), entity, Transform)
         return followed, attached
 
     def _claim(self, actor: Actor, layer: Layer) -> bool:

@@ -5,11 +5,17 @@ import weakref
 import esper
 
 from engine_plugin.components.attachment import Attachment
+from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.transform import Transform
 from engine_plugin.kernels.attachments import SOCKET_COLUMNS, place_attachments
 from engine_plugin.kernels.memory import address_of
 from engine_plugin.systems.roster import Roster
 from engine_plugin.systems.scene import Actor, Scene
+
+
+def note_waiting(scene: Scene, actor: Actor, kind: type, other: int, needed: type) -> None:
+    """Warns that something of an actor waits for another entity to get a component."""
+    scene.note_missing(Actor(other, {}, actor.complaints), kind, needed, f"from entity {actor.entity} waits")
 
 
 class Sockets:
@@ -25,6 +31,7 @@ class Sockets:
         self._children: dict[int, set[int]] = {}  # the reverse
         self._rows: dict[int, tuple[object, tuple[int, ...]]] = {}  # of the children that follow
         self._refused: set[int] = set()  # those that would close a cycle
+        self._adrift: set[int] = set()  # those whose parent is no actor, so that the scene would miss its end
         scene.subscribe(self, Attachment)
 
     def actor_changed(self, entity: int, actor: Actor | None) -> None:
@@ -34,6 +41,9 @@ class Sockets:
             self._changed.update(dict.fromkeys(self._children[entity]))
 
     def refresh(self) -> None:
+        for entity in self._adrift:
+            if not esper.entity_exists(self._wanted[entity]):
+                self._changed[entity] = None
         if not self._changed:
             return
         entities = sorted({*self._changed, *self._refused})
@@ -63,6 +73,7 @@ class Sockets:
 
     def _release(self, entity: int) -> None:
         self._rows.pop(entity, None)
+        self._adrift.discard(entity)
         if (parent := self._wanted.pop(entity, None)) is not None:
             self._children[parent].remove(entity)
             if not self._children[parent]:
@@ -80,6 +91,8 @@ class Sockets:
             return
         self._wanted[actor.entity] = parent
         self._children.setdefault(parent, set()).add(actor.entity)
+        if scene.actors.get(parent) is None:
+            self._adrift.add(actor.entity)
         if actor.transform is None:
             scene.note_missing(actor, Attachment, Transform)
         else:
@@ -99,7 +112,8 @@ class Sockets:
         joint = 0, 0, -1
         if attachment.joint is not None:
             if skeleton is None:
-                raise ValueError(f"its Attachment names a joint, but entity {parent} has no Skeleton")
+                note_waiting(self._scene, actor, Attachment, parent, Skeleton)
+                return
             joint = (
                 skeleton._address,
                 address_of(skeleton._table.rest_skeleton),

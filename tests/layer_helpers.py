@@ -1,10 +1,22 @@
 """Measures characters in their own frame, for the tests of procedural layers."""
 
+import functools
+
 import corpus
 import esper
 import numpy as np
+from skeletons import disguised, transformed
 
-from engine_plugin import ProceduralPose, Skeleton, bundled_character, install, spawn
+from engine_plugin import (
+    Model,
+    ProceduralPose,
+    Rig,
+    Skeleton,
+    Transform,
+    bundled_character,
+    install,
+    spawn,
+)
 
 HUMANOIDS = {
     "bundled": None,
@@ -19,9 +31,26 @@ HUMANOIDS = {
     "soldier": "gltf/kenney/character-soldier.glb",
     "kenney": "fbx/ufbx/maya_kenney_character_7700_binary.fbx",
 }
+SPACES = {
+    "z-up in centimetres": [[100, 0, 0], [0, 0, -100], [0, 100, 0]],
+    "mirrored": np.diag([-1, 1, 1]),
+    "facing back": np.diag([-1, 1, -1]),
+}
+ALL_FORMS = [*HUMANOIDS, *(f"disguised {name}" for name in HUMANOIDS), *SPACES]
+
+# A base, and four bones of 0.25 that stick out behind it.
+TAIL = Model(
+    Rig(["base", "a", "b", "c", "d", "tip"], range(-1, 5), [(0, 1, 0), (0, 0, 0), *[(0, 0, -0.25)] * 4])
+)
 
 
+@functools.cache
 def humanoid(name="bundled"):
+    """One of ALL_FORMS. A disguised one has meaningless names and random local axes."""
+    if name in SPACES:
+        return Model(transformed(disguised(bundled_character().rig), SPACES[name]))
+    if name.startswith("disguised"):
+        return Model(disguised(humanoid(name.split()[1]).rig))
     return corpus.load(HUMANOIDS[name]) if HUMANOIDS[name] else bundled_character()
 
 
@@ -60,3 +89,14 @@ def turn_between(a, b):
 
 def positions(skeleton):
     return skeleton.pose.matrices[:, :3, 3]
+
+
+def transform_of(entity):
+    return esper.component_for_entity(entity, Transform)
+
+
+def turned(skeleton, joint, vector, space="model"):
+    """Where a direction that moves with a joint has gone, from the rest pose."""
+    at_rest = skeleton.rig.rest_pose.joint_matrix(joint)[:3, :3]
+    moved = skeleton.joint_matrix(joint, space)[:3, :3] @ np.linalg.solve(at_rest, vector)
+    return moved / np.linalg.norm(moved)

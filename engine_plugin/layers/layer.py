@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import inspect
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias, overload
 
@@ -73,8 +74,18 @@ class Layer:
     _RECORD: ClassVar[type[Weighted]] = PlainRecord
     _SHARED: ClassVar[tuple[str, ...]] = ()  # attributes that a copy shares with its original
     _CALLS_GAME: ClassVar[bool] = False
+    _IS_OWN: ClassVar[bool] = False  # the game has written its `apply`
     _record: Any
     _watcher: Watcher | None = None
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        apply = inspect.getattr_static(cls, "apply")
+        cls._IS_OWN = apply is not vars(Layer)["apply"]
+        if inspect.isfunction(apply):
+            raise TypeError(f"{cls.__name__}.apply must be a @classmethod: one call serves all characters")
+        if cls._IS_OWN and cls._RECORD is not PlainRecord:
+            raise TypeError(f"{cls.__name__} cannot replace the apply of a built-in layer: subclass Layer")
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)  # here, so that a subclass need not call `__init__`
@@ -109,11 +120,8 @@ class Layer:
 
     def fade(self, weight: float, duration: float) -> None:
         """Takes the weight to `weight` over `duration` seconds. A fade that is on its way there goes on."""
-        weight, duration, state = (
-            finite(weight, "weight", 0, 1),
-            finite(duration, "duration", 0),
-            self._record,
-        )
+        weight, duration = finite(weight, "weight", 0, 1), finite(duration, "duration", 0)
+        state = self._record
         if duration == 0:
             self.weight = weight
         elif not (state.fade_length == duration and state.fade_to == weight):
@@ -148,6 +156,7 @@ class Layer:
             vars(self)[name] = (
                 np.array(value, now.dtype) if isinstance(now, np.ndarray) else copy.deepcopy(value)
             )
+        self._changed()
 
     def _load_record(self, state: Mapping[str, Any]) -> Any:
         name = type(self).__name__

@@ -3,6 +3,7 @@
 In that frame x is the character's left, y up and z forward. A part's *turn* is its rotation from the T-pose.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ Turns: TypeAlias = dict[str | int, Floats]  # by role or joint
 
 SIGNS = {"left": 1.0, "right": -1.0}
 LEFT, UP, FORWARD = np.eye(3)
+_SHORTEST_FOOT = 0.2  # from ankle to tip, in leg lengths
 
 
 def pitch(angle: ArrayLike) -> Floats:
@@ -67,18 +69,27 @@ class Mannequin:
     def at(self, role: str) -> Floats:
         return np.asarray(self.positions[self.body._joints[role]])
 
-    def flesh(self, joints: list[int]) -> Floats:
-        """The points of the mesh that these joints carry, in the T-pose."""
-        rows = np.flatnonzero(np.isin(self.figure.flesh_joints, joints))
+    def flesh(self, role: str) -> Floats:
+        """The points of the mesh that a joint and those under it carry, in the T-pose."""
+        rows = np.flatnonzero(np.isin(self.figure.flesh_joints, self.figure.below(self.body._joints[role])))
         return self.stance._flesh(rows) @ self.figure.frame
 
-    def sole(self, side: str) -> tuple[Floats, Floats]:
-        """From an ankle to the heel, and to the joint or tip over which the foot rolls."""
-        first, ankle = 0 if side == "left" else 3, self.at(f"{side}_foot")
-        heel, ball = (
-            self.positions[j] + at @ self.figure.frame for j, at in self.stance.soles[first : first + 2]
+    def sole(self, side: str) -> tuple[Floats, Floats, Floats]:
+        """From an ankle to the heel, to the joint or tip over which the foot rolls, and to that tip."""
+        first = 0 if side == "left" else 3
+        ankle = self.at(f"{side}_foot") if f"{side}_foot" in self.body else self.legs[side].ankle
+        heel, _, tip = (
+            self.positions[j] + at @ self.figure.frame for j, at in self.stance.soles[first : first + 3]
         )
-        return heel - ankle, (self.at(f"{side}_toes") if f"{side}_toes" in self.body else ball) - ankle
+        if f"{side}_foot" in self.body and not len(self.figure.flesh):  # the last joint is not the foot's end
+            tip = tip + FORWARD * max(_SHORTEST_FOOT * self.legs[side].length - (tip - ankle)[2], 0)
+        return heel - ankle, (self.at(f"{side}_toes") if self.bends_toes(side) else tip) - ankle, tip - ankle
+
+    def bends_toes(self, side: str) -> bool:
+        """Whether a toe joint lies far enough along the foot to roll over."""
+        if f"{side}_toes" not in self.body:
+            return False
+        return bool((self.at(f"{side}_toes") - self.at(f"{side}_foot"))[2] > 0.1 * self.legs[side].length)
 
     def hip(self, side: str, pelvis: Floats, shift: Floats) -> Floats:
         """Where a leg starts, once the hips have turned by `pelvis` and moved by `shift`."""
@@ -107,8 +118,8 @@ class Mannequin:
             f"{side}_lower_leg": multiply(aim, pitch(at_ankle)),
         }
 
-    def poses(self, turns: Turns, shift: Floats) -> Floats:
-        """(poses, floats): local poses without their scales. `shift` is (poses, 3), and moves the hips.
+    def poses(self, turns: Turns, moves: Mapping[str, Floats]) -> Floats:
+        """(poses, floats): local poses without their scales. `moves` are (poses, 3), and must have the hips.
 
         Roles that the rig lacks are passed over, and other joints ride along.
         """
@@ -128,17 +139,18 @@ class Mannequin:
             from_rest[joint] = multiply(given.get(carrier, IDENTITY), stance.turns[joint])
 
         hips, posed = joints["hips"], {*from_rest, *puppet.leaders}
-        shifts = {hips: stance.positions[hips] - puppet.rest[hips] + shift @ self.figure.frame.T}
+        shifts = {joints[role]: move @ self.figure.frame.T for role, move in moves.items()}
+        shifts[hips] += stance.positions[hips] - puppet.rest[hips]
         placed = puppet.place(from_rest, [*posed, *(puppet.parents[joint] for joint in posed)], shifts)
         table = rig_table(rig)
-        rows = np.tile(table.rest.array[: table.starts[2 * table.blocks]], (len(shift), 1))
+        rows = np.tile(table.rest.array[: table.starts[2 * table.blocks]], (len(moves["hips"]), 1))
         rotations, translations = table.cells("rotation"), table.cells("translation")
         for joint in posed:
             (turn, position), above = placed[joint], placed[puppet.parents[joint]]
             local = puppet.local_rotation(joint, turn, above[0])
             near = np.sum(local * rig.rest_pose.rotations[joint], axis=-1, keepdims=True) >= 0
             rows[:, rotations[joint]] = np.where(near, local, -local)
-            if joint == hips or joint in puppet.leaders:
+            if joint in shifts or joint in puppet.leaders:
                 rows[:, translations[joint]] = puppet.local_translation(joint, position, above)
         return rows
 

@@ -61,6 +61,12 @@ class _Steps:
         gait = Gait(standing)
         self._poses = PoseTable(rig, np.concatenate([standing.rows(), gait.rows()]))
         self._legs = Legs(rig, "ProceduralWalk")
-        x, _, z = standing.ankles["left"] / rig.humanoid.leg_length
-        self._record = GaitRecord(self._poses.address, self._legs.address, gait.centre, x, z)
+        left, right, inner = (
+            ankle / rig.humanoid.leg_length
+            for ankle in (standing.ankles["left"], standing.ankles["right"], gait.innermost("left"))
+        )
+        x, _, z = (left + right) / 2
+        self._record = GaitRecord(
+            self._poses.address, self._legs.address, gait.centre, x, z, left[0] - x, left[0] - inner[0]
+        )
         self.address = address_of(self._record)

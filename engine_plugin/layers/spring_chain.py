@@ -66,7 +66,6 @@ class SpringChain(Layer):
         bones = float_array(state.get("bones", math.nan), (None, _KEPT), "the state's bones", np.float64)
         super().set_state(state)
         self._states = np.pad(bones, [(0, 0), (0, springs.STATE_SIZE - _KEPT)])
-        self._changed()
 
     def _prepare(self, rig: Rig) -> Plan:
         bones = derived(rig, (SpringChain, self._roots), lambda: _measure(rig, self._roots))

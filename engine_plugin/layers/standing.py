@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.assets.quaternions import IDENTITY, rotate
+from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
 from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS
 from engine_plugin.layers.breathing import breath_pitches
 from engine_plugin.layers.mannequin import (
@@ -23,6 +23,8 @@ from engine_plugin.layers.mannequin import (
 
 ARM_DROP, ARM_FORWARD, ELBOW_BEND = math.radians(75), math.radians(15), math.radians(5)
 _ARM_SWAY, _ELBOW_SWAY = 0.04, 0.015  # radians at a full breath
+_LEAST_ARM_DROP = math.radians(55)
+_FINGER_CURLS = 0.2, 0.6, 0.85  # radians from the palm, for each bone of a finger
 TOE_OUT = math.radians(5)
 _SHIFT = 0.016  # of the hips to either side, in leg lengths
 _KNEE_BEND = math.radians(8)
@@ -33,7 +35,7 @@ class Standing:
     def __init__(self, mannequin: Mannequin) -> None:
         self.mannequin = mannequin
         self.ankles = {side: self._ankle(side) for side in SIGNS}
-        self.arm_drop = ARM_DROP
+        self._drop = self._arm_drop()
 
     def rows(self) -> Floats:
         """The table that kernels/layers/stance.py describes."""
@@ -44,7 +46,30 @@ class Standing:
 
     def hanging_arm(self, side: str) -> Floats:
         """The turn of an upper arm at the character's side, with the palm to the thigh."""
-        return chained(yaw(-SIGNS[side] * ARM_FORWARD), roll(-SIGNS[side] * self.arm_drop))
+        return chained(yaw(-SIGNS[side] * ARM_FORWARD), roll(-SIGNS[side] * self._drop))
+
+    def relaxed_hand(self, side: str, hand: Floats) -> Turns:
+        """The turns of a hand and of its fingers, which curl a little, and the more the smaller they are."""
+        stance, frame = self.mannequin.stance, self.mannequin.figure.frame
+        turns: Turns = {f"{side}_hand": hand}
+        for (owner, digit, knuckle), (joint, flat) in stance.digits.items():
+            if owner == side and digit:
+                *axis, w = multiply(flat, inverse(stance.turns[joint]))
+                curl = roll(-SIGNS[side] * _FINGER_CURLS[knuckle] * (0.85 + 0.12 * digit))
+                turns[joint] = chained(hand, curl, np.append(axis @ frame, w))
+        return turns
+
+    def _arm_drop(self) -> float:
+        """The usual angle. The stiff, long arms of a toy figure get less, if they would dig into the ground."""
+        body = self.mannequin
+        if "left_lower_arm" in body.body:
+            return ARM_DROP
+        shoulder = body.at("left_upper_arm")
+        arm = body.flesh("left_upper_arm") - shoulder
+        for drop in np.linspace(ARM_DROP, _LEAST_ARM_DROP, 5).tolist():
+            if shoulder[1] + rotate(roll(-drop), arm)[:, 1].min(initial=0) > body.stance.ground:
+                break
+        return float(drop)
 
     def _poses(self, breath: Floats, sway: Floats) -> Floats:
         body = self.mannequin
@@ -59,7 +84,10 @@ class Standing:
             collar = lean + pitches.get(f"{side}_shoulder", 0.0)
             arm = chained(pitch((collar - _ARM_SWAY) * breath), self.hanging_arm(side))
             turns[f"{side}_shoulder"], turns[f"{side}_upper_arm"] = pitch(collar * breath), arm
-            turns[f"{side}_lower_arm"] = chained(arm, yaw(-sign * (ELBOW_BEND + _ELBOW_SWAY * breath)))
+            forearm = turns[f"{side}_lower_arm"] = chained(
+                arm, yaw(-sign * (ELBOW_BEND + _ELBOW_SWAY * breath))
+            )
+            turns |= self.relaxed_hand(side, forearm if f"{side}_lower_arm" in body.body else arm)
 
         shift = np.outer(sway, LEFT) * _SHIFT * body.body.leg_length
         room = [self.headroom(side, self.ankles[side] - body.hip(side, IDENTITY, shift)) for side in SIGNS]
@@ -68,7 +96,7 @@ class Standing:
             foot = turns[f"{side}_foot"] = yaw(sign * TOE_OUT)
             span = self.ankles[side] - body.hip(side, IDENTITY, shift)
             turns |= body.reach(side, span, rotate(foot, FORWARD))
-        return body.poses(turns, shift)
+        return body.poses(turns, {"hips": shift})
 
     def headroom(self, side: str, span: Floats) -> Floats:
         """How far a hip can rise, with its ankle at `span` from it, before the leg is all but straight."""

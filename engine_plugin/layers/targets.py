@@ -50,7 +50,6 @@ class Aiming(Layer):
         super().set_state(state)
         kept = {name: link for name, link in self._links.items() if isinstance(link.to, Transform)}
         self._links = kept | {name: Link(entities[name]) for name in self._AIMS if name in entities}
-        self._changed()
 
     def _aim(self, name: str) -> Target:
         mode = getattr(self._record, f"{name}_mode")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine_plugin.assets.humanoid import ROLES
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.components.transform import ORIGIN
 from engine_plugin.kernels.compiling import Table
@@ -66,12 +67,12 @@ class TwoBoneIK(Aiming):
 
 def _limb(rig: Rig, chain: tuple[Joint, ...]) -> Limb:
     body = rig.humanoid
+    # A role stays as it is, since a limb can reach without a hand or foot.
+    parts = [part if part in ROLES and part not in rig.names else rig.index(part) for part in chain]
     for roles in LIMB_ROLES:
-        if all(
-            given in (r, body.get(r), body._joints.get(r))
-            for given, r in zip(chain[::-1], roles[::-1], strict=False)
-        ):
-            if chain[-1] in rig.names and roles[0] not in body:
+        pairs = zip(parts[::-1], roles[::-1], strict=False)
+        if all(part in (role, body._joints.get(role)) for part, role in pairs):
+            if isinstance(parts[-1], int) and not all(role in body for role in roles):
                 break
             body.require(*roles[:2], user="TwoBoneIK")
             if body._joints[roles[0]] in body._figure.puppet.lineage(body._joints[roles[1]]):

@@ -15,8 +15,8 @@ from engine_plugin.kernels.simd import LANES, load, store
 
 # Columns of a layer table. PLAN is what the layer has prepared from the rig. LINK is the Transform that it
 # aims at, or for a stance layer the stance layer before it. POLE is a second Transform.
-LAYER, SKELETON, TRANSFORM, PLAYER, PLAN, LINK, POLE = range(7)
-LAYER_COLUMNS = 7
+LAYER, SKELETON, TRANSFORM, PLAYER, PLAN, LINK, POLE, ENTITY = range(8)
+LAYER_COLUMNS = 8
 
 TAU = 2 * math.pi
 _ROWS_AHEAD = 4

@@ -135,10 +135,9 @@ def _look(layer: LookRecord, skeleton: Address, neck: NeckRecord, target: Vector
     if 0 < reach < 1e100:
         new_yaw, new_rise = _gaze(target, layer)
         # The head moves as the joints under it turn, which matters for a target nearby.
-        x, y, z, w = _turn(new_yaw, new_rise)
-        lever = neck.x, neck.y, neck.z
-        sweep = cross((x, y, z), plus(cross((x, y, z), lever), lever, w))
-        new_yaw, new_rise = _gaze(plus(target, sweep, -2 / (x * x + y * y + z * z + 1)), layer)
+        x, y, z, _ = _turn(new_yaw, new_rise)
+        sweep = cross((x, y, z), (neck.x, neck.y, neck.z))
+        new_yaw, new_rise = _gaze(plus(target, sweep, -6 / (x * x + y * y + z * z + 3)), layer)
         yaw = new_yaw + (yaw * layer.hold - new_yaw) * kept
         rise = new_rise + (rise * layer.hold - new_rise) * kept
         level = 1 - rise * rise
