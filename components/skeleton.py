@@ -12,7 +12,7 @@ from engine_plugin.assets.errors import unknown_name
 from engine_plugin.assets.pose import Pose
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.components.component import Component
-from engine_plugin.components.transform import Transform
+from engine_plugin.components.transform import Transform, _as_scale
 from engine_plugin.kernels import joints, records
 from engine_plugin.kernels.memory import Address, address_of
 from engine_plugin.kernels.slabs import Row
@@ -121,7 +121,7 @@ class Skeleton(Component):
         if rotation is not None:
             writes.append((records.ROTATION, as_quaternion(rotation, "rotation")))
         if scale is not None:
-            writes.append((records.SCALE, (*as_vector(scale, "scale"), 0.0)))
+            writes.append((records.SCALE, (*_as_scale(scale), 0.0)))
         for kind, (x, y, z, w) in writes:
             joints.write_joint(self._address, kind, index, x, y, z, w)
 

@@ -15,7 +15,7 @@ from engine_plugin.systems.scene import Actor
 
 
 class Order(NamedTuple):
-    """When a layer runs. One that calls the game, or aims at an attachment, *waits* for the rest of its round.
+    """When a layer runs. One that calls the game, or aims at an attachment, *waits* for its round.
 
     So those line up in one call, however many other layers come before them.
     """

@@ -44,8 +44,14 @@ class Sockets:
         for entity in self._adrift:
             if not esper.entity_exists(self._wanted[entity]):
                 self._changed[entity] = None
-        if not self._changed:
-            return
+        while self._changed:
+            self._take_changes()
+
+    def place(self, shallowest: int = 1, deepest: int | None = None) -> None:
+        for level in self.levels[shallowest - 1 : deepest]:
+            place_attachments(level.table)
+
+    def _take_changes(self) -> None:
         entities = sorted({*self._changed, *self._refused})
         self._changed.clear()
         self._refused.clear()
@@ -61,10 +67,6 @@ class Sockets:
             self._file(entity)
         while self.levels and not self.levels[-1]:
             self.levels.pop()
-
-    def place(self, shallowest: int = 1, deepest: int | None = None) -> None:
-        for level in self.levels[shallowest - 1 : deepest]:
-            place_attachments(level.table)
 
     def _parent_of(self, entity: int) -> int | None:
         actor = self._scene.actors.get(entity)
@@ -88,6 +90,7 @@ class Sockets:
         if parent is None:
             if had_parent and attachment.delete_with_parent and esper.entity_exists(actor.entity):
                 esper.delete_entity(actor.entity)
+                self._changed.update(dict.fromkeys(self._children.get(actor.entity, ())))
             return
         self._wanted[actor.entity] = parent
         self._children.setdefault(parent, set()).add(actor.entity)
@@ -117,7 +120,7 @@ class Sockets:
             joint = (
                 skeleton._address,
                 address_of(skeleton._table.rest_skeleton),
-                skeleton.rig.index(attachment.joint),
+                skeleton.rig.humanoid._index(attachment.joint, "Attachment"),
             )
         ends = (end._address if end else 0 for end in (actor.transform, transform))
         self._rows[actor.entity] = (actor, mount), (attachment._address, *ends, *joint)

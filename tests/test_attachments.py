@@ -1,4 +1,5 @@
 import copy
+import itertools
 import json
 
 import corpus
@@ -119,7 +120,7 @@ def test_under_a_mirror_a_scaled_attachment_is_mirrored_too():
 def test_a_long_chain_of_plain_entities_is_placed_in_one_tick():
     install()
     links = [attach(None, position=X) for _ in range(1200)]
-    for child, parent in zip(links, links[1:], strict=False):
+    for child, parent in itertools.pairwise(links):
         attachment_of(child).parent = parent
     esper.process(0)
     assert transform_of(links[0]).position[0] == 1199

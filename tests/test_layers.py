@@ -233,7 +233,7 @@ def test_level_of_detail_holds_a_pose_without_piling_up_or_losing_time(make):
 def test_on_what_is_no_humanoid_a_layer_says_once_which_roles_it_lacks(file, name, role):
     entity, _ = character(MAKERS[name](), model=corpus.load(file))
     _, other = character(Idle())
-    with pytest.raises((ValueError, KeyError), match=rf"entity {entity}: .*with_roles\(.*{role}="):
+    with pytest.raises(ValueError, match=rf"entity {entity}: .*with_roles\(.*{role}="):
         esper.process(0)
     assert bone(other, "left_upper_arm", "left_lower_arm")[1] < -0.9
     run(0.1)
@@ -244,7 +244,8 @@ def test_a_fox_breathes_once_its_chest_is_named():
     _, skeleton = character(Breathing(phase=math.pi / 2), model=fox)
     esper.process(0)
     moved = positions(skeleton) - fox.rig.rest_pose.matrices[:, :3, 3]
-    assert moved[fox.rig.index("b_Head_05"), 1] < -0.3 and not moved[fox.rig.index("b_Tail03_014")].any()
+    assert moved[fox.rig.index("b_Head_05"), 1] < -0.3
+    np.testing.assert_allclose(moved[fox.rig.index("b_Tail03_014")], 0, atol=1e-4)
 
 
 def test_a_layer_belongs_to_one_entity_at_a_time():

@@ -18,7 +18,7 @@ from layer_helpers import (
 
 from engine_plugin import Idle, LookAt, Transform, from_axis_angle
 
-FORWARD = np.array([0.0, 0.0, 1.0])
+_, UP, FORWARD = np.eye(3)
 
 
 def miss(skeleton, target, joint="head"):
@@ -119,7 +119,7 @@ def test_it_aims_over_a_clip_from_a_moved_turned_and_scaled_entity_in_the_same_t
         transform_of(ball).position[2] += 0.2
         transform_of(entity).yaw += 0.01
         esper.process(1 / 30)
-        assert miss(skeleton, transform_of(ball).position + (0, 1, 0)) < 0.5
+        assert miss(skeleton, transform_of(ball).position + UP) < 0.5
 
 
 def test_it_follows_a_bare_transform():
@@ -157,7 +157,7 @@ def test_a_target_inside_the_head_does_no_harm():
     look = LookAt()
     _, skeleton = character(look)
     head = skeleton.joint_position("head")
-    for look.target in (head, head + (0, 1, 0), head - (0, 0, 1), head + 1e-20, (1e17, 0, 0)):
+    for look.target in (head, head + UP, head - FORWARD, head + 1e-20, (1e17, 0, 0)):
         run(0.1)
         assert np.abs(np.linalg.norm(skeleton.pose.rotations, axis=1) - 1).max() < 1e-5
 

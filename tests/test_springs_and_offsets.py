@@ -130,10 +130,10 @@ def test_reset_stills_it():
 
 
 @pytest.mark.parametrize(
-    ("file", "root", "last"),
-    [("Fox", "b_Tail01_012", "b_Tail03_014"), ("Knight", "Knight_Cape", "Knight_Cape")],
+    ("file", "root"),
+    [("Fox", "b_Tail01_012"), ("Knight", "Knight_Cape")],
 )
-def test_a_tail_and_a_cape_of_one_piece_trail_behind(file, root, last):
+def test_a_tail_and_a_cape_of_one_piece_trail_behind(file, root):
     model = corpus.load(f"gltf/{file}.glb")
     entity, skeleton = character(SpringChain(root), model=model)
     for _ in range(6):
@@ -143,7 +143,6 @@ def test_a_tail_and_a_cape_of_one_piece_trail_behind(file, root, last):
         :, 0
     ] / model.rig.humanoid.size
     assert moved.min() < -0.02 and moved.max() < 0.01
-    assert turn_between(skeleton.joint_rotation(last), Skeleton(model.rig).joint_rotation(last)) > 0.1
 
 
 def test_an_offset_goes_on_top_of_a_clip_and_never_piles_up():

@@ -14,7 +14,7 @@ from engine_plugin.assets.errors import unknown_name
 from engine_plugin.assets.immutable import Immutable
 
 if TYPE_CHECKING:
-    from engine_plugin.assets.rig import Rig
+    from engine_plugin.assets.rig import Joint, Rig
 
 _SIDED = ("shoulder", "upper_arm", "lower_arm", "hand", "upper_leg", "lower_leg", "foot", "toes")
 ROLES = (
@@ -98,6 +98,16 @@ class Humanoid(Immutable, Mapping[str, str]):
                 f"{user} needs the humanoid role{'s' * (len(missing) > 1)} {', '.join(missing)}, {why}. "
                 f"Name the joints with model.with_roles({example}) or rig.with_roles(...)"
             )
+
+    def _index(self, joint: "Joint", user: str) -> int:
+        """`rig.index`, with the error of `require` for a role that the rig lacks."""
+        try:
+            return self._rig.index(joint)
+        except KeyError as error:
+            unknown = error
+        if isinstance(joint, str) and joint in ROLES:
+            self.require(joint, user=user)
+        raise unknown
 
     @cached_property
     def _figure(self) -> Figure:

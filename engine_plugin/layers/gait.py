@@ -95,7 +95,7 @@ class Gait:
             swing = 0.3 * vigour**1.4 * sign * self._wave(0.02) + 0.13 * vigour
             bend = ELBOW_BEND + 0.2 * vigour + 0.16 * vigour**3 - 0.17 * vigour**1.5 * sign * self._wave(0.08)
             arm = chained(
-                yaw(0.06 * vigour * self._wave(0.02)), pitch(swing), self._standing.hanging_arm(side)
+                yaw(0.06 * vigour * self._wave(0.02)), pitch(swing), self._standing.hanging_arm(side, vigour)
             )
             turns[f"{side}_upper_arm"], turns[f"{side}_lower_arm"] = arm, chained(arm, yaw(-sign * bend))
             hand = chained(arm, yaw(-sign * (bend - 0.1 * vigour * sign * self._wave(0.2))))

@@ -118,7 +118,7 @@ class JointOffset(Layer):
         self._record.override = bool(override)
 
     def _prepare(self, rig: Rig) -> Plan:
-        joint = rig.index(self._joint)
+        joint = rig.humanoid._index(self._joint, "JointOffset")
         return derived(rig, (JointOffset, joint, self._space), lambda: _Spot(rig, joint, self._space))
 
     def _run(self, table: Table, dt: float) -> None:

@@ -79,7 +79,7 @@ class LookAt(Aiming):
 
     def _chosen(self, rig: Rig) -> dict[int, float]:
         if self._shares is not None:
-            return {rig.index(joint): share for joint, share in self._shares}
+            return {rig.humanoid._index(joint, "LookAt"): share for joint, share in self._shares}
         body = rig.humanoid
         try:
             body.require("head", user="LookAt")

@@ -88,7 +88,7 @@ class _Chain:
 
 def _measure(rig: Rig, roots: tuple[Joint, ...]) -> Buffer:
     figure = rig.humanoid._figure
-    joints = sorted({joint for root in roots for joint in figure.below(rig.index(root))})
+    joints = sorted({j for root in roots for j in figure.below(rig.humanoid._index(root, "SpringChain"))})
     rows: dict[int, int] = {}  # by joint, the row of its bone or of the nearest above it
     bones: list[list[float]] = []
     for joint in joints:

@@ -44,9 +44,10 @@ class Standing:
         rows[0] -= rows[1 + SWAY_ROWS // 2]
         return rows
 
-    def hanging_arm(self, side: str) -> Floats:
-        """The turn of an upper arm at the character's side, with the palm to the thigh."""
-        return chained(yaw(-SIGNS[side] * ARM_FORWARD), roll(-SIGNS[side] * self._drop))
+    def hanging_arm(self, side: str, vigour: Floats | float = 0.0) -> Floats:
+        """The turn of an upper arm, with the palm to the thigh. One that nears the ground rises in a walk."""
+        drop = self._drop - 0.3 * vigour * (self._drop < ARM_DROP)
+        return chained(yaw(-SIGNS[side] * ARM_FORWARD), roll(-SIGNS[side] * drop))
 
     def relaxed_hand(self, side: str, hand: Floats) -> Turns:
         """The turns of a hand and of its fingers, which curl a little, and the more the smaller they are."""
@@ -60,7 +61,7 @@ class Standing:
         return turns
 
     def _arm_drop(self) -> float:
-        """The usual angle. The stiff, long arms of a toy figure get less, if they would dig into the ground."""
+        """The usual angle, or less for the long, stiff arms of a toy that would dig into the ground."""
         body = self.mannequin
         if "left_lower_arm" in body.body:
             return ARM_DROP

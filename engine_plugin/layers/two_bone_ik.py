@@ -77,7 +77,7 @@ def _limb(rig: Rig, chain: tuple[Joint, ...]) -> Limb:
             body.require(*roles[:2], user="TwoBoneIK")
             if body._joints[roles[0]] in body._figure.puppet.lineage(body._joints[roles[1]]):
                 return humanoid_limb(rig, roles)
-    joints = [rig.index(joint) for joint in chain]
+    joints = [body._index(joint, "TwoBoneIK") for joint in chain]
     lineage = body._figure.puppet.lineage(joints[-1])
     if len(joints) == 1:
         joints = lineage[2::-1]

@@ -70,7 +70,7 @@ class NeckRecord(Record):
     qy: float
     qz: float
     qw: float
-    x: float  # the head from the mean of the joints that turn, in the character's frame and its parent's units
+    x: float  # the head from the mean of the joints that turn: in the character's frame, the neck's units
     y: float
     z: float
 

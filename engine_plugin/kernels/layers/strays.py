@@ -1,8 +1,8 @@
 """Keeps a walker's feet where they stand.
 
 The walk's table holds a foot still at a steady speed in a straight line. Whenever the speed or heading
-changes, the foot *strays* from the table, and catches up in its next swing. Lengths are in leg lengths, and in
-the character's frame: x to its left, z ahead.
+changes, the foot *strays* from the table, and catches up in its next swing. Lengths are in leg lengths, and
+in the character's frame: x to its left, z ahead.
 """
 
 import math
