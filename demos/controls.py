@@ -7,6 +7,8 @@ from typing import Any
 from pyglet.math import Vec2
 from pyglet.window import key
 
+from engine_plugin import FollowCamera
+
 DEAD_ZONE = 0.2  # of a stick's or a trigger's travel
 
 _MOVES = {
@@ -59,16 +61,17 @@ class Controls:
         down = self.held | {_BUTTONS[button] for _, button in self._buttons}
         return not down.isdisjoint(symbols)
 
-    def orbit(self, dt: float) -> tuple[float, float]:
-        """How far this frame turns the camera's yaw and pitch."""
+    def steer(self, camera: FollowCamera, dt: float) -> None:
+        """Orbits and zooms by this frame's input."""
         keys = Vec2(self.is_down(key.E) - self.is_down(key.Q), 0)
         turn = self._dragged * 0.006 + (self._stick("rightstick") + keys) * 2.2 * dt
-        return -turn.x, -turn.y
-
-    def zoom(self, dt: float) -> float:
-        """What this frame multiplies the camera's distance by."""
+        camera.orbit(-turn.x, -turn.y)
         nearer = 0.12 * self._scrolled + 1.2 * dt * (self.is_down(key.EQUAL) - self.is_down(key.MINUS))
-        return math.exp(-min(max(nearer, -3), 3))
+        camera.zoom(math.exp(-min(max(nearer, -3), 3)))
+
+    def tap(self, symbol: int) -> None:
+        self.on_key_press(symbol)
+        self.on_key_release(symbol)
 
     def end_frame(self) -> None:
         self.pressed.clear()

@@ -74,10 +74,9 @@ def play(name: str, options: Options, session: Session) -> list[Path]:
     recording = Recording(TOUR_RATE) if session.record else None
     with open_game(name, options, session.size, session.headless) as game:
         (_tour if session.headless else _interact)(game, session, recording)
-        if session.screenshot or (recording is not None and not recording):
-            game.window.switch_to()
-            game.draw()
-            last = screenshot(game.window)
+        game.window.switch_to()
+        game.draw()
+        last = screenshot(game.window)
     if session.screenshot:
         save_image(last, session.screenshot)
     if session.record and recording is not None:
@@ -93,7 +92,7 @@ def _tour(game: Game, session: Session, recording: Recording | None) -> None:
         tour = itertools.islice(itertools.chain(tour, itertools.repeat(None)), session.frames)
     for frame, _ in enumerate(tour):
         game.step(1 / TOUR_RATE)
-        if recording is not None or not session.screenshot or frame == 0:  # a screenshot needs no others
+        if recording is not None or frame == 0:  # nobody would see the others
             _show(game, recording)
 
 

@@ -1,4 +1,6 @@
-"""The light and the ground that all scenes share."""
+"""The camera, the light, the ground and the costumes that scenes share."""
+
+import colorsys
 
 import esper
 import numpy as np
@@ -6,8 +8,10 @@ from PIL import Image, ImageDraw
 
 from engine_plugin import (
     AmbientLight,
+    Camera,
     DirectionalLight,
     Fog,
+    FollowCamera,
     Material,
     Mesh,
     Model,
@@ -15,15 +19,32 @@ from engine_plugin import (
     Sky,
     Texture,
     Transform,
+    install_gameplay,
 )
+
+
+def add_camera(follow: FollowCamera) -> FollowCamera:
+    install_gameplay()
+    esper.create_entity(Transform(), Camera(), follow)
+    return follow
+
+
+def dyed(model: Model, hue: float, brightness: float = 0.75) -> SkinnedMesh:
+    """A look in a colour from 0 to 1 round the rainbow: on the tunic alone, if the model has one."""
+    look = SkinnedMesh(model)
+    if "tunic" in look.parts:
+        look.tint_part("tunic", colorsys.hsv_to_rgb(hue, 0.85, brightness), replace=True)
+    else:
+        look.tint = colorsys.hsv_to_rgb(hue, 0.55, 1)
+    return look
 
 
 def add_daylight(view: float = 60.0, shadows: float = 30.0) -> None:
     """A warm sun, a blue sky, and a haze that hides what is more than `view` metres away."""
-    sun = Transform(position=(4, 7, 5))
+    sun = Transform(position=(5.5, 6.5, 5))
     sun.look_at((0, 0, 0))
-    esper.create_entity(sun, DirectionalLight("#fff1d8", 0.85, shadow_distance=shadows))
-    esper.create_entity(AmbientLight("#dbe8ff", 0.55, ground="#c9bfa4"))
+    esper.create_entity(sun, DirectionalLight("#fff1d8", 0.9, shadow_distance=shadows))
+    esper.create_entity(AmbientLight("#dbe8ff", 0.56, ground="#c9bfa4"))
     esper.create_entity(Sky("#5fa0e6"), Fog("#d5e5ef", 0.25 * view, view))
 
 

@@ -67,6 +67,9 @@ from engine_plugin.systems.attachments import AttachmentSystem as AttachmentSyst
 from engine_plugin.systems.batches import skeleton_batches as skeleton_batches
 from engine_plugin.systems.blending import BlendingSystem as BlendingSystem
 from engine_plugin.systems.collision_world import CollisionWorld as CollisionWorld
+from engine_plugin.systems.control import ControlSystem as ControlSystem
+from engine_plugin.systems.detail import DetailSystem as DetailSystem
+from engine_plugin.systems.events import EventSystem as EventSystem
 from engine_plugin.systems.following import FollowCameraSystem as FollowCameraSystem
 from engine_plugin.systems.hierarchy import HierarchySystem as HierarchySystem
 from engine_plugin.systems.movement import MovementSystem as MovementSystem

@@ -58,7 +58,10 @@ class Plugin(Canvas):
 
     @property
     def timings(self) -> dict[str, float]:
-        """The seconds that each of our systems took in the latest tick, by class name."""
+        """The seconds that each of our systems took in the latest tick, by class name.
+
+        "EntityChanges" is the time for finding added and removed components.
+        """
         return dict(self._scene.timings)
 
     def uninstall(self) -> None:
