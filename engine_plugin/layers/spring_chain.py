@@ -73,7 +73,8 @@ class SpringChain(Layer):
         if len(self._states) != count:
             self._states = np.zeros((count, springs.STATE_SIZE))
             self.reset()
-        return _Chain(bones, self._states, rig.humanoid.size)
+        longest = float(bones.array[springs.ALONG :: springs.BONE_SIZE].max())  # a snake has no height
+        return _Chain(bones, self._states, max(rig.humanoid.size, longest))
 
     def _run(self, table: Table, dt: float) -> None:
         springs.swing_chains(table, dt)
