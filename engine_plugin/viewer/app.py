@@ -95,16 +95,17 @@ class Viewer:
 
     def status(self) -> list[str]:
         subject, survey = self.subject, self.subject.survey
+        blend = "" if subject.skinning == "linear" else ", dual quaternion"
         rigid = f" ({survey.rigid:,} rigid)" if survey.rigid else ""
         sample, digits = subject.sample_position(), max(0, 3 - int(np.floor(np.log10(self.studio.size))))
         place = "none" if sample is None else " ".join(f"{value:+z.{digits}f}" for value in sample)
         return [
             f"joints bound {len(survey.bound)} of {len(survey.joints)}",
             f"vertices weighted {survey.weighted:,} of {survey.vertices:,}{rigid}",
-            f"mode {'CPU' if subject.on_cpu else 'GPU'}, {subject.skinning.replace('_', ' ')}",
+            f"mode {'CPU' if subject.on_cpu else 'GPU'}{blend}",
             f"spine vertex {place}",
             f"camera {self.studio.distance:.{max(0, digits - 1)}f} m",
-            f"frame {1000 * self.frame_time:.1f} ms",
+            f"frame {1000 * self.frame_time:5.1f} ms",
         ]
 
     def _show(self, subject: Subject, title: str, clip: Clip | None) -> None:

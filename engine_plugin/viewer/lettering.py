@@ -14,6 +14,11 @@ _FONTS = "Consolas", "Menlo", "DejaVu Sans Mono", "Liberation Mono", "Noto Sans 
 _POINTS = 10
 
 
+def shortened(name: str, most: int) -> str:
+    """Exporters put what tells names apart at the end."""
+    return name if len(name) <= most else f"...{name[3 - most :]}"
+
+
 class Lettering:
     """Describe everything anew in each frame, and then `draw`. What stays the same is kept, and is cheap."""
 

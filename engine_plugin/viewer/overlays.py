@@ -4,7 +4,7 @@ import numpy as np
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.plugin import Plugin
-from engine_plugin.viewer.lettering import ACCENT, TEXT, Lettering
+from engine_plugin.viewer.lettering import ACCENT, TEXT, Lettering, shortened
 from engine_plugin.viewer.subject import Subject
 
 _MOST_NAMES = 120
@@ -61,7 +61,7 @@ class Overlays:
         for joint, (x, y, depth) in zip(joints, places.tolist(), strict=True):
             if depth <= 0 or not lettering.shows(x, y) or len(taken) == _MOST_NAMES:
                 continue
-            name = subject.model.rig.names[joint][-_LONGEST_NAME:]
+            name = shortened(subject.model.rig.names[joint], _LONGEST_NAME)
             width = lettering.letter * (len(name) + 1)
             left = x + 0.4 * height if x >= middle else x - 0.4 * height - width
             if not any(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from engine_plugin.assets.clip import Clip
-from engine_plugin.viewer.lettering import ACCENT, ALARM, DIM, PANEL, TEXT, Box, Lettering
+from engine_plugin.viewer.lettering import ACCENT, ALARM, DIM, PANEL, TEXT, Box, Lettering, shortened
 from engine_plugin.viewer.subject import Subject
 
-_LONGEST_NAME = 30
+_LONGEST_NAME = 36
 _MOST_CLIPS = 16  # in view at once
 _MOST_MESSAGE_LINES = 8
 _TRACK = 120, 130, 146, 200
@@ -47,7 +47,7 @@ class Panels:
         write, line, width = self._lettering, self._lettering.line, self._window.width
         rows: list[list[str]] = [[]]
         for item in status:
-            if rows[-1] and write.letter * (sum(len(i) + 3 for i in rows[-1]) + len(item)) > width - line:
+            if rows[-1] and write.letter * (sum(len(i) + 2 for i in rows[-1]) + len(item)) > width - line:
                 rows.append([])
             rows[-1].append(item)
         y = (len(rows) + 0.3) * line
@@ -56,7 +56,7 @@ class Panels:
             x = line / 2
             for item in row:  # one by one, since few of them change
                 write.text(item, x, y - (number + 1) * line)
-                x += write.letter * (len(item) + 3)
+                x += write.letter * (len(item) + 2)
         write.text(playing, line / 2, y + 0.9 * line, ACCENT)
         self._timeline = left, _, length, _ = line / 2, y, width - line, line
         write.box((left, y + 0.35 * line, length, 0.2 * line), _TRACK)
@@ -80,7 +80,7 @@ class Panels:
         write.box((line / 2, top - (count + 0.2) * line, width, (count + 1.4) * line))
         write.text(title, line, top, DIM)
         for row, clip in enumerate(self._listed, 1):
-            name = "(rest pose)" if clip is None else clip.name[-_LONGEST_NAME:]
+            name = "(rest pose)" if clip is None else shortened(clip.name, _LONGEST_NAME)
             chosen = clip is subject.clip and not subject.idling
             write.text(name, line, top - row * line, ACCENT if chosen else TEXT)
         if count < len(choices):

@@ -51,7 +51,7 @@ class Studio:
         self.yaw, self.pitch = front + 0.5, 0.2
         for lamp, (turn, rise) in zip(self._lamps, ((-0.5, 0.9), (1.4, 0.15), (2.9, 0.3)), strict=True):
             lamp.look_at(-_direction(front + turn, rise))
-        self.square = 10.0 ** round(math.log10(size / 4))
+        self.square = 10.0 ** math.floor(math.log10(size / 1.8))
         x, _, z = np.round(corners.mean(axis=0) / self.square) * self.square
         low = corners[0, 1]
         self._floor_at.position = x, 0 if abs(low) < 0.08 * size else low - 1e-3 * size, z
