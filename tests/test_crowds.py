@@ -42,20 +42,21 @@ def test_draw_calls_grow_with_models_and_not_with_characters(stage):
     knight, random = corpus.load("gltf/Knight.glb"), np.random.default_rng(0)
     stage.light((1, 1, 1), shadows=True, shadow_resolution=64)
 
-    def calls_with(model, count):
+    def calls_with(count):
         for _ in range(count):
-            entity = spawn(model, play=0, position=random.uniform(-0.1, 0.1, 3), scale=0.2)
+            entity = spawn(knight, play=0, position=random.uniform(-0.1, 0.1, 3), scale=0.2)
             mesh_of(entity).tint = random.random(3)
             mesh_of(entity).hide(random.choice(mesh_of(entity).parts))
         stage.shoot(0.1)
         return stage.plugin.stats.draw_calls, stage.plugin.stats.shadow_draw_calls
 
     spawn(knight, scale=0.2)
-    few = calls_with(knight, 1)
+    few = calls_with(1)
     assert few[0] == 2  # one for the skinned parts and one for the rigid
-    assert calls_with(knight, 12) == few
+    assert calls_with(12) == few
     assert stage.plugin.stats.drawn == 14
-    assert calls_with(corpus.load("gltf/RiggedSimple.gltf"), 5)[0] == few[0] + 1
+    stage.add(quad())
+    assert calls_with(1)[0] == few[0] + 1
 
 
 def test_the_count_of_draw_calls_is_that_which_gl_sees(stage, monkeypatch):

@@ -80,8 +80,9 @@ class Device:
         self.own = Store()
         self.shared = _shared_stores.setdefault(context.object_space, Store())
         self.largest_texture = get_integer(gl.GL_MAX_TEXTURE_SIZE)
-        software = any(word in self.name.lower() for word in _SOFTWARE)  # where it costs several times more
-        self.anisotropic = info.have_extension("GL_EXT_texture_filter_anisotropic") and not software
+        self.software = any(word in self.name.lower() for word in _SOFTWARE)
+        # In software it costs several times more.
+        self.anisotropic = info.have_extension("GL_EXT_texture_filter_anisotropic") and not self.software
 
 
 _shared_stores: WeakKeyDictionary[object, Store] = WeakKeyDictionary()

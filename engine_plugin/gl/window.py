@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 import pyglet
 from pyglet import gl
 
+from engine_plugin.gl.objects import FRAMEBUFFER, Device, Handle, current_device
 from engine_plugin.gl.state import State
+from engine_plugin.gl.textures import COLOR_UNIT, new_texture
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -36,9 +38,28 @@ def read_pixels(window: Any) -> "Image":
     pixels = (gl.GLubyte * (4 * width * height))()
     with State() as state:
         state.framebuffer(gl.GL_READ_FRAMEBUFFER, 0)
+        device = current_device(window)
+        if device.software and window.config.sample_buffers:
+            _read_from_resolved_copy(device, state, width, height)
         state.buffer(gl.GL_PIXEL_PACK_BUFFER, 0)
         state.pixel_store(gl.GL_PACK_ALIGNMENT, 4)
         for name in (gl.GL_PACK_ROW_LENGTH, gl.GL_PACK_SKIP_ROWS, gl.GL_PACK_SKIP_PIXELS):
             state.pixel_store(name, 0)
         gl.glReadPixels(0, 0, width, height, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels)
     return Image.frombytes("RGB", (width, height), bytes(pixels), "raw", "RGBX", 0, -1)
+
+
+def _read_from_resolved_copy(device: Device, state: State, width: int, height: int) -> None:
+    """Asked for a multisampled window's pixels, llvmpipe gives one sample of each. A blit averages them."""
+    flat, box = gl.GL_TEXTURE_2D, (0, 0, width, height)
+    # Both handles go when this returns, but their objects stay until the next sweep.
+    texture, copy = (
+        new_texture(device, state, COLOR_UNIT, flat, gl.GL_NEAREST),
+        Handle(device.own, FRAMEBUFFER),
+    )
+    gl.glTexImage2D(flat, 0, gl.GL_RGBA8, width, height, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, None)
+    state.framebuffer(gl.GL_DRAW_FRAMEBUFFER, copy.name)
+    gl.glFramebufferTexture2D(gl.GL_DRAW_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, flat, texture.name, 0)
+    state.disable(gl.GL_SCISSOR_TEST, gl.GL_FRAMEBUFFER_SRGB)
+    gl.glBlitFramebuffer(*box, *box, gl.GL_COLOR_BUFFER_BIT, gl.GL_NEAREST)
+    state.framebuffer(gl.GL_READ_FRAMEBUFFER, copy.name)

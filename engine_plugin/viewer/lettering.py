@@ -26,11 +26,15 @@ class Lettering:
         self._window = window
         self._batch = pyglet.graphics.Batch()
         self._behind, self._ahead = pyglet.graphics.Group(0), pyglet.graphics.Group(1)
-        self._fonts = [name for name in _FONTS if pyglet.font.have_font(name)][:1] or None
         self._kept: dict[tuple[Any, ...], Any] = {}
         self._wanted: dict[tuple[Any, ...], Any] = {}
         self._points = self.line = self.letter = 0
-        self.measure()
+        try:
+            self._fonts = [name for name in _FONTS if pyglet.font.have_font(name)][:1] or None
+            self.measure()
+        except Exception as error:  # a missing library and a missing font are of different types
+            remedy = "On Debian or Ubuntu: apt install fontconfig fonts-dejavu-core"
+            raise OSError(f"the viewer found no font ({error}). {remedy}") from error
 
     def measure(self) -> None:
         """Sets the height of a `line` and the width of a `letter` for the screen that the window is on."""
