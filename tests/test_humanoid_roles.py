@@ -17,11 +17,11 @@ from skeletons import (
     transformed,
 )
 
-from engine_plugin import Clip, Rig, bundled_character, retarget
+from engine_plugin import Clip, Mesh, Model, Rig, bundled_character, retarget
 from engine_plugin.assets.humanoid import ROLES
 
-# Shape cannot choose among Rigify's copies of each limb, or tell which way a figure without toes faces.
-NEEDS_NAMES = {"rigify", "rigify, deforming bones only"}
+# Without a mesh, shape cannot choose among Rigify's copies of a limb. Without toes, it shows no front.
+NEEDS_NAMES = {"rigify"}
 TOELESS = {"home-made, in German", "home-made, without hands and feet"}
 
 
@@ -50,6 +50,16 @@ def test_roles_in_any_rest_pose_and_space(kind, rename):
             assert rig.humanoid.up == pytest.approx(axes[:, 1], abs=1e-9)
             assert rig.humanoid.forward == pytest.approx(axes[:, 2], abs=1e-9)
             assert rig.humanoid.left == pytest.approx(np.cross(axes[:, 1], axes[:, 2]), abs=1e-9)
+
+
+def test_the_skin_shows_which_copies_count_in_a_renamed_control_rig():
+    plain, roles = build(HUMANOIDS["rigify"])
+    rig, deforming = disguised(plain), [joint for joint, name in enumerate(plain.names) if "DEF-" in name]
+    joints = np.repeat(deforming, 3)
+    points = rig.rest_pose.matrices[joints, :3, 3] + np.tile(0.02 * np.eye(3), (len(deforming), 1))
+    triangles = np.arange(len(joints)).reshape(-1, 3)
+    model = Model(rig, [Mesh(points, triangles, joints=joints[:, None], weights=np.ones((len(joints), 1)))])
+    assert found(model.rig) == roles
 
 
 @given(

@@ -13,7 +13,7 @@ from engine_plugin.layers.standing import ELBOW_BEND, TOE_OUT, Standing
 
 _ORDINARY_STRIDE = 1.6  # leg lengths
 _FLAT, _HEEL_OFF = 0.1, 0.3  # the phases between which the whole sole is down
-_BALL_OFF = 0.53  # from this phase on, only the tips of the toes are
+_BALL_OFF = 0.52  # from this phase on, only the tips of the toes are
 _TOES_UP, _HEEL_UP = 0.26, 0.95  # radians, as the foot lands and as it leaves
 _ROCKING = 0.009  # the most of a stride that the ankle rolls forward over the heel
 _LIFT, _BOUNCE, _SWAY = 0.07, 0.045, 0.02  # leg lengths
@@ -33,7 +33,7 @@ class Gait:
         self._rolls = all(
             f"{side}_{part}" in self._body.body for side in SIGNS for part in ("foot", "lower_leg")
         )
-        self.centre = 0.21 if self._rolls else 0.275  # a rising heel lets a leg reach farther behind
+        self.centre = 0.222 if self._rolls else 0.275  # a rising heel lets a leg reach farther behind
         self._stride = np.repeat(np.linspace(0, LONGEST_STRIDE, STRIDES), PHASES)
         self._phase = np.tile(np.arange(PHASES) / PHASES, STRIDES)
         self._vigour = self._stride / _ORDINARY_STRIDE
@@ -126,10 +126,10 @@ class Gait:
         heel_up = (
             _HEEL_UP * self._vigour * min(1.0, 0.22 * self._leg / max(float(np.linalg.norm(ball)), 1e-9))
         )
-        rising = np.clip((phase - _HEEL_OFF) / (STANCE - _HEEL_OFF), 0, 1) ** 2.6
+        rising = np.clip((phase - _HEEL_OFF) / (STANCE - _HEEL_OFF), 0, 1) ** 3
         on_ground = heel_up * rising - toes_up * (1 - _ease(phase / _FLAT))
         falling = _ease((swing - 0.05) / 0.8)
-        in_air = heel_up * (1 - falling + 2.6 * swing * (1 - swing) ** 6) - toes_up * falling
+        in_air = heel_up * (1 - falling + 3 * swing * (1 - swing) ** 6) - toes_up * falling
         angle = np.where(swing > 0, in_air, on_ground)
         turns[f"{side}_foot"] = chained(pitch(angle), heading)
         if self._body.bends_toes(side):

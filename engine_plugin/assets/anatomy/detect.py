@@ -8,9 +8,9 @@ import numpy as np
 
 from engine_plugin.assets.anatomy.body import Body, find_body
 from engine_plugin.assets.anatomy.limbs import PARTS, SIDES, Limb, completed, find_named
-from engine_plugin.assets.anatomy.tree import Tree
+from engine_plugin.assets.anatomy.tree import ROOT, Tree
 from engine_plugin.assets.anatomy.trunk import Trunk
-from engine_plugin.assets.anatomy.vectors import unit
+from engine_plugin.assets.anatomy.vectors import length, unit
 from engine_plugin.assets.anatomy.words import Label
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.errors import ModelError
@@ -44,14 +44,37 @@ def _detect(rig: "Rig", declared: Mapping[str, int]) -> dict[str, int | None]:
         side, _, part = role.partition("_")
         tree.named[joint] = Label(part, side) if side in SIDES else Label(role)
     for joints in _selections(rig, tree):
-        tree.keep([*joints, *declared.values()])
-        if body := find_body(tree, declared):
-            roles = Trunk(tree, body, declared).roles()
-            for place in range(2):
-                roles |= _limb_roles(tree, body, place, declared)
-            if _is_human(tree, body, roles, declared):
-                return roles
+        if roles := _roles_among(tree, joints, declared):
+            fleshy = np.unique(rig._flesh.joints).tolist()
+            if _has_bare_copies(tree, roles, fleshy):
+                return _roles_among(tree, fleshy, declared) or roles
+            return roles
     return {}
+
+
+def _roles_among(tree: Tree, joints: list[int], declared: Mapping[str, int]) -> dict[str, int | None]:
+    tree.keep([*joints, *declared.values()])
+    body = find_body(tree, declared)
+    if body is None:
+        return {}
+    roles = Trunk(tree, body, declared).roles()
+    for place in range(2):
+        roles |= _limb_roles(tree, body, place, declared)
+    return roles if _is_human(tree, body, roles, declared) else {}
+
+
+def _has_bare_copies(tree: Tree, roles: Mapping[str, int | None], fleshy: list[int]) -> bool:
+    """Whether an arm or leg moves no vertex, while another in the same place does, as in a control rig."""
+    for side, kind in itertools.product(SIDES, PARTS):
+        upper = roles[f"{side}_upper_{kind}"]
+        assert upper is not None
+        members = [upper]
+        for member in members:
+            members += tree.real_children[member]
+        twins = (tree.distance(upper, joint) <= 0.01 * tree.reach[upper] for joint in fleshy)
+        if set(members).isdisjoint(fleshy) and any(twins):
+            return True
+    return False
 
 
 def _selections(rig: "Rig", tree: Tree) -> Iterator[list[int]]:
@@ -166,7 +189,23 @@ def _shoulder(tree: Tree, arm: int, other_arm: int) -> int | None:
         return next((joint for joint in way if tree.labels[joint].part in ("collar", "shoulder")), way[0])
     side = tree.labels[arm].side
     loose = find_named(tree, side, ("collar", "shoulder")) if side and tree.labels[arm].deforms else None
+    if loose is None and not tree.labels[arm].part:
+        return _loose_collar(tree, arm, other_arm)
     return None if loose is None or tree.between(arm, loose) else loose
+
+
+def _loose_collar(tree: Tree, arm: int, other_arm: int) -> int | None:
+    """Where arms do not hang from the chest: a lone joint beside the breastbone, level with the shoulders."""
+    middle, half = (tree.at[arm] + tree.at[other_arm]) / 2, tree.distance(arm, other_arm) / 2
+    parent = tree.parents[arm]
+    if parent != ROOT and length(tree.at[parent] - middle) < 4 * half:
+        return None
+    for joint in tree.children[parent]:
+        offset = tree.at[joint] - middle
+        outward = float(offset @ unit(tree.at[arm] - middle))
+        if not tree.children[joint] and outward > 0.03 * half and length(offset) < 0.6 * half:
+            return joint
+    return None
 
 
 def _toes(tree: Tree, foot: int, up: Floats) -> int | None:

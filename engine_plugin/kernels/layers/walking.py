@@ -168,9 +168,10 @@ def _advance(address: Address, gait: GaitRecord, transform: Address, dt: float) 
     old_stride, old_step = layer.pace / _cadence(layer), layer.step
     _keep_pace(layer, moved, dt)
     cadence, sign = _cadence(layer), -1 if layer.backwards else 1
-    # Hurrying brings the table to a foot that is left behind. For any other stray it would add to it.
+    # Hurrying brings the table to a foot that is left behind. Under way, it would add to any other stray.
     behind = max(-sign * layer.left_z, -sign * layer.right_z, 0.0)
-    cycles = (cadence + 3 * behind * min(layer.rough_pace, 1.0)) * dt
+    settling = min(8 * max(abs(layer.left_z), abs(layer.right_z)), 0.9) * max(1 - 6 * layer.rough_pace, 0.0)
+    cycles = (cadence + 3 * behind * min(layer.rough_pace, 1.0) + settling) * dt
     layer.step = (old_step + sign * cycles) % 1.0
 
     lead = STANCE / 2 / cadence  # seconds: a foot lands where the body will be in the middle of its stance
