@@ -122,10 +122,19 @@ def test_feet_stay_planted(paces, options):
     assert walker.slide() < 0.02 * walker.stride()
 
 
+@pytest.mark.parametrize("sideways", [0.3, -0.8])
+def test_it_sidesteps_without_sliding_or_crossing_its_feet(sideways):
+    walker = Walker()
+    walker.walk([0] * 200, sideways=sideways)
+    assert walker.slide() < 0.02
+    left, right = np.array(walker.paths)[30:, :2, 0].T
+    assert np.min(left - right) > 0.1
+
+
 def test_it_steps_round_when_it_turns_on_the_spot():
     walker = Walker()
     walker.walk([0] * 120, turning=math.pi / 2)
-    assert len(walker.contacts(0)) > 1
+    assert len(walker.contacts(0)) > 1 and walker.slide() < 0.02
     walker.walk([0] * 150)
     np.testing.assert_allclose(walker.where(), walker.standing * (-1, 1, -1), atol=0.003)
 

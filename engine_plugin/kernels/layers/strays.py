@@ -39,6 +39,11 @@ def body_axes(legs: LegsRecord) -> tuple[Vector, Vector, Vector]:
     return cross(up, forward), up, forward
 
 
+@inlined
+def lift_for(distance: float, yaw: float) -> float:
+    return min(0.4 * distance + 0.1 * abs(yaw), _HIGHEST_LIFT)
+
+
 @compiled
 def stay(stray: Stray, was: Spot, now: Spot, moved: Vector) -> Stray:
     """A planted foot, which the table has taken from `was` to `now`. `moved` is the body's x, z and yaw."""
@@ -46,7 +51,7 @@ def stay(stray: Stray, was: Spot, now: Spot, moved: Vector) -> Stray:
     x, z = x * cos - z * sin - moved[0] - now[0], x * sin + z * cos - moved[1] - now[1]
     yaw, distance = min(max(stray[2] - moved[2], -_WIDEST_YAW), _WIDEST_YAW), math.sqrt(x * x + z * z)
     kept = _FARTHEST / distance if distance > _FARTHEST else 1.0
-    return x * kept, z * kept, yaw, min(0.4 * distance + 0.1 * abs(yaw), _HIGHEST_LIFT)
+    return x * kept, z * kept, yaw, lift_for(distance, yaw)
 
 
 @compiled
@@ -54,13 +59,8 @@ def catch_up(stray: Stray, before: float, after: float, landing: Stray) -> Stray
     """A foot in the air, whose swing has gone from `before` to `after` of 1."""
     left_before, left_after = 1 - before * before * (3 - 2 * before), 1 - after * after * (3 - 2 * after)
     closed = 1 - left_after / left_before if left_after < left_before else 0.0
-    x, z, yaw, lift = stray
-    return (
-        x + (landing[0] - x) * closed,
-        z + (landing[1] - z) * closed,
-        yaw + (landing[2] - yaw) * closed,
-        lift,
-    )
+    x, z, yaw = plus(stray[:3], minus(landing[:3], stray[:3]), closed)
+    return x, z, yaw, max(stray[3], landing[3])
 
 
 @compiled

@@ -30,8 +30,10 @@ from engine_plugin.kernels.layers.stance import (
 from engine_plugin.kernels.layers.strays import (
     NO_STRAY,
     Spot,
+    Stray,
     body_axes,
     catch_up,
+    lift_for,
     plant,
     stay,
     strayed_ankle,
@@ -156,6 +158,14 @@ def _keep_pace(layer: WalkRecord, moved: Vector, dt: float) -> None:
 
 
 @compiled
+def _landing(layer: WalkRecord, side: int) -> Stray:
+    """A foot lands ready for the middle of its stance. In a sidestep it keeps clear of the other."""
+    lead = STANCE / 2 / _cadence(layer)  # seconds
+    aside, yaw = min(max(layer.drift * lead, -0.18), 0.18), min(max(layer.turning * lead, -0.45), 0.45)
+    return aside + 0.8 * abs(aside) * (1 - 2 * side), 0.0, yaw, lift_for(2 * abs(aside), 2 * yaw)
+
+
+@compiled
 def _advance(address: Address, gait: GaitRecord, transform: Address, dt: float) -> None:
     layer = walk_at(address)
     moved = _travel(layer, legs_at(gait.legs), transform, dt if layer.started else 1.0)
@@ -174,8 +184,6 @@ def _advance(address: Address, gait: GaitRecord, transform: Address, dt: float) 
     cycles = (cadence + 3 * behind * min(layer.rough_pace, 1.0) + settling) * dt
     layer.step = (old_step + sign * cycles) % 1.0
 
-    lead = STANCE / 2 / cadence  # seconds: a foot lands where the body will be in the middle of its stance
-    landing = min(max(layer.drift * lead, -0.12), 0.12), 0.0, min(max(layer.turning * lead, -0.3), 0.3), 0.0
     unrest = layer.rough_pace + layer.pace
     for side in range(2):
         memory = doubles_at(_stray_address(address, side), 4)
@@ -185,7 +193,7 @@ def _advance(address: Address, gait: GaitRecord, transform: Address, dt: float) 
         if cycles >= 1 - STANCE:  # a whole swing may have passed
             stray = NO_STRAY
         elif before or after:
-            stray = catch_up(stray, before, after if after else 1.0, landing)
+            stray = catch_up(stray, before, after if after else 1.0, _landing(layer, side))
         else:
             was, now = _home(gait, side, old_stride, early), _home(gait, side, layer.pace / cadence, late)
             stray = stay(stray, was, now, moved)
