@@ -51,7 +51,7 @@ class Cast(NamedTuple):
         return is_humanoid(self.model)
 
     def match_pace(self, player: AnimationPlayer, speed: float) -> None:
-        """Plays each gait at the rate that covers `speed`. A synced blend of them then does too."""
+        """Plays each gait at the rate that covers `speed`."""
         for track in player.tracks:
             if track.name in self.paces:
                 track.speed = max(speed / self.paces[track.name], 0.05)
@@ -67,7 +67,7 @@ def cast(model: Model, chosen: Mapping[str, str]) -> Cast:
     phase = None  # of the walk's first landing
     for part in (part for part in speeds if part in names):
         clip, legs = model.clips[names[part]], 2 if is_humanoid(model) else 4
-        pace = -float(sole_velocity(model, clip)[2])
+        pace = -float(sole_velocity(model, clip, backward=True)[2])
         if pace < 0.1:  # it flies, rolls or marks time
             continue
         paces[clip.name], speeds[part] = pace, float(np.clip(speeds[part], 0.8 * pace, 1.6 * pace))

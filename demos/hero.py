@@ -7,7 +7,6 @@ import numpy as np
 from engine_plugin import (
     AnimationPlayer,
     Attachment,
-    BlendSpace1D,
     Breathing,
     CharacterMover,
     FootPlacement,
@@ -67,7 +66,7 @@ class Hero:
         """With the upper body, over whatever the legs do."""
         if "wave" in self.cast.clips:
             roles = self.cast.model.rig.humanoid
-            mask = {"spine": 0.5, "head": 1, "left_shoulder": 0, "left_upper_arm": 0}
+            mask = {"chest": 0.5, "left_shoulder": 0, "left_upper_arm": 0}
             mask |= {"right_shoulder": 1, "right_upper_arm": 1}
             mask = {role: weight for role, weight in mask.items() if role in roles}
             self.player.play(
@@ -76,18 +75,19 @@ class Hero:
 
 
 def _locomotion(cast: Cast) -> StateMachine:
+    """One gait at a time: a lasting blend of two would slide, since their feet are down for unlike spans."""
     idle, walk, run = (cast.clips.get(part) for part in ("idle", "walk", "run"))
-    faster = BlendSpace1D({cast.walk_speed: walk, cast.run_speed: run}, "speed") if walk and run else walk
+    brisk = min(1.5 * cast.walk_speed, (cast.walk_speed + cast.run_speed) / 2)
     states = {
         "idle": State(Idle() if cast.humanoid else idle),
         "walk": State(walk, sync="legs"),
-        "run": State(faster, sync="legs"),
+        "run": State(run, sync="legs"),
     }
     transitions = [
         Transition("idle", "walk", "speed > 0.1"),
         Transition(("walk", "run"), "idle", "speed < 0.05", fade=0.3),
-        Transition("walk", "run", f"speed > {1.2 * cast.walk_speed}"),
-        Transition("run", "walk", f"speed < {1.1 * cast.walk_speed}"),
+        Transition("walk", "run", f"speed > {brisk}"),
+        Transition("run", "walk", f"speed < {0.9 * brisk}"),
     ]
     if cast.humanoid and idle:  # after a while, the model's own idle takes over from ours
         states["wait"] = State(idle)

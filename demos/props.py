@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine_plugin import CollisionBox, Material, Model, Rig, from_axis_angle
-from engine_plugin.demos.shapes import X, Y, Z, ball, box, joined, post
+from engine_plugin.demos.shapes import X, Z, ball, box, joined, post
 
 BEAM, PLANK, PALE_PLANK, IRON = "#6b4630", "#b98a54", "#cb9d64", "#3b3f4a"
 STONE, PALE_STONE, PLASTER = "#9c9a96", "#b9b5ac", "#f3e7cd"

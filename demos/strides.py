@@ -27,16 +27,18 @@ def _paths(model: Model, clip: Clip) -> tuple[Any, Any, Any]:
     return times, low, np.array([model.vertices(clip.sample(time))[low] for time in times])
 
 
-def sole_velocity(model: Model, clip: Clip) -> Any:
-    """How the ground must slide under a clip that plays on the spot: as its lowest point mostly does."""
-    if not clip.duration:
-        return np.zeros(3)
+def sole_velocity(model: Model, clip: Clip, backward: bool = False) -> Any:
+    """How the ground must slide under a clip that plays on the spot: as its lowest point mostly does.
+
+    With `backward`, only points on their way to -Z count, since a foot may scuff the ground as it swings.
+    """
     times, _, places = _paths(model, clip)
-    heights = (places[1:, :, 1] + places[:-1, :, 1]) / 2
-    lowest, floors = heights.argmin(axis=1), heights.min(axis=1)
-    velocities = np.diff(places, axis=0)[np.arange(_SAMPLES), lowest] / times[1]
-    grounded = floors <= np.quantile(floors, 0.2) + _TOUCHING * np.ptp(places[0, :, 1]) / _LEGS
-    return np.median(velocities[grounded], axis=0) * (1, 0, 1)
+    heights, velocities = (places[1:, :, 1] + places[:-1, :, 1]) / 2, np.diff(places, axis=0) / times[1]
+    near = np.quantile(heights.min(axis=1), 0.2) + _TOUCHING * np.ptp(places[0, :, 1]) / _LEGS
+    if backward:
+        heights[velocities[:, :, 2] >= 0] = np.inf
+    grounded = velocities[np.arange(_SAMPLES), heights.argmin(axis=1)][heights.min(axis=1) <= near]
+    return np.median(grounded, axis=0) * (1, 0, 1) if len(grounded) else np.zeros(3)
 
 
 def find_feet(model: Model, clip: Clip, legs: int) -> dict[str, Foot]:

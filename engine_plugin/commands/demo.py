@@ -15,9 +15,11 @@ from engine_plugin.demos import SCENES
 _MOST_CHARACTERS = 100_000
 _GAITS = ("idle", "walk", "run")
 # The scenes to which each option means something.
-_ONLY_FOR = {"count": ("crowd",), "model": ("walk", "crowd", "procedural", "custom")} | dict.fromkeys(
-    (*_GAITS, "clip"), ("walk", "crowd")
-)
+_ONLY_FOR = {
+    "count": ("crowd",),
+    "model": ("walk", "crowd", "procedural", "custom"),
+    **dict.fromkeys(("idle_clip", "walk_clip", "run_clip", "clip"), ("walk", "crowd")),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scene", default="walk", help=f"one of {', '.join(SCENES)} (default: walk)")
     parser.add_argument("--count", metavar="N", help="how many characters the crowd has (default: 2000)")
     for gait in _GAITS:
-        parser.add_argument(f"--{gait}", metavar="CLIP", help=f"the name or index of the {gait} clip")
+        parser.add_argument(
+            f"--{gait}", dest=f"{gait}_clip", metavar="CLIP", help=f"the name or index of the {gait} clip"
+        )
     parser.add_argument("--clip", action="append", metavar="FILE", help="add the clips of another file")
     parser.add_argument("--headless", action="store_true", help="show no window, and play the scene's tour")
     parser.add_argument("--frames", metavar="N", help="stop after N frames; headless, 25 make a second")
@@ -43,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(f"--scene must be one of {', '.join(SCENES)}, not {args.scene!r}")
     for name, scenes in _ONLY_FOR.items():
         if getattr(args, name) is not None and args.scene not in scenes:
-            given = "MODEL" if name == "model" else f"--{name}"
+            given = "MODEL" if name == "model" else f"--{name.removesuffix('_clip')}"
             raise ValueError(f"{given} does not apply to --scene {args.scene}, only to {', '.join(scenes)}")
     count = _whole_number(args.count, "--count", _MOST_CHARACTERS)
     frames = _whole_number(args.frames, "--frames", 10**9)
@@ -57,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     model = bundled_character() if args.model is None else load_model(args.model, **loading_options(args))
     if args.clip:
         model = model.with_clips_from(*args.clip, **loading_options(args))
-    clips = {gait: getattr(args, gait) for gait in _GAITS if getattr(args, gait) is not None}
+    clips = {gait: name for gait in _GAITS if (name := getattr(args, f"{gait}_clip")) is not None}
     if stranded:
         print(f"There is no display, so a tour of the scene goes to {record or screenshot} ...", flush=True)
     session = Session(size, args.headless or stranded, frames, screenshot, record)
