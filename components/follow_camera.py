@@ -36,7 +36,7 @@ class FollowCamera(Settings):
     pitch: float = 0.3  # how far it looks down
     min_distance: float = 1.0  # the limits of `zoom`
     max_distance: float = 20.0
-    min_pitch: float = -0.3  # those of `orbit`
+    min_pitch: float = -0.3  # the limits of `orbit`
     max_pitch: float = 1.4
     smoothing: float = 0.12  # seconds in which it catches up by about two thirds
     radius: float = 0.2  # how far it keeps from walls

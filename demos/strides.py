@@ -34,7 +34,8 @@ def sole_velocity(model: Model, clip: Clip, backward: bool = False) -> Any:
     """
     times, _, places = _paths(model, clip)
     heights, velocities = (places[1:, :, 1] + places[:-1, :, 1]) / 2, np.diff(places, axis=0) / times[1]
-    near = np.quantile(heights.min(axis=1), 0.2) + _TOUCHING * np.ptp(places[0, :, 1]) / _LEGS
+    ground = max(np.quantile(heights.min(axis=1), 0.2), model.bounds[0, 1])  # a gallop may dip below it
+    near = ground + _TOUCHING * np.ptp(places[0, :, 1]) / _LEGS
     if backward:
         heights[velocities[:, :, 2] >= 0] = np.inf
     grounded = velocities[np.arange(_SAMPLES), heights.argmin(axis=1)][heights.min(axis=1) <= near]

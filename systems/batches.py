@@ -19,7 +19,7 @@ class _Query:
         self._batches: dict[Rig, SkeletonBatch] = {}
         scene.subscribe(self)
 
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         if (rig := self._rigs.pop(entity, None)) is not None:
             self._batches.pop(rig, None)
             self._members[rig].drop(entity)

@@ -78,7 +78,7 @@ class CollisionWorld:
                 return RayHit(to_floor, None)
         return RayHit(distance, int(self._roster.table[box, OWNER])) if box >= 0 else None
 
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         for box in range(self._counts.pop(entity, 0)):
             self._roster.drop((entity, box))
         if actor and (collider := actor.components.get(BoxCollider)):

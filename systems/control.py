@@ -36,7 +36,7 @@ class ControlSystem(System):
         self._entities: set[int] = set()
         self._scene.subscribe(self, *_KINDS)
 
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         has_one = actor is not None and not actor.components.keys().isdisjoint(_KINDS)
         if not (
             has_one or entity in self._entities or (actor and actor.player and actor.player._controllers)

@@ -25,7 +25,7 @@ class DetailSystem(System):
         self._tick = self._joined = 0
         self._scene.subscribe(self, LevelOfDetail, Camera)
 
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         self._cameras.pop(entity, None)
         if (old := self._roster.drop(entity)) and old.skeleton:
             old.skeleton._record.held = False

@@ -34,7 +34,7 @@ class FollowCameraSystem(System):
         self._booms: dict[int, _Boom] = {}
         self._scene.subscribe(self, FollowCamera)
 
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         old = self._booms.pop(entity, None)
         if actor and (camera := self._scene.claim(actor, FollowCamera)):
             if actor.transform is None:

@@ -24,7 +24,7 @@ class MovementSystem(System):
         self._roster: Roster[tuple[CharacterMover, Transform]] = Roster(3)
         self._scene.subscribe(self, CharacterMover)
 
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         if (old := self._roster.drop(entity)) and getattr(old[0]._ground, "args", ())[:1] == (entity,):
             old[0]._ground = None  # unless another entity has just taken the mover
         if actor and (mover := self._scene.claim(actor, CharacterMover)):

@@ -38,7 +38,7 @@ class ProceduralSystem(System):
         self._breathers = 0
         self._scene.subscribe(self, ProceduralPose)
 
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         if entity in self._seated:
             self._unseat(entity)
             self._changed[entity] = None

@@ -26,7 +26,7 @@ class SamplingSystem(System):
         self._travellers: set[int] = set()
         self._scene.subscribe(self)
 
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         if actor and actor.root_motion:
             self._travellers.add(entity)
         else:

@@ -49,7 +49,7 @@ class Actor:
 
 
 class Listener(Protocol):
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         """An entity is new, has other components than before, or with None is gone."""
 
 
@@ -81,7 +81,7 @@ class Scene:
         self._watch.add_types(*types)
         self._listeners.append(weakref.ref(listener))
         for actor in self.actors.members:
-            listener.actor_changed(actor.entity, actor)
+            listener._actor_changed(actor.entity, actor)
 
     def refresh(self) -> None:
         """Catches up with the world. Nearly free if nothing was added or removed."""
@@ -105,7 +105,7 @@ class Scene:
                 self.actors.drop(entity)
             actor = None if components is None else self._cast(entity, components)
             for listener in listeners:
-                listener.actor_changed(entity, actor)
+                listener._actor_changed(entity, actor)
 
     def close(self) -> None:
         """Lets go of every component."""
@@ -114,7 +114,7 @@ class Scene:
             self.actors.drop(entity)
             for ref in self._listeners:
                 if (listener := ref()) is not None:
-                    listener.actor_changed(entity, None)
+                    listener._actor_changed(entity, None)
         self._owners.clear()
         self._shared.clear()
         self._watch = WorldWatch()

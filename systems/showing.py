@@ -33,7 +33,7 @@ class Showing:
         self._framing = Framing()
         scene.subscribe(self, *_FIXTURES)
 
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         if actor and (mesh := actor.mesh) and self._fits(actor, mesh):
             if self._drawn.get(entity) is not mesh:
                 self._framing.forget()

@@ -34,7 +34,7 @@ class Sockets:
         self._adrift: set[int] = set()  # those whose parent is no actor, so that the scene would miss its end
         scene.subscribe(self, Attachment)
 
-    def actor_changed(self, entity: int, actor: Actor | None) -> None:
+    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
         if entity in self._wanted or (actor and Attachment in actor.components):
             self._changed[entity] = None
         if entity in self._children:

@@ -13,12 +13,23 @@ from engine_plugin import cli
 from engine_plugin.assets.clip import Clips
 from engine_plugin.assets.humanoid import Humanoid
 from engine_plugin.playback.changes import Change
+from engine_plugin.systems.collision_world import RayHit
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 PROTOCOLS = {"__getitem__", "__setitem__", "__contains__", "__iter__", "__len__"}
-UNEXPORTED = {"Change": Change, "Clips": Clips, "Humanoid": Humanoid}
+FIELD_COMMENT = r"^(?:    | +self\.)(\w+)(?::| =).*  # (?!type:|noqa)(.+)$"
+UNEXPORTED = {"Change": Change, "Clips": Clips, "Humanoid": Humanoid, "RayHit": RayHit}
 # A game gets these from a call, and never makes one.
-HANDED_OUT = {*UNEXPORTED, "AnimationEvent", "DrawStats", "LayerBatch", "Plugin", "SkeletonBatch", "Track"}
+HANDED_OUT = {
+    *UNEXPORTED,
+    "AnimationEvent",
+    "CollisionWorld",
+    "DrawStats",
+    "LayerBatch",
+    "Plugin",
+    "SkeletonBatch",
+    "Track",
+}
 
 
 class Member(NamedTuple):
@@ -44,7 +55,8 @@ def heading(name, value):
         return f"{name}: {value.__base__.__name__}"
     if name in HANDED_OUT or isinstance(value, enum.EnumType):
         return name
-    return name + ("()" if getattr(value, "__init__", None) is object.__init__ else signature(value))
+    takes_nothing = getattr(value, "__init__", None) is object.__init__ and not hasattr(value, "_fields")
+    return name + ("()" if takes_nothing else signature(value))
 
 
 def members(kind):
@@ -59,6 +71,9 @@ def members(kind):
             for name in (*inspect.get_annotations(base), *assigned):
                 found.setdefault(name, Member(name, "", "", base))
             found |= {name: _member(base, name, value) for name, value in vars(base).items()}
+            for name, comment in re.findall(FIELD_COMMENT, inspect.getsource(base), flags=re.M):
+                if name in found and not found[name].doc:
+                    found[name] = found[name]._replace(doc=f"{comment[0].upper()}{comment[1:]}.")
     return [member for name, member in sorted(found.items()) if not name.startswith("_") or name in PROTOCOLS]
 
 

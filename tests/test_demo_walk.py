@@ -216,7 +216,7 @@ def test_the_panel_shows_the_state_and_the_weights(game):
 
 
 def sliding(game):
-    """The usual speed over the ground of what touches it, as a share of the body's. Swinging feet are faster."""
+    """The usual ground speed of what touches it, as a share of the body's. Swinging feet are faster."""
     hero, places = game.scene.hero, []
     for _ in range(120):
         game.step(0.0125)
@@ -231,7 +231,7 @@ def sliding(game):
 @pytest.mark.parametrize(
     ("source", "limit"),
     # The speed of the last two varies within a step, as they were authored.
-    [(None, 0.05), ("fbx/pab/arnaud.fbx", 0.05), ("gltf/Knight.glb", 0.2), ("gltf/Fox.glb", 0.2)],
+    [(None, 0.05), ("fbx/pab/arnaud.fbx", 0.05), ("gltf/Knight.glb", 0.1), ("gltf/Fox.glb", 0.1)],
 )
 def test_feet_do_not_skate(window, source, limit):
     game = Game(window, "walk", Options(corpus.load(source) if source else bundled_character()))
@@ -244,7 +244,6 @@ def test_feet_do_not_skate(window, source, limit):
         game.controls.on_trigger_motion("pad", "righttrigger", trigger)
         run(game, 0.8, 30)
         slides.append(sliding(game))
-    print(source, np.round(slides, 3))
     assert max(slides) < limit
     game.controls.on_stick_motion("pad", "leftstick", Vec2())
     run(game, 1)

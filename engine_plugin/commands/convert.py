@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from engine_plugin.assets.model import KEY_TOLERANCE
-from engine_plugin.commands.options import add_loading_options, loading_options
+from engine_plugin.commands.options import add_clip_option, add_loading_options, loading_options
 from engine_plugin.formats.loading import load_model
 
 _PATIENCE = 2.0  # seconds of silence before progress is shown
@@ -19,15 +19,7 @@ _PATIENCE = 2.0  # seconds of silence before progress is shown
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a model in any format that esper-rig reads")
-    parser.add_argument(
-        "--clip",
-        type=Path,
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="OTHER",
-        help="add the clips of this file",
-    )
+    add_clip_option(parser)
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT.glb", help="default: FILE with the suffix .glb"
     )
@@ -45,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
 
     output = args.output or args.file.with_suffix(".glb")
     for given in (args.file, *args.clip):
-        if output.exists() and given.exists() and os.path.samefile(given, output):
+        if output.exists() and os.path.exists(given) and os.path.samefile(given, output):
             raise ValueError(f"{output} is an input and would be overwritten: name another file with -o")
     check_target(output)
     options = loading_options(args)

@@ -9,7 +9,14 @@ import re
 from pathlib import Path
 
 from engine_plugin import bundled_character, has_display, load_model
-from engine_plugin.commands.options import add_loading_options, loading_options
+from engine_plugin.commands.options import (
+    PICTURES,
+    add_clip_option,
+    add_loading_options,
+    loading_options,
+    output_file,
+    whole_number,
+)
 from engine_plugin.demos import SCENES
 
 _MOST_CHARACTERS = 100_000
@@ -30,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             f"--{gait}", dest=f"{gait}_clip", metavar="CLIP", help=f"the name or index of the {gait} clip"
         )
-    parser.add_argument("--clip", action="append", metavar="FILE", help="add the clips of another file")
+    add_clip_option(parser)
     parser.add_argument("--headless", action="store_true", help="show no window, and play the scene's tour")
     parser.add_argument("--frames", metavar="N", help="stop after N frames; headless, 25 make a second")
     parser.add_argument("--screenshot", metavar="OUT.png", help="save the last frame")
@@ -46,13 +53,13 @@ def run(args: argparse.Namespace) -> int:
     if args.scene not in SCENES:
         raise ValueError(f"--scene must be one of {', '.join(SCENES)}, not {args.scene!r}")
     for name, scenes in _ONLY_FOR.items():
-        if getattr(args, name) is not None and args.scene not in scenes:
+        if getattr(args, name) not in (None, []) and args.scene not in scenes:
             given = "MODEL" if name == "model" else f"--{name.removesuffix('_clip')}"
             raise ValueError(f"{given} does not apply to --scene {args.scene}, only to {', '.join(scenes)}")
-    count = _whole_number(args.count, "--count", _MOST_CHARACTERS)
-    frames = _whole_number(args.frames, "--frames", 10**9)
-    screenshot = _output(args.screenshot, "--screenshot", ".png", ".jpg", ".jpeg")
-    record = _output(args.record, "--record", ".gif")
+    count = whole_number(args.count, "--count", _MOST_CHARACTERS)
+    frames = whole_number(args.frames, "--frames")
+    screenshot = output_file(args.screenshot, "--screenshot", *PICTURES)
+    record = output_file(args.record, "--record", ".gif")
     stranded = not args.headless and not has_display()
     if stranded and not (screenshot or record):
         record = _unused_gif(f"esper-rig-{args.scene}")
@@ -70,14 +77,6 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _whole_number(text: str | None, flag: str, most: int) -> int | None:
-    if text is None:
-        return None
-    if not (re.fullmatch(r"[0-9]{1,12}", text) and 1 <= int(text) <= most):
-        raise ValueError(f"{flag} must be a whole number from 1 to {most:,}, not {text!r}")
-    return int(text)
-
-
 def _size(text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
@@ -85,20 +84,6 @@ def _size(text: str | None) -> tuple[int, int] | None:
     if not found or not all(16 <= int(side) <= 4096 for side in found.groups()):
         raise ValueError(f"--size must be like 1280x720, with sides from 16 to 4096, not {text!r}")
     return int(found[1]), int(found[2])
-
-
-def _output(text: str | None, flag: str, *suffixes: str) -> Path | None:
-    """Refuses now what could not be written after the scene has played."""
-    if text is None:
-        return None
-    path = Path(text)
-    if path.suffix.lower() not in suffixes:
-        raise ValueError(f"{flag} needs a file name that ends in {' or '.join(suffixes)}, not {text!r}")
-    if path.is_dir():
-        raise ValueError(f"{flag}: {text} is a folder")
-    if not path.parent.is_dir():
-        raise ValueError(f"{flag}: there is no folder {path.parent}")
-    return path
 
 
 def _unused_gif(stem: str) -> Path:

@@ -15,7 +15,7 @@ from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.skinning import find_vertex
 from engine_plugin.canvas import scratch_world
-from engine_plugin.commands.options import add_loading_options, loading_options
+from engine_plugin.commands.options import add_clip_option, add_loading_options, loading_options
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.entities import skinned_vertices, spawn
@@ -49,9 +49,7 @@ class Miss(NamedTuple):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a model in any format that esper-rig reads")
-    parser.add_argument(
-        "--clip", type=Path, action="extend", nargs="+", default=[], metavar="OTHER", help="add its clips"
-    )
+    add_clip_option(parser)
     parser.add_argument(
         "--samples", type=int, default=4, metavar="N", help="poses from each clip (default: %(default)s)"
     )

@@ -7,7 +7,14 @@ from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.model import Model
 from engine_plugin.bundled import bundled_character
 from engine_plugin.canvas import scratch_world
-from engine_plugin.commands.options import add_loading_options, loading_options
+from engine_plugin.commands.options import (
+    PICTURES,
+    add_clip_option,
+    add_loading_options,
+    loading_options,
+    output_file,
+    whole_number,
+)
 from engine_plugin.formats.loading import load_model
 from engine_plugin.window import has_display, open_window, screenshot
 
@@ -19,31 +26,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", type=Path, nargs="?", metavar="FILE", help="a model (default: the bundled character)"
     )
-    parser.add_argument(
-        "--clip",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="OTHER",
-        help="add the clips of this file and play them, or play the model's clip of this name",
-    )
+    add_clip_option(parser, ", or name one of the model's own to start with")
     parser.add_argument(
         "--show", action="extend", nargs="+", default=[], choices=_OVERLAYS, help="start with these overlays"
     )
     parser.add_argument("--headless", action="store_true", help="show no window")
-    parser.add_argument("--frames", type=int, metavar="N", help="stop after so many frames")
-    parser.add_argument("--screenshot", type=Path, metavar="OUT.png", help="save the last frame")
+    parser.add_argument("--frames", metavar="N", help="stop after so many frames")
+    parser.add_argument("--screenshot", metavar="OUT.png", help="save the last frame")
     add_loading_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.frames is not None and args.frames < 1:
-        raise ValueError(f"--frames must be 1 or more, not {args.frames}")
-    if args.screenshot and (args.screenshot.suffix.lower() != ".png" or not args.screenshot.parent.is_dir()):
-        raise ValueError(f"--screenshot must be a .png file in a folder that exists, not {args.screenshot}")
+    from engine_plugin.demos.recording import save_image
+
+    frames = whole_number(args.frames, "--frames")
+    picture = output_file(args.screenshot, "--screenshot", *PICTURES)
     model, clip = _load(args)
     headless = args.headless or not has_display()
-    if headless and not (args.headless or args.screenshot):
+    if headless and not (args.headless or picture):
         raise OSError(
             "there is no display to show a window on. Use --screenshot OUT.png, or esper-rig inspect"
         )
@@ -62,13 +62,13 @@ def run(args: argparse.Namespace) -> int:
                 "weights" in args.show,
             )
             if headless:
-                run_headless(viewer, args.frames or 1)
+                run_headless(viewer, frames or 1)
             else:
-                run_in_window(viewer, args.frames)
-            if args.screenshot:
+                run_in_window(viewer, frames)
+            if picture:
                 window.switch_to()
                 viewer.draw()
-                screenshot(window).save(args.screenshot)
+                save_image(screenshot(window), picture)
             print(viewer.playing(), " | ".join(viewer.status()), sep="\n")
     finally:
         window.close()
