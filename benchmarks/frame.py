@@ -21,14 +21,6 @@ FRAMES = 5  # in each round
 MOST_DIFFERING = 0.08  # of the pixels shown. Panda3D resamples clips, which moves edges and gives 0.046
 
 
-def renderer_name() -> str:
-    """The GL renderer that the frames are drawn by, such as "llvmpipe (LLVM 15.0.6, 256 bits)"."""
-    contestant = Contestant.python("ours_frame")
-    name = contestant.ask("renderer")
-    contestant.close()
-    return str(name)
-
-
 def differing_share(a: Path, b: Path) -> float:
     """Of the pixels that are not black in both pictures, the share that plainly differ."""
     first, second = (np.asarray(Image.open(path).convert("RGB"), dtype=int) for path in (a, b))
@@ -55,6 +47,7 @@ def _start_all() -> dict[str, Contestant]:
 def measure(rounds: int) -> list[Row]:
     """Prints the frame times, and returns the rows."""
     contestants = _start_all()
+    print(f"Frames are drawn by {contestants[OURS].ask('renderer')}", end="\n\n")
     seconds: dict[str, list[list[float]]] = {label: [] for label in contestants}
     own = []
     for _ in range(rounds):

@@ -10,17 +10,18 @@ from benchmarks.contestants.protocol import CLIPS, ROOT, Contestant, knight_path
 from benchmarks.report import Row
 
 _FIRST_POSE = f"""
-import sys, esper
+import os, sys, esper
 from engine_plugin import Skeleton, install, load_model, spawn
 install()
 hero = spawn(load_model(sys.argv[1]), play={CLIPS[0]!r})
 esper.process(0)
 esper.component_for_entity(hero, Skeleton).joint_position("hand.r")
+os._exit(0)
 """
 
 
 def _start_to_first_pose(cache: str) -> float:
-    """The whole life of a Python process, with its kernels cached in this folder."""
+    """From launching Python to the pose, with its kernels cached in this folder."""
     command = [sys.executable, "-c", _FIRST_POSE, str(knight_path())]
     environment = os.environ | {"NUMBA_CACHE_DIR": cache}
     return timed(lambda: subprocess.run(command, cwd=ROOT, env=environment, check=True, capture_output=True))

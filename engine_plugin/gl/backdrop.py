@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from pyglet import gl
+import pyglet.gl as gl
 
 from engine_plugin.drawing.view import View
 from engine_plugin.gl.objects import VERTEX_ARRAY, Device, Handle

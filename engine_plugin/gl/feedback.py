@@ -1,7 +1,7 @@
 """Reads back what the vertex shader makes of a model, by transform feedback."""
 
 import numpy as np
-from pyglet import gl
+import pyglet.gl as gl
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.drawing.batches import batches_of

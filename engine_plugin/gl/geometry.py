@@ -2,8 +2,8 @@
 
 from typing import Any
 
+import pyglet.gl as gl
 from numpy.typing import NDArray
-from pyglet import gl
 
 from engine_plugin.drawing.batches import part_order
 from engine_plugin.drawing.vertices import index_array, vertex_arrays

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from pyglet import gl
+import pyglet.gl as gl
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.drawing.view import View

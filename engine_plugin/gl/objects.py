@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from pyglet import gl
+import pyglet.gl as gl
 
 from engine_plugin.gl.state import get_integer
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from pyglet import gl
+import pyglet.gl as gl
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.drawing.crowd import Palettes

@@ -1,6 +1,6 @@
 """The depth texture that the key light draws into."""
 
-from pyglet import gl
+import pyglet.gl as gl
 
 from engine_plugin.drawing.cascades import CASCADES
 from engine_plugin.gl.objects import FRAMEBUFFER, Device, Handle

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any, Self
 
-from pyglet import gl
+import pyglet.gl as gl
 
 _integers = (gl.GLint * 4)()
 _floats = (gl.GLfloat * 4)()

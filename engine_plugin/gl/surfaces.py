@@ -4,7 +4,7 @@ import math
 from typing import Literal, TypeAlias
 
 import numpy as np
-from pyglet import gl
+import pyglet.gl as gl
 
 from engine_plugin.assets.material import Material, Texture
 from engine_plugin.drawing.batches import Batch, batches_of

@@ -1,7 +1,7 @@
 """Images and data as GL textures."""
 
 import numpy as np
-from pyglet import gl
+import pyglet.gl as gl
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.material import Texture

@@ -4,7 +4,7 @@ import ctypes
 from typing import Any
 
 import numpy as np
-from pyglet import gl
+import pyglet.gl as gl
 
 from engine_plugin.assets.material import Texture
 from engine_plugin.assets.shader import Shader

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import pyglet
-from pyglet import gl
+import pyglet.gl as gl
 
 from engine_plugin.gl.objects import FRAMEBUFFER, Device, Handle, current_device
 from engine_plugin.gl.state import State

@@ -14,6 +14,7 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 from numba.misc.appdirs import user_cache_dir
 from numpy.typing import NDArray
 
@@ -103,9 +104,22 @@ def _compile(function: Callable[..., Any]) -> Any:
         dispatcher = numba.njit(cache=folder is not None, nogil=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = previous
-    dispatcher.compile(signature)
+    if not _load_quickly(dispatcher, signature):
+        dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
+
+
+def _load_quickly(dispatcher: Any, signature: tuple[Any, ...]) -> bool:
+    """Before numba reads its cache it imports its whole compiler, which takes a fifth of a start."""
+    try:
+        with global_compiler_lock:
+            cached = dispatcher._cache._load_overload(signature, dispatcher.targetctx)
+            if cached is not None:
+                dispatcher.add_overload(cached)
+    except Exception:  # these are numba's internals, and its own route reports what is really wrong
+        return False
+    return cached is not None
 
 
 @functools.cache

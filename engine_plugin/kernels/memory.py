@@ -13,7 +13,6 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from engine_plugin.kernels.compiling import Doubles, Longs, Singles, inlined
@@ -62,6 +61,8 @@ def _viewer(element: Any) -> Any:
 
     def view(typing_context: Any, address: Any, count: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            from numba.np.arrayobj import populate_array  # slow to import, and cached kernels do without
+
             array = context.make_array(array_type)(context, builder)
             size = context.get_constant(numba.intp, element.bitwidth // 8)
             data = builder.inttoptr(args[0], array.data.type)
