@@ -54,6 +54,9 @@ def measure(rounds: int) -> list[Row]:
         for label, contestant in contestants.items():
             seconds[label].append(contestant.ask("frames", FRAMES))
         own += contestants[OURS].ask("own_times", FRAMES)
+    contestants[OURS].ask("stop_rasterising")
+    contestants[OURS].ask("frames", 20 * FRAMES)
+    undisturbed = contestants[OURS].ask("own_times", 20 * FRAMES)
     for contestant in contestants.values():
         contestant.close()
 
@@ -70,4 +73,5 @@ def measure(rounds: int) -> list[Row]:
     return [
         Row("A whole frame, 100 knights", ratio, "times as fast as Panda3D's better mode", at_least=1),
         Row("Of that frame, all but the driver's time", 1e3 * float(np.median(own)), "ms", at_most=1),
+        Row("The same, with the draw call skipped", 1e3 * float(np.median(undisturbed)), "ms"),
     ]

@@ -52,6 +52,10 @@ class OursFrame:
         """Of the latest frames: the seconds in our tick and draw, less those in the driver."""
         return self._own[-count:]
 
+    def stop_rasterising(self) -> None:
+        """A software renderer empties the processor's caches in every frame, which a GPU does not."""
+        self._gl.glDrawElementsInstanced = self._clocked(lambda *_: None)
+
     def _frame(self, dt: float) -> None:
         self._window.clear()
         self._in_driver = 0.0

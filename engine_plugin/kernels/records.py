@@ -175,7 +175,6 @@ class PlayerRecord(Record):
     due: float  # when Python next has to act; no ramp ends before it
     remaining: float  # of this tick, after a stop for Python
     tick: int
-    span_start: float  # the clock at the start of the tracks' spans
     blend_ramp: Address
     generation: int  # rises when a saved state replaces the tracks
 

@@ -159,7 +159,7 @@ def _advance_in_steps(player: PlayerRecord, root_motion: Address, span: float) -
 @inlined
 def _advance(player: PlayerRecord, root_motion: Address) -> int:
     """Returns the bits of what happened."""
-    start = player.span_start = player.clock
+    start = player.clock
     until_due = max(player.due - start, 0.0)
     is_due = until_due <= player.remaining + SLACK
     span = until_due if is_due else player.remaining
