@@ -1,5 +1,6 @@
 """Plays and mixes clips."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
@@ -103,6 +104,13 @@ class AnimationPlayer(Component):
         ending = () if fade_out is None else (Queued(None, finite(fade_out, "fade_out", 0)),)
         track = self._mixer.leads.get(cue.level)
         if track is None or restart or not self._mixer.carry_on(track, cue):
+            if ending and track and track._cue.slot:
+                warnings.warn(
+                    f"{cue.clip.name!r} replaces the tracks of a state machine or blend space, which do not come "
+                    f"back when it fades out. To play it over them, pass priority={priority + 1}",
+                    RuntimeWarning,
+                    stacklevel=2,
+                )
             with inertia.gliding(self._mixer, cue.level, fade, inertial) as crossfade:
                 (track,) = self._mixer.switch([cue], cue.level, crossfade, restart)
         if ending and not track._queue:
@@ -184,7 +192,7 @@ class AnimationPlayer(Component):
         if clip not in namesakes:
             raise ValueError(
                 f"this player is playing a clip {clip.name!r} that is not one of its own, so a saved state "
-                "could not find it again. Pass it to AnimationPlayer(...) with the others"
+                "could not find it again. Add it with model.with_clips before the player is made"
             )
         return [clip.name, namesakes.index(clip)]
 

@@ -110,16 +110,18 @@ class Attachment(Component):
         self._record.scales = scale is not None
 
     def get_state(self) -> dict[str, Any]:
-        """Plain data for a saved game."""
+        """Plain data for a saved game. It tells whether there is a parent, but not which: numbers change."""
         return {
-            **{name: getattr(self, name) for name in ("parent", "joint", "scale", "delete_with_parent")},
+            **{name: getattr(self, name) for name in ("joint", "scale", "delete_with_parent")},
+            "attached": self.parent is not None,
             **{name: list(getattr(self, name)) for name in ("position", "rotation")},
             "space": _SPACES[self._record.upright],
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Takes what `get_state` gave."""
-        loaded = Attachment(**state)
+        options = dict(state)
+        loaded = Attachment(self.parent if options.pop("attached", True) else None, **options)
         for name in ("parent", "joint", "position", "rotation", "scale", "delete_with_parent"):
             setattr(self, name, getattr(loaded, name))
         self._record.upright = loaded._record.upright

@@ -1,6 +1,7 @@
 """Keeps a camera on a character."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -49,6 +50,15 @@ class FollowCamera(Settings):
         **dict.fromkeys(("pitch", "min_pitch", "max_pitch"), number(-_STEEPEST, _STEEPEST)),
         **dict.fromkeys(("smoothing", "radius"), number(0)),
     }
+
+    def get_state(self) -> dict[str, Any]:
+        """Plain data for a saved game: every setting but `target`."""
+        state = {name: getattr(self, name) for name in self._checks if name != "target"}
+        return state | {"offset": list(state["offset"])}
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Takes what `get_state` gave. On an error, nothing changes."""
+        vars(self).update(vars(FollowCamera(self.target, **state)))
 
     def orbit(self, yaw: float, pitch: float = 0.0) -> None:
         """Adds to both angles."""

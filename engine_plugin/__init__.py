@@ -1,83 +1,151 @@
 """Skeletal animation for esper and pyglet. The names here are the whole public surface."""
 
-from engine_plugin.assets.clip import Clip as Clip
-from engine_plugin.assets.curves import Channel as Channel
-from engine_plugin.assets.errors import ModelError as ModelError
-from engine_plugin.assets.errors import ModelWarning as ModelWarning
-from engine_plugin.assets.material import Material as Material
-from engine_plugin.assets.material import Texture as Texture
-from engine_plugin.assets.mesh import Mesh as Mesh
-from engine_plugin.assets.mesh import MorphTarget as MorphTarget
-from engine_plugin.assets.mesh import Skin as Skin
-from engine_plugin.assets.model import CollisionBox as CollisionBox
-from engine_plugin.assets.model import Model as Model
-from engine_plugin.assets.pose import Pose as Pose
-from engine_plugin.assets.quaternions import from_axis_angle as from_axis_angle
-from engine_plugin.assets.retarget import retarget as retarget
-from engine_plugin.assets.rig import Morph as Morph
-from engine_plugin.assets.rig import Rig as Rig
-from engine_plugin.assets.shader import Shader as Shader
-from engine_plugin.bundled import bundled_character as bundled_character
-from engine_plugin.components.ambient_light import AmbientLight as AmbientLight
-from engine_plugin.components.animation_player import AnimationPlayer as AnimationPlayer
-from engine_plugin.components.attachment import Attachment as Attachment
-from engine_plugin.components.blend_space import BlendSpace1D as BlendSpace1D
-from engine_plugin.components.blend_space import BlendSpace2D as BlendSpace2D
-from engine_plugin.components.box_collider import BoxCollider as BoxCollider
-from engine_plugin.components.camera import Camera as Camera
-from engine_plugin.components.character_mover import CharacterMover as CharacterMover
-from engine_plugin.components.directional_light import DirectionalLight as DirectionalLight
-from engine_plugin.components.fog import Fog as Fog
-from engine_plugin.components.follow_camera import FollowCamera as FollowCamera
-from engine_plugin.components.level_of_detail import LevelOfDetail as LevelOfDetail
-from engine_plugin.components.procedural_pose import ProceduralPose as ProceduralPose
-from engine_plugin.components.root_motion import RootMotion as RootMotion
-from engine_plugin.components.skeleton import Skeleton as Skeleton
-from engine_plugin.components.skeleton_batch import LayerBatch as LayerBatch
-from engine_plugin.components.skeleton_batch import SkeletonBatch as SkeletonBatch
-from engine_plugin.components.skinned_mesh import SkinnedMesh as SkinnedMesh
-from engine_plugin.components.sky import Sky as Sky
-from engine_plugin.components.state_machine import State as State
-from engine_plugin.components.state_machine import StateMachine as StateMachine
-from engine_plugin.components.transform import Transform as Transform
-from engine_plugin.drawing.frame import DrawStats as DrawStats
-from engine_plugin.entities import skinned_vertices as skinned_vertices
-from engine_plugin.entities import spawn as spawn
-from engine_plugin.entities import world_bounds as world_bounds
-from engine_plugin.formats.loading import load_model as load_model
-from engine_plugin.formats.loading import load_model_async as load_model_async
-from engine_plugin.layers.breathing import Breathing as Breathing
-from engine_plugin.layers.foot_placement import FootPlacement as FootPlacement
-from engine_plugin.layers.idle import Idle as Idle
-from engine_plugin.layers.joint_offset import JointOffset as JointOffset
-from engine_plugin.layers.layer import Layer as Layer
-from engine_plugin.layers.look_at import LookAt as LookAt
-from engine_plugin.layers.procedural_walk import ProceduralWalk as ProceduralWalk
-from engine_plugin.layers.spring_chain import SpringChain as SpringChain
-from engine_plugin.layers.two_bone_ik import TwoBoneIK as TwoBoneIK
-from engine_plugin.playback.events import AnimationEvent as AnimationEvent
-from engine_plugin.playback.track import Track as Track
-from engine_plugin.playback.transitions import Transition as Transition
-from engine_plugin.plugin import Plugin as Plugin
-from engine_plugin.plugin import install as install
-from engine_plugin.plugin import install_gameplay as install_gameplay
-from engine_plugin.shaders import skinning_glsl as skinning_glsl
-from engine_plugin.stage import Stage as Stage
-from engine_plugin.systems.attachments import AttachmentSystem as AttachmentSystem
-from engine_plugin.systems.batches import skeleton_batches as skeleton_batches
-from engine_plugin.systems.blending import BlendingSystem as BlendingSystem
-from engine_plugin.systems.collision_world import CollisionWorld as CollisionWorld
-from engine_plugin.systems.control import ControlSystem as ControlSystem
-from engine_plugin.systems.detail import DetailSystem as DetailSystem
-from engine_plugin.systems.events import EventSystem as EventSystem
-from engine_plugin.systems.following import FollowCameraSystem as FollowCameraSystem
-from engine_plugin.systems.hierarchy import HierarchySystem as HierarchySystem
-from engine_plugin.systems.movement import MovementSystem as MovementSystem
-from engine_plugin.systems.palette_upload import PaletteUploadSystem as PaletteUploadSystem
-from engine_plugin.systems.procedural import ProceduralSystem as ProceduralSystem
-from engine_plugin.systems.render import RenderSystem as RenderSystem
-from engine_plugin.systems.sampling import SamplingSystem as SamplingSystem
-from engine_plugin.warming import warm_up as warm_up
-from engine_plugin.window import has_display as has_display
-from engine_plugin.window import open_window as open_window
-from engine_plugin.window import screenshot as screenshot
+from engine_plugin.assets.clip import Clip
+from engine_plugin.assets.curves import Channel
+from engine_plugin.assets.errors import ModelError, ModelWarning
+from engine_plugin.assets.material import Material, Texture
+from engine_plugin.assets.mesh import Mesh, MorphTarget, Skin
+from engine_plugin.assets.model import CollisionBox, Model
+from engine_plugin.assets.pose import Pose
+from engine_plugin.assets.quaternions import from_axis_angle
+from engine_plugin.assets.retarget import retarget
+from engine_plugin.assets.rig import Morph, Rig
+from engine_plugin.assets.shader import Shader
+from engine_plugin.bundled import bundled_character
+from engine_plugin.components.ambient_light import AmbientLight
+from engine_plugin.components.animation_player import AnimationPlayer
+from engine_plugin.components.attachment import Attachment
+from engine_plugin.components.blend_space import BlendSpace1D, BlendSpace2D
+from engine_plugin.components.box_collider import BoxCollider
+from engine_plugin.components.camera import Camera
+from engine_plugin.components.character_mover import CharacterMover
+from engine_plugin.components.directional_light import DirectionalLight
+from engine_plugin.components.fog import Fog
+from engine_plugin.components.follow_camera import FollowCamera
+from engine_plugin.components.level_of_detail import LevelOfDetail
+from engine_plugin.components.procedural_pose import ProceduralPose
+from engine_plugin.components.root_motion import RootMotion
+from engine_plugin.components.skeleton import Skeleton
+from engine_plugin.components.skeleton_batch import LayerBatch, SkeletonBatch
+from engine_plugin.components.skinned_mesh import SkinnedMesh
+from engine_plugin.components.sky import Sky
+from engine_plugin.components.state_machine import State, StateMachine
+from engine_plugin.components.transform import Transform
+from engine_plugin.drawing.frame import DrawStats
+from engine_plugin.entities import skinned_vertices, spawn, world_bounds
+from engine_plugin.formats.loading import load_model, load_model_async
+from engine_plugin.layers.breathing import Breathing
+from engine_plugin.layers.foot_placement import FootPlacement
+from engine_plugin.layers.idle import Idle
+from engine_plugin.layers.joint_offset import JointOffset
+from engine_plugin.layers.layer import Layer
+from engine_plugin.layers.look_at import LookAt
+from engine_plugin.layers.procedural_walk import ProceduralWalk
+from engine_plugin.layers.spring_chain import SpringChain
+from engine_plugin.layers.two_bone_ik import TwoBoneIK
+from engine_plugin.playback.events import AnimationEvent
+from engine_plugin.playback.track import Track
+from engine_plugin.playback.transitions import Transition
+from engine_plugin.plugin import Plugin, install, install_gameplay
+from engine_plugin.shaders import skinning_glsl
+from engine_plugin.stage import Stage
+from engine_plugin.systems.attachments import AttachmentSystem
+from engine_plugin.systems.batches import skeleton_batches
+from engine_plugin.systems.blending import BlendingSystem
+from engine_plugin.systems.collision_world import CollisionWorld
+from engine_plugin.systems.control import ControlSystem
+from engine_plugin.systems.detail import DetailSystem
+from engine_plugin.systems.events import EventSystem
+from engine_plugin.systems.following import FollowCameraSystem
+from engine_plugin.systems.hierarchy import HierarchySystem
+from engine_plugin.systems.movement import MovementSystem
+from engine_plugin.systems.palette_upload import PaletteUploadSystem
+from engine_plugin.systems.procedural import ProceduralSystem
+from engine_plugin.systems.render import RenderSystem
+from engine_plugin.systems.sampling import SamplingSystem
+from engine_plugin.warming import warm_up
+from engine_plugin.window import has_display, open_window, screenshot
+
+__all__ = [
+    "AmbientLight",
+    "AnimationEvent",
+    "AnimationPlayer",
+    "Attachment",
+    "AttachmentSystem",
+    "BlendSpace1D",
+    "BlendSpace2D",
+    "BlendingSystem",
+    "BoxCollider",
+    "Breathing",
+    "Camera",
+    "Channel",
+    "CharacterMover",
+    "Clip",
+    "CollisionBox",
+    "CollisionWorld",
+    "ControlSystem",
+    "DetailSystem",
+    "DirectionalLight",
+    "DrawStats",
+    "EventSystem",
+    "Fog",
+    "FollowCamera",
+    "FollowCameraSystem",
+    "FootPlacement",
+    "HierarchySystem",
+    "Idle",
+    "JointOffset",
+    "Layer",
+    "LayerBatch",
+    "LevelOfDetail",
+    "LookAt",
+    "Material",
+    "Mesh",
+    "Model",
+    "ModelError",
+    "ModelWarning",
+    "Morph",
+    "MorphTarget",
+    "MovementSystem",
+    "PaletteUploadSystem",
+    "Plugin",
+    "Pose",
+    "ProceduralPose",
+    "ProceduralSystem",
+    "ProceduralWalk",
+    "RenderSystem",
+    "Rig",
+    "RootMotion",
+    "SamplingSystem",
+    "Shader",
+    "Skeleton",
+    "SkeletonBatch",
+    "Skin",
+    "SkinnedMesh",
+    "Sky",
+    "SpringChain",
+    "Stage",
+    "State",
+    "StateMachine",
+    "Texture",
+    "Track",
+    "Transform",
+    "Transition",
+    "TwoBoneIK",
+    "bundled_character",
+    "from_axis_angle",
+    "has_display",
+    "install",
+    "install_gameplay",
+    "load_model",
+    "load_model_async",
+    "open_window",
+    "retarget",
+    "screenshot",
+    "skeleton_batches",
+    "skinned_vertices",
+    "skinning_glsl",
+    "spawn",
+    "warm_up",
+    "world_bounds",
+]

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.model import Model
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.skeleton import Skeleton
@@ -12,7 +13,17 @@ from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.components.transform import ORIGIN, UNTURNED, Transform
 from engine_plugin.kernels.drawing.bounds import read_bounds
 from engine_plugin.kernels.memory import address_of
+from engine_plugin.layers.layer import Layer
 from engine_plugin.playback.cue import ClipKey
+
+_MISTAKES = {
+    str: "To start a clip, pass play={!r}",
+    Clip: "To start it, pass it as play=",
+    Layer: "Put it into a ProceduralPose(...)",
+    Model: "Spawn it too, with an Attachment",
+    type: "Call it, to make one",
+}
+_MISTAKEN = tuple(_MISTAKES)
 
 
 def spawn(
@@ -30,10 +41,10 @@ def spawn(
     mesh = SkinnedMesh(model)
     ours = Transform(position, rotation, scale), Skeleton(model.rig), mesh, AnimationPlayer(model.clips)
     by_type = {type(component): component for component in (*ours, *components)}
-    if str in by_type:
-        raise TypeError(
-            f"spawn takes components, not {by_type[str]!r}. To start a clip, pass play={by_type[str]!r}"
-        )
+    for given in components:
+        if isinstance(given, _MISTAKEN):
+            advice = next(advice for kind, advice in _MISTAKES.items() if isinstance(given, kind))
+            raise TypeError(f"spawn takes components, not {given!r}. {advice.format(given)}")
     player = by_type[AnimationPlayer]
     if play is not None and isinstance(player, AnimationPlayer):
         player.play(play)

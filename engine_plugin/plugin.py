@@ -23,6 +23,7 @@ from engine_plugin.systems.hierarchy import HierarchySystem
 from engine_plugin.systems.movement import MovementSystem
 from engine_plugin.systems.palette_upload import PaletteUploadSystem
 from engine_plugin.systems.procedural import ProceduralSystem
+from engine_plugin.systems.reminder import GameplayReminder
 from engine_plugin.systems.render import RenderSystem
 from engine_plugin.systems.reporting import ReportingSystem, installed
 from engine_plugin.systems.sampling import SamplingSystem
@@ -55,6 +56,7 @@ class Plugin(Canvas):
         self._add(ReportingSystem(self._scene, self), _LAST)
         for kind in _SYSTEMS:
             self._add(kind(), kind.stage)
+        self._scene.shared(GameplayReminder)
 
     @property
     def timings(self) -> dict[str, float]:
@@ -115,6 +117,7 @@ def install_gameplay(*, floor: float | None = 0.0) -> CollisionWorld:
     plugin = install()
     world = plugin._scene.shared(CollisionWorld)
     world.floor = floor
+    plugin._scene.shared(GameplayReminder).needed = False
     compile_kernels(place_boxes, find_heights, first_hit, move_characters)
     for kind, priority in ((MovementSystem, _MOVEMENT), (FollowCameraSystem, _FOLLOWING)):
         if esper.get_processor(kind) is None:

@@ -160,8 +160,12 @@ class Scene:
 
     def note_missing(self, actor: Actor, kind: type, needed: type, effect: str = "does nothing") -> None:
         """Warns of a component that waits for another. That is no error, since components come and go."""
-        message = f"entity {actor.entity} has no {needed.__name__}, so its {kind.__name__} {effect}"
-        if needed not in actor.components and message not in actor.complaints:
+        if needed not in actor.components:
+            self.warn(actor, f"has no {needed.__name__}, so its {kind.__name__} {effect}")
+
+    def warn(self, actor: Actor, remark: str) -> None:
+        """Once for each entity and remark."""
+        if (message := f"entity {actor.entity} {remark}") not in actor.complaints:
             actor.complaints.add(message)
             try:
                 warnings.warn(message, RuntimeWarning, stacklevel=1)

@@ -86,10 +86,9 @@ def _member(owner, name, value):
 
 
 def names():
-    public = {name: value for name, value in vars(engine_plugin).items() if not name.startswith("_")}
-    return {
-        name: value for name, value in sorted((public | UNEXPORTED).items()) if not inspect.ismodule(value)
-    }
+    return dict(
+        sorted(({name: getattr(engine_plugin, name) for name in engine_plugin.__all__} | UNEXPORTED).items())
+    )
 
 
 def commands():

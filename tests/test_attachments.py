@@ -227,10 +227,20 @@ def test_removing_the_component_lets_go():
 def test_a_copy_and_a_saved_state_follow_alike():
     entity, _ = character(play="Run")
     first = attach(entity, "head", position=X, rotation=turn(Z, 20), scale=2, space="model")
-    loaded = attach(None)
+    loaded = attach(entity)
     attachment_of(loaded).set_state(json.loads(json.dumps(attachment_of(first).get_state())))
     twin = esper.create_entity(Transform(), copy.deepcopy(attachment_of(first)))
     run(0.2)
     assert turn_between(transform_of(first).rotation, turn(Z, 0)) > 0.1
     for other in (loaded, twin):
         np.testing.assert_allclose(transform_of(other).matrix, transform_of(first).matrix, atol=1e-12)
+
+
+def test_a_saved_state_keeps_the_parent_that_the_loaded_game_gave():
+    (old, _), (new, _) = character(), character()
+    held, dropped = Attachment(old, "head").get_state(), Attachment(None, "head").get_state()
+    socket = Attachment(new)
+    socket.set_state(held)
+    assert (socket.parent, socket.joint) == (new, "head")
+    socket.set_state(dropped)
+    assert socket.parent is None

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 from skeletons import (
     HUMANOIDS,
     MIXAMO,
@@ -203,3 +204,27 @@ def test_errors_name_the_rig_at_fault():
         retarget("Walk", human)
     with pytest.raises(TypeError, match="rig must be a Rig"):
         retarget(dance(human), dance(human))
+
+
+def lying_on_its_back(rig, height):
+    """With its legs sloping down to the ground."""
+    down = [
+        Channel(f"{side}_upper_leg", "rotation", [0], [from_axis_angle(X, 0.3)]) for side in ("left", "right")
+    ]
+    back = Channel("hips", "rotation", [0], [from_axis_angle(X, -np.pi / 2)])
+    return Clip("lie", rig, [back, *down, Channel("hips", "translation", [0], [(0, height, 0)])])
+
+
+def test_a_body_that_lies_rests_on_its_trunk_with_its_legs_above_the_ground():
+    plain, _ = build(MIXAMO)
+    barrel = trimesh.creation.box((0.6, 0.6, 0.6)).subdivide().apply_translation((0, 0.98, 0))
+    hips = np.full((len(barrel.vertices), 1), plain.index("hips"))
+    stout = Model(plain, [Mesh(barrel.vertices, barrel.faces, joints=hips, weights=np.ones(hips.shape))])
+    thin, _ = build(HUMANOIDS["daz"])
+    pose = retarget(lying_on_its_back(stout.rig, 0.3), thin).sample(0)
+    assert 0.08 < pose.joint_position("hips")[1] < 0.16
+    for foot in "left_foot", "right_foot":
+        assert 0 < pose.joint_position(foot)[1] < 0.1
+
+    back_again = retarget(lying_on_its_back(thin, 0.11), stout.rig).sample(0)
+    assert stout.vertices(back_again)[:, 1].min() == pytest.approx(0, abs=0.01)

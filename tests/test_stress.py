@@ -80,7 +80,7 @@ def create(model, dice):
     usual = [kind for kind in KINDS[:4] if dice.random() < 0.9]
     extra = [kind for kind in KINDS[4:] if dice.random() < 0.35]
     entity = esper.create_entity(*(MAKERS[kind](model, dice) for kind in usual + extra), 0.0)
-    socket = rig.Attachment(entity, None, position=(0, 0.1, 0))
+    socket = rig.Attachment(entity, dice.choice([None, 1]), position=(0, 0.1, 0))
     return entity, esper.create_entity(rig.Transform(), *([socket] if dice.random() < 0.3 else []))
 
 

@@ -15,7 +15,7 @@ from engine_plugin.assets.immutable import Immutable
 from engine_plugin.assets.pose import Pose
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.assets.timeline import bake, key_times
-from engine_plugin.assets.travel import without_travel
+from engine_plugin.assets.travel import net_travel, without_travel
 
 
 class Marker(NamedTuple):
@@ -80,6 +80,11 @@ class Clip(Immutable):
         """A copy with another name."""
         return self._with(name=str(name))
 
+    @property
+    def travel(self) -> Floats:
+        """From where the body starts to where it ends, in model space. Over `duration`, a gait's velocity."""
+        return net_travel(self)
+
     def with_markers(self, markers: Markers) -> "Clip":
         """A copy with more markers: `{"step": [0.1, 0.6], "hit": 0.4}`, or (name, time) pairs."""
         return self._with(markers=self._checked([*self.markers, *self._checked(markers)]), _derived={})
@@ -133,7 +138,7 @@ class Clip(Immutable):
 
     def _checked(self, markers: Markers) -> tuple[Marker, ...]:
         if isinstance(markers, Mapping):
-            markers = [(name, time) for name, times in markers.items() for time in np.array(times).flat]
+            markers = [(name, time) for name, times in markers.items() for time in np.ravel(times).tolist()]
         slack = self.duration + 1e-4
         checked = [
             Marker(str(name), min(finite(time, f"time of marker {name!r}", 0, slack), self.duration))

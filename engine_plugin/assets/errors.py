@@ -1,5 +1,6 @@
 """The errors and warnings that assets raise."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -24,6 +25,12 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> UnknownNameEr
     by_lower = {candidate.lower(): candidate for candidate in known}
     wanted = str(name).lower()
     containing = [lower for lower in by_lower if wanted and wanted in lower]
+    words = re.findall(r"[^\W_]+", wanted)  # "hand_r" is near "right_hand"
+    containing += [
+        lower
+        for lower in by_lower
+        if len(words) > 1 and all(re.search(rf"(?<![^\W_]){word}", lower) for word in words)
+    ]
     nearest = list(dict.fromkeys(containing[:3] + get_close_matches(wanted, by_lower)))[:4]
     if nearest:
         hint = f"Did you mean {' or '.join(repr(by_lower[lower]) for lower in nearest)}?"

@@ -11,10 +11,11 @@ from engine_plugin.assets import limits
 from engine_plugin.assets.anatomy.flesh import NO_FLESH, sample_flesh
 from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, frozen
 from engine_plugin.assets.clip import Clip, Clips
-from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.errors import ModelError, unknown_name
 from engine_plugin.assets.immutable import Immutable
 from engine_plugin.assets.mesh import Mesh
 from engine_plugin.assets.pose import Pose
+from engine_plugin.assets.quaternions import decompose
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.assets.skinning import bind_meshes, morphed_positions, skin_linear
 
@@ -120,20 +121,37 @@ class Model(Immutable):
         return np.concatenate([np.zeros((0, 3)), *self._posed_parts(pose)])
 
     def with_clips(self, *clips: Clip) -> "Model":
-        """A copy with more clips, bound by joint name where need be. Each replaces a clip of its name."""
-        added = {clip.name: clip.bind(self.rig) for clip in Clips(clips)}
-        kept = [added.pop(clip.name, clip) for clip in self.clips]
-        return self._with(clips=Clips([*kept, *added.values()]))
+        """A copy with more clips. Each replaces a clip of its name.
 
-    def with_clips_from(self, *sources: Any, **options: Any) -> "Model":
-        """A copy with the clips of other files or models. `options` are those of `load_model`.
+        Clips of the same skeleton are bound by joint name, and those of another humanoid are retargeted.
+        """
+        from engine_plugin.formats.combine import with_clips
 
-        A file with one motion gives a clip named after the file. Clips of the same skeleton are bound by
-        joint name, and those of another humanoid are retargeted.
+        return with_clips(self, Clips(clips))
+
+    def with_clips_from(
+        self, *sources: Any, scale: float = 1.0, up: Any = None, allow_folders: Any = ()
+    ) -> "Model":
+        """Like `with_clips`, with all clips of other files or models. The options are those of `load_model`.
+
+        A file with one motion gives a clip named after the file.
         """
         from engine_plugin.formats.combine import with_clips_from
 
-        return with_clips_from(self, sources, options)
+        return with_clips_from(self, sources, scale, up, allow_folders)
+
+    def extract(self, part: str) -> "Model":
+        """One rigid part, such as a weapon, as a model of its own, with the part's origin, axes and size."""
+        meshes = [mesh for mesh in self.meshes if mesh.name == part]
+        if not meshes:
+            raise unknown_name("part", part, (mesh.name for mesh in self.meshes))
+        if any(mesh.joints is not None for mesh in meshes):
+            raise ValueError(f"part {part!r} is skinned, and only rigid parts can do without their rig")
+        node = meshes[0].node
+        matrix = np.eye(4) if node is None else self.rig.rest_pose.joint_matrix(node)
+        rig = Rig(["root"], [-1], scales=decompose(matrix[None])[2])
+        own = (mesh._with(node=0, morph_targets=()) for mesh in meshes if mesh.node == node)
+        return Model(rig, own, name=part)
 
     def save(self, path: str | os.PathLike[str], *, tolerance: float = KEY_TOLERANCE) -> None:
         """Writes one standard GLB file, whole or not at all.

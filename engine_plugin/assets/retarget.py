@@ -6,7 +6,9 @@ import numpy as np
 
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.anatomy.figure import LIMB_ROOTS
+from engine_plugin.assets.anatomy.lying import limb_lifts, trunk_clearance, trunk_length
 from engine_plugin.assets.anatomy.performance import Performance, read_performance, trunk_heights
+from engine_plugin.assets.anatomy.puppet import Puppet
 from engine_plugin.assets.anatomy.stance import CARRIERS, Stance
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.clip import Clip
@@ -102,6 +104,11 @@ def _channels(
 
     shift = _shift(performance, rig, puppet.place(turns, wanted))
     shifts = {hips: shift}
+    if performance.lying.any():
+        lifts = limb_lifts(
+            stance, puppet.place(turns, wanted, shifts), humanoid.leg_length, performance.lying
+        )
+        turns = {joint: _lifted(joint, turn, lifts, puppet) for joint, turn in turns.items()}
     # Travel goes on a joint above the loose ones too, so that `in_place` and root motion take them along.
     shared = set(puppet.lineage(hips)).intersection(*map(puppet.lineage, puppet.leaders))
     if shared and hips not in shared:
@@ -129,4 +136,14 @@ def _shift(performance: Performance, rig: Rig, placed: dict[int, tuple[Floats, F
     shift = goal - (sockets[0] + sockets[1]) / 2
     # Thighs, shins and feet differ in proportion, so near the ground the soles set the height.
     miss = leg * performance.clearance - (stance.lowest_sole(placed) + shift @ up - stance.ground)
-    return np.asarray(shift + np.outer(miss * np.interp(performance.clearance, _AIRBORNE, (1, 0)), up))
+    rise = miss * np.interp(performance.clearance, _AIRBORNE, (1, 0))
+    seat = np.maximum(performance.seat, 0) * trunk_length(stance, leg)
+    to_seat = leg * (seat - trunk_clearance(stance, placed, leg)) - shift @ up
+    return np.asarray(shift + np.outer(rise + performance.lying * (to_seat - rise), up))
+
+
+def _lifted(joint: int, turn: Floats, lifts: dict[int, Floats], puppet: Puppet) -> Floats:
+    """The joint's turn, after the lift of the limb that it is in."""
+    while joint >= 0 and joint not in lifts:
+        joint = puppet.leaders.get(joint, puppet.parents[joint])
+    return multiply(lifts[joint], turn) if joint >= 0 else turn

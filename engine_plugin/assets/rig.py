@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets import limits
 from engine_plugin.assets.anatomy.flesh import NO_FLESH
 from engine_plugin.assets.arrays import index_array
-from engine_plugin.assets.errors import ModelError, unknown_name
+from engine_plugin.assets.errors import ModelError, UnknownNameError, unknown_name
 from engine_plugin.assets.humanoid import ROLES, Humanoid
 from engine_plugin.assets.immutable import Immutable
 from engine_plugin.assets.names import NameMatcher
@@ -123,8 +123,13 @@ class Rig(Immutable):
     def index(self, joint: Joint) -> int:
         """The index of a joint. An exact name wins, then a role, then a name without exporter prefixes."""
         if isinstance(joint, str) and joint not in self._indices and joint in ROLES:
-            return self._named_index(self.humanoid.get(joint, joint))
-        return self._named_index(joint)
+            joint = self.humanoid.get(joint, joint)
+        try:
+            return self._named_index(joint)
+        except UnknownNameError:
+            if self._matcher.candidates(str(joint)):  # ambiguous
+                raise
+            raise unknown_name("joint", joint, [*self.humanoid, *self.names]) from None
 
     def _named_index(self, joint: Joint) -> int:
         if isinstance(joint, str):

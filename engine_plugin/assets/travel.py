@@ -53,6 +53,13 @@ def carrying_joint(clip: "Clip") -> int:
     return trunk[0]
 
 
+def net_travel(clip: "Clip") -> Floats:
+    if not len(clip.rig):
+        return np.zeros(3)
+    start, end = _placed(clip, carrying_joint(clip), np.array([0, clip.duration]))[2]
+    return np.asarray(end - start)
+
+
 def keys_travel(clip: "Clip", joint: int) -> bool:
     """Whether the clip has any say in where the joint is."""
     chain = _chain(clip.rig, joint)

@@ -64,6 +64,7 @@ def describe(model: Model) -> dict[str, Any]:
             {
                 "name": clip.name,
                 "duration": clip.duration,
+                "travel": clip.travel.tolist(),
                 "channels": sum(len(group.targets) for group in clip._curves),
                 "keys": sum(len(group.times) for group in clip._curves),
                 "markers": [marker._asdict() for marker in clip.markers],
@@ -108,7 +109,9 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     bones = sum(joint["bone"] for joint in report["joints"])
     sections = {
         f"Joints ({len(report['joints'])}, * marks the {bones} bones)": _tree(report["joints"]),
-        f"Clips ({len(report['clips'])})": _table([_clip_row(clip) for clip in report["clips"]]),
+        f"Clips ({len(report['clips'])})": _table(
+            [_clip_row(clip, report["size"]) for clip in report["clips"]]
+        ),
         f"Parts ({len(report['parts'])})": _table([_part_row(part) for part in report["parts"]]),
         "Collision boxes": _table(
             [
@@ -134,10 +137,12 @@ def _tree(joints: list[dict[str, Any]]) -> Iterator[str]:
         stack += [(child, depth + 1) for child in reversed(children.get(joint["name"], []))]
 
 
-def _clip_row(clip: dict[str, Any]) -> list[str]:
+def _clip_row(clip: dict[str, Any], size: float) -> list[str]:
     keys = f"{clip['channels']:,} channels, {clip['keys']:,} keys" if clip["channels"] else "empty"
     markers = ", ".join(f"{marker['name']} at {marker['time']:.3g} s" for marker in clip["markers"])
-    return [clip["name"], f"{clip['duration']:.3f} s", keys, markers]
+    across = float(np.hypot(*clip["travel"][::2]))
+    travel = f"travels {across / clip['duration']:.3g} a second" if across > 0.02 * size > 0 else ""
+    return [clip["name"], f"{clip['duration']:.3f} s", keys, travel, markers]
 
 
 def _part_row(part: dict[str, Any]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -18,58 +17,70 @@ from engine_plugin.assets.skinning import rest_skin
 from engine_plugin.formats.builder import Builder, Motion, Node
 from engine_plugin.formats.hierarchy import HELPER_SUFFIX
 from engine_plugin.formats.loading import read_model
-from engine_plugin.formats.source import ModelSource, Source
+from engine_plugin.formats.source import FilePath, ModelSource, Source
+from engine_plugin.formats.space import UpAxis
 
 _SAME_OFFSETS = 0.1  # share of a skeleton's bone lengths by which two exports of it may differ
 _SAME_AXES = 0.9  # cosine between a bone's directions in two skeletons that share their axes
 
 
-def with_clips_from(model: Model, sources: Iterable[Model | ModelSource], options: dict[str, Any]) -> Model:
+def with_clips(model: Model, clips: Iterable[Clip]) -> Model:
+    for clip in clips:
+        model, notes = _adopt(model, [clip])
+        for note in notes:
+            warnings.warn(f"clip {clip.name!r}: {note}", ModelWarning, stacklevel=3)
+    return model
+
+
+def with_clips_from(
+    model: Model,
+    sources: Iterable[Model | ModelSource],
+    scale: float,
+    up: UpAxis | None,
+    allow_folders: FilePath | Iterable[FilePath],
+) -> Model:
     for source in sources:
+        if isinstance(source, Clip):
+            raise TypeError(f"with_clips_from takes files and models. For {source!r}, call with_clips")
         if isinstance(source, Model):
             other, label = source, source.name
         else:
             # Only its keys are wanted, so its missing textures are no cause for a warning.
-            file = Source(source, options.get("allow_folders", ()), wants_textures=False)
-            other, label = (
-                read_model(file, **{k: v for k, v in options.items() if k != "allow_folders"}),
-                file.label,
-            )
+            file = Source(source, allow_folders, wants_textures=False)
+            other, label = read_model(file, scale=scale, up=up), file.label
+        clips = list(_named_motions(other, model))
+        if not clips:
+            raise ModelError(f"{label}: it has no clip with keys")
+        replaced = [clip.name for clip in clips if clip.name in model.clips.names]
         try:
-            model, notes = _add_clips(model, other)
+            model, notes = _adopt(model, clips)
         except ValueError as error:
             raise ModelError(f"{label}: {error}") from None
-        for note in notes:
+        for note in [*(f"clip {name!r} replaces the model's clip of that name" for name in replaced), *notes]:
             warnings.warn(f"{label}: {note}", ModelWarning, stacklevel=3)
     return model
 
 
-def _add_clips(model: Model, other: Model) -> tuple[Model, list[str]]:
-    """The model with the other's motions, and what the user should be warned of."""
-    clips = list(_named_motions(other, model))
-    if not clips:
-        raise ModelError("it has no clip with keys")
-    notes = [
-        f"clip {c.name!r} replaces the model's clip of that name"
-        for c in clips
-        if c.name in model.clips.names
-    ]
-    if not _needs_retarget(Clips(clips).default or clips[0], model.rig):
-        model = _with_helpers_of(model, other.rig)
-        bound = [clip.bind(model.rig) for clip in clips]
-        bones = {other.rig.names[bone] for bone in other.rig.bones} - {
-            other.rig.names[p] for p in _tips(other.rig)
-        }
-        lost = sorted({name for clip in bound for name in clip.unmatched} & bones)
+def _adopt(model: Model, clips: list[Clip]) -> tuple[Model, list[str]]:
+    """The model with these clips, which share a rig, and what the user should be warned of."""
+    source, lost = clips[0].rig, []
+    if _needs_retarget(Clips(clips).default or clips[0], model.rig):
+        clips = [_retargeted(clip, model.rig) for clip in clips]
+    elif source is not model.rig:
+        model = _with_helpers_of(model, source)
+        clips = [clip.bind(model.rig) for clip in clips]
+        bones = {source.names[bone] for bone in source.bones} - {source.names[tip] for tip in _tips(source)}
+        lost = sorted({name for clip in clips for name in clip.unmatched} & bones)
         if len(lost) > len(bones) / 2:
             raise ModelError(
-                f"its skeleton does not fit {model.name!r}, which lacks {len(lost)} of its joints, "
-                f"such as {lost[0]!r}. Only humanoids are retargeted: see model.with_roles"
+                f"the skeleton of clip {clips[0].name!r} does not fit {model.name!r}, which lacks "
+                f"{len(lost)} of its joints, such as {lost[0]!r}. "
+                "Only humanoids are retargeted: see model.with_roles"
             )
-        if lost:
-            notes.append(f"{model.name!r} lacks these joints, so their keys were left out: {', '.join(lost)}")
-        return model.with_clips(*bound), notes
-    return model.with_clips(*(_retargeted(clip, model.rig) for clip in clips)), notes
+    added = {clip.name: model._own(clip) for clip in clips}
+    kept = [added.pop(clip.name, clip) for clip in model.clips]
+    note = f"{model.name!r} lacks these joints, so their keys were left out: {', '.join(lost)}"
+    return model._with(clips=Clips([*kept, *added.values()])), [note] if lost else []
 
 
 def _needs_retarget(clip: Clip, target: Rig) -> bool:

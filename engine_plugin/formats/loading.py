@@ -10,7 +10,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
@@ -68,12 +67,18 @@ def load_model(
     return model
 
 
-def load_model_async(source: ModelSource, **options: Any) -> Future[Model]:
+def load_model_async(
+    source: ModelSource,
+    *,
+    scale: float = 1.0,
+    up: UpAxis | None = None,
+    allow_folders: FilePath | Iterable[FilePath] = (),
+) -> Future[Model]:
     """Starts `load_model` on a background thread. Models load in the order in which they were asked for.
 
     Poll the future's `done()` each frame; its `result()` gives the model or raises the `ModelError`.
     """
-    return _background.submit(load_model, source, **options)
+    return _background.submit(load_model, source, scale=scale, up=up, allow_folders=allow_folders)
 
 
 def read_model(file: Source, *, scale: float = 1.0, up: UpAxis | None = None) -> Model:

@@ -37,19 +37,10 @@ class Aiming(Layer):
     def target(self, target: Target) -> None:
         self._aim_at("target", target)
 
-    def get_state(self) -> dict[str, Any]:
-        entities = {name: link.to for name, link in self._links.items() if not isinstance(link.to, Transform)}
-        return {**super().get_state(), "entities": entities}
-
     def set_state(self, state: Mapping[str, Any]) -> None:
-        """A Transform is no plain data, so a layer that followed one must be given it again."""
-        self._load_record(state)
-        entities = state.get("entities")
-        if not isinstance(entities, Mapping) or not all(isinstance(e, int | None) for e in entities.values()):
-            raise ValueError(f"the state of {type(self).__name__} lacks its 'entities'")
+        """Which entity or Transform it followed is not saved, so it follows the one that it has now."""
         super().set_state(state)
-        kept = {name: link for name, link in self._links.items() if isinstance(link.to, Transform)}
-        self._links = kept | {name: Link(entities[name]) for name in self._AIMS if name in entities}
+        self._links = {name: link for name, link in self._links.items() if state[f"{name}_mode"] == FOLLOWED}
 
     def _aim(self, name: str) -> Target:
         mode = getattr(self._record, f"{name}_mode")

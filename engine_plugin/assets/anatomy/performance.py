@@ -7,6 +7,7 @@ import numpy as np
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.anatomy.figure import TRUNK
 from engine_plugin.assets.anatomy.limbs import PARTS, SIDES
+from engine_plugin.assets.anatomy.lying import lying_share, trunk_clearance, trunk_length
 from engine_plugin.assets.anatomy.stance import Stance
 from engine_plugin.assets.anatomy.vectors import shortest_turn
 from engine_plugin.assets.arrays import Floats
@@ -28,6 +29,8 @@ class Performance(NamedTuple):
     digits: dict[tuple[str, int, int], Floats]  # as in `Stance.digits`, away from a flat hand
     pelvis: Floats  # midway between the legs' sockets: across from where it rests, and above the ground
     clearance: Floats  # of the lowest sole above the ground
+    seat: Floats  # the clearance of the trunk, in its own lengths
+    lying: Floats  # from 0 on its feet to 1 on its trunk
 
 
 def read_performance(clip: "Clip", times: Floats) -> Performance:
@@ -37,12 +40,13 @@ def read_performance(clip: "Clip", times: Floats) -> Performance:
     placed = _play(clip, stance, times)
     turns = {role: multiply(placed[joint][0], inverse(stance.turns[joint])) for role, joint in joints.items()}
     clearance = stance.lowest_sole(placed) - stance.ground
+    seat = trunk_clearance(stance, placed, leg)
     pelvis: Floats = (placed[joints["left_upper_leg"]][1] + placed[joints["right_upper_leg"]][1]) / 2
     pelvis = (pelvis - stance.home - stance.ground * figure.up) @ figure.frame
     if not stance.grounded:  # as in BVH, whose rest pose has the hips at the origin: only the clip can tell
         floor = float(np.percentile(clearance, 5))
         floor = -stance.ground if abs(floor + stance.ground) < 0.02 * leg else floor
-        clearance, pelvis = clearance - floor, pelvis - np.array([0, floor, 0])
+        clearance, seat, pelvis = clearance - floor, seat - floor / leg, pelvis - np.array([0, floor, 0])
 
     reaches = {}
     for side in SIDES:
@@ -68,6 +72,8 @@ def read_performance(clip: "Clip", times: Floats) -> Performance:
         },
         pelvis / leg,
         clearance / leg,
+        seat / trunk_length(stance, leg),
+        lying_share(stance, placed, leg, seat),
     )
 
 

@@ -45,7 +45,7 @@ class Stance:
     pose: the T-pose as local transforms. `pose.matrices` are its model-space matrices.
     ground: the floor's height along `up`. It is 0 unless the rest pose floats or is sunk.
     home: the spot that the figure stands over, at height 0.
-    soles: points under heels and toes.
+    soles: three points under the left foot, and three under the right.
     set_turns: `turns` for just those joints whose local rotation changes.
     puppet.leaders: joints that hang from the wrong parent, such as feet from the root or Biped's thighs from
         its spine, each with the joint that it should move with.
@@ -116,14 +116,17 @@ class Stance:
                         found[side, digit, knuckle] = joint, multiply(straighten, self.turns[joint])
         return found
 
-    def lowest_sole(self, placed: Mapping[int, tuple[Floats, Floats]]) -> Floats:
-        """The height of the lowest of `soles`, given turns and positions such as `puppet.place` returns."""
-        heights = []
+    def sole_points(self, placed: Mapping[int, tuple[Floats, Floats]]) -> list[Floats]:
+        """Where `soles` are, given turns and positions such as `puppet.place` returns."""
+        points = []
         for joint, offset in self.soles:
             turn, position = placed[joint]
             at_rest = rotate(quaternions.inverse(self.turns[joint]), offset)
-            heights.append((position + rotate(turn, at_rest)) @ self.figure.up)
-        return np.asarray(np.min(heights, axis=0))
+            points.append(position + rotate(turn, at_rest))
+        return points
+
+    def lowest_sole(self, placed: Mapping[int, tuple[Floats, Floats]]) -> Floats:
+        return np.asarray(np.min([point @ self.figure.up for point in self.sole_points(placed)], axis=0))
 
     def _carried_by_hips(self) -> list[int]:
         """The joints that move when the whole body does."""
