@@ -106,8 +106,8 @@ class AnimationPlayer(Component):
         if track is None or restart or not self._mixer.carry_on(track, cue):
             if ending and track and track._cue.slot:
                 warnings.warn(
-                    f"{cue.clip.name!r} replaces the tracks of a state machine or blend space, which do not come "
-                    f"back when it fades out. To play it over them, pass priority={priority + 1}",
+                    f"{cue.clip.name!r} replaces the tracks of a state machine or blend space, which do "
+                    f"not come back when it fades out. To layer it, pass priority={priority + 1}",
                     RuntimeWarning,
                     stacklevel=2,
                 )

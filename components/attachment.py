@@ -58,7 +58,9 @@ class Attachment(Component):
         return f"Attachment({self.parent!r}, {self.joint!r})"
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return type(self)(**self.get_state())
+        twin = type(self)(self.parent)
+        twin.set_state(self.get_state())
+        return twin
 
     @property
     def parent(self) -> int | None:

@@ -138,7 +138,9 @@ class Clip(Immutable):
 
     def _checked(self, markers: Markers) -> tuple[Marker, ...]:
         if isinstance(markers, Mapping):
-            markers = [(name, time) for name, times in markers.items() for time in np.ravel(times).tolist()]
+            markers = [
+                (name, time) for name, times in markers.items() for time in np.array(times).ravel().tolist()
+            ]
         slack = self.duration + 1e-4
         checked = [
             Marker(str(name), min(finite(time, f"time of marker {name!r}", 0, slack), self.duration))

@@ -36,7 +36,7 @@ def trunk_clearance(stance: Stance, placed: Placed, leg: float) -> Floats:
     heights += [
         _middle(stance, placed, part) @ up - _TRUNK_RADIUS * leg for part in ("upper_leg", "upper_arm")
     ]
-    return np.asarray((np.min(heights, axis=0) - stance.ground) / leg)
+    return np.asarray((np.min(np.broadcast_arrays(*heights), axis=0) - stance.ground) / leg)
 
 
 def trunk_length(stance: Stance, leg: float) -> float:
@@ -76,7 +76,8 @@ def limb_lifts(stance: Stance, placed: Placed, leg: float, share: Floats) -> dic
 
 
 def _middle(stance: Stance, placed: Placed, part: str) -> Floats:
-    return np.asarray(np.mean([placed[stance.figure.joints[f"{side}_{part}"]][1] for side in SIDES], axis=0))
+    left, right = (placed[stance.figure.joints[f"{side}_{part}"]][1] for side in SIDES)
+    return (left + right) / 2
 
 
 def _points(stance: Stance, placed: Placed, side: str, limb: str) -> list[Floats]:

@@ -118,7 +118,7 @@ class Stance:
 
     def sole_points(self, placed: Mapping[int, tuple[Floats, Floats]]) -> list[Floats]:
         """Where `soles` are, given turns and positions such as `puppet.place` returns."""
-        points = []
+        points: list[Floats] = []
         for joint, offset in self.soles:
             turn, position = placed[joint]
             at_rest = rotate(quaternions.inverse(self.turns[joint]), offset)
