@@ -36,7 +36,7 @@ _ARGUMENT_TYPES: dict[Any, Any] = {
 # Kernels allocate nothing, so they do without numba's reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": {"contract"}}
 _NOTICE = (
-    "esper-rig: compiling animation kernels for this computer. This happens once, and takes some seconds."
+    "esper-rig: compiling animation kernels for this computer. This happens once, and can take a minute."
 )
 
 _P = ParamSpec("_P")
