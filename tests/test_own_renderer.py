@@ -473,6 +473,7 @@ from pyglet import gl
 model, plugin = rig.bundled_character(), rig.install(window)
 flash = rig.Shader("out vec4 c; void main() { c = vec4(1); }")
 rig.warm_up(model)
+window.clear()
 plugin.prepare(model, rig.SkinnedMesh(model, shader=flash))
 gc.collect()
 assert not rig.screenshot(window).getbbox(), "prepare drew something"
