@@ -502,3 +502,22 @@ def test_nothing_compiles_after_warm_up_and_prepare():
         [sys.executable, "-c", _A_GAME], cwd=Path(__file__).parents[1], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_objects_that_are_deleted_while_it_draws_are_not_bound_again(window):
+    from pyglet import gl
+    from pyglet.graphics import shader
+
+    from engine_plugin.gl.state import State, get_integer
+
+    buffer = gl.GLuint()
+    gl.glGenBuffers(1, buffer)
+    gl.glBindBuffer(gl.GL_ARRAY_BUFFER, buffer)
+    program = shader.ShaderProgram(shader.Shader("#version 330 core\nvoid main() {}", "vertex"))
+    program.use()
+    program.delete()  # which waits until it is no longer in use
+    with State() as state:
+        state.buffer(gl.GL_ARRAY_BUFFER, 0)
+        state.program(0)
+        gl.glDeleteBuffers(1, buffer)  # as pyglet does when Python collects one
+    assert get_integer(gl.GL_ARRAY_BUFFER_BINDING) == get_integer(gl.GL_CURRENT_PROGRAM) == 0

@@ -17,6 +17,13 @@ _BINDINGS = {
     gl.GL_DRAW_FRAMEBUFFER: gl.GL_DRAW_FRAMEBUFFER_BINDING,
     gl.GL_READ_FRAMEBUFFER: gl.GL_READ_FRAMEBUFFER_BINDING,
 }
+_EXISTS: dict[Hashable, Callable[[int], Any]] = {
+    **dict.fromkeys(_BINDINGS, gl.glIsBuffer),
+    gl.GL_DRAW_FRAMEBUFFER: gl.glIsFramebuffer,
+    gl.GL_READ_FRAMEBUFFER: gl.glIsFramebuffer,
+    gl.GL_CURRENT_PROGRAM: gl.glIsProgram,
+    gl.GL_VERTEX_ARRAY_BINDING: gl.glIsVertexArray,
+}
 _UNPACKING = (
     gl.GL_UNPACK_ROW_LENGTH,
     gl.GL_UNPACK_SKIP_ROWS,
@@ -45,6 +52,13 @@ def _write_enabled(capability: int, enabled: int) -> None:
     (gl.glEnable if enabled else gl.glDisable)(capability)
 
 
+def _if_alive(key: Hashable, found: Any) -> Any:
+    """0 for an object that has gone meanwhile: pyglet deletes its own whenever Python collects them."""
+    is_texture = isinstance(key, tuple) and key[-1] in _BINDINGS  # a unit and a target
+    exists = gl.glIsTexture if is_texture else _EXISTS.get(key)
+    return found if exists is None or exists(found) else 0
+
+
 class State:
     """Use it in a `with` block. It reads a setting when it first writes it, and skips idle writes."""
 
@@ -58,8 +72,8 @@ class State:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for write, where, found in reversed(self._undo.values()):
-            write(*where, found)
+        for key, (write, where, found) in reversed(self._undo.items()):
+            write(*where, found and _if_alive(key, found))
         if self._unit != self._found_unit:
             gl.glActiveTexture(self._found_unit)
 
@@ -67,7 +81,8 @@ class State:
         """Puts some settings back early. A key is a capability, a binding target or GL_VIEWPORT."""
         for key in keys:
             if key in self._undo:
-                write, where, self._now[key] = self._undo.pop(key)
+                write, where, found = self._undo.pop(key)
+                self._now[key] = _if_alive(key, found)
                 write(*where, self._now[key])
 
     def enable(self, capability: int, enabled: bool = True) -> None:
