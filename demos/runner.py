@@ -16,7 +16,7 @@ from engine_plugin.demos.recording import MOST_FRAMES, Recording, save_image
 _LONGEST_FRAME = 0.25  # seconds: after a stall, the game goes on from where the player last saw it
 
 
-class Session(NamedTuple):
+class Setup(NamedTuple):
     size: tuple[int, int] = (1280, 720)
     headless: bool = False
     frames: int | None = None  # by default, until the window closes or the tour ends
@@ -67,43 +67,43 @@ def open_game(name: str, options: Options, size: tuple[int, int], headless: bool
         window.close()
 
 
-def play(name: str, options: Options, session: Session) -> list[Path]:
+def play(name: str, options: Options, setup: Setup) -> list[Path]:
     """Returns the files that it has saved."""
-    if session.record and session.headless and (session.frames or 0) > MOST_FRAMES:
-        raise ValueError(f"--record holds at most {MOST_FRAMES} frames, and --frames is {session.frames}")
-    recording = Recording(TOUR_RATE) if session.record else None
-    with open_game(name, options, session.size, session.headless) as game:
-        (_tour if session.headless else _interact)(game, session, recording)
+    if setup.record and setup.headless and (setup.frames or 0) > MOST_FRAMES:
+        raise ValueError(f"--record holds at most {MOST_FRAMES} frames, and --frames is {setup.frames}")
+    recording = Recording(TOUR_RATE) if setup.record else None
+    with open_game(name, options, setup.size, setup.headless) as game:
+        (_tour if setup.headless else _interact)(game, setup, recording)
         game.window.switch_to()
         game.draw()
         last = screenshot(game.window)
-    if session.screenshot:
-        save_image(last, session.screenshot)
-    if session.record and recording is not None:
+    if setup.screenshot:
+        save_image(last, setup.screenshot)
+    if setup.record and recording is not None:
         if not recording:  # the window was closed before its first frame
             recording.add(last, 0)
-        recording.save(session.record)
-    return [path for path in (session.screenshot, session.record) if path]
+        recording.save(setup.record)
+    return [path for path in (setup.screenshot, setup.record) if path]
 
 
-def _tour(game: Game, session: Session, recording: Recording | None) -> None:
+def _tour(game: Game, setup: Setup, recording: Recording | None) -> None:
     tour = game.scene.tour()
-    if session.frames:
-        tour = itertools.islice(itertools.chain(tour, itertools.repeat(None)), session.frames)
+    if setup.frames:
+        tour = itertools.islice(itertools.chain(tour, itertools.repeat(None)), setup.frames)
     for frame, _ in enumerate(tour):
         game.step(1 / TOUR_RATE)
         if recording is not None or frame == 0:  # nobody would see the others
             _show(game, recording)
 
 
-def _interact(game: Game, session: Session, recording: Recording | None) -> None:
+def _interact(game: Game, setup: Setup, recording: Recording | None) -> None:
     import pyglet
 
     frames = itertools.count(1)
 
     def on_draw() -> None:
         _show(game, recording)
-        if next(frames) == session.frames:
+        if next(frames) == setup.frames:
             pyglet.app.exit()
 
     def on_close() -> bool:

@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from engine_plugin.demos.demo import Options
-    from engine_plugin.demos.runner import Session, play
+    from engine_plugin.demos.runner import Setup, play
 
     if args.scene not in SCENES:
         raise ValueError(f"--scene must be one of {', '.join(SCENES)}, not {args.scene!r}")
@@ -71,8 +71,8 @@ def run(args: argparse.Namespace) -> int:
     clips = {gait: name for gait in _GAITS if (name := getattr(args, f"{gait}_clip")) is not None}
     if stranded:
         print(f"There is no display, so a tour of the scene goes to {record or screenshot} ...", flush=True)
-    session = Session(size, args.headless or stranded, frames, screenshot, record)
-    for path in play(args.scene, Options(model, clips, count), session):
+    setup = Setup(size, args.headless or stranded, frames, screenshot, record)
+    for path in play(args.scene, Options(model, clips, count), setup):
         print(f"Saved {path.resolve()}")
     return 0
 
