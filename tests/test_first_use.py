@@ -31,6 +31,7 @@ from engine_plugin import (
     retarget,
     spawn,
 )
+from engine_plugin.commands import inspect
 
 
 def test_a_star_import_brings_no_modules():
@@ -81,6 +82,14 @@ def test_inspect_gives_the_speed_of_a_clip_that_travels(tmp_path, capsys):
     cli.main(["inspect", str(tmp_path / "hero.glb")])
     (line,) = (line for line in capsys.readouterr().out.splitlines() if "travels" in line)
     assert "glide" in line and "travels 1.5 a second" in line
+
+
+def test_inspect_gives_no_speed_for_a_jump_that_takes_no_time():
+    model = bundled_character()
+    jump = Clip("jump", model.rig, [Channel("root", "translation", [0, 0], [(0, 0, 0), (0, 0, 3)])])
+    lines = inspect._lines({"file": "hero"} | inspect.describe(model.with_clips(jump)))
+    (line,) = (line for line in lines if "jump" in line)
+    assert "0.000 s" in line and "travels" not in line
 
 
 def test_a_joint_name_in_another_style_suggests_the_role():

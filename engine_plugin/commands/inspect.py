@@ -141,7 +141,8 @@ def _clip_row(clip: dict[str, Any], size: float) -> list[str]:
     keys = f"{clip['channels']:,} channels, {clip['keys']:,} keys" if clip["channels"] else "empty"
     markers = ", ".join(f"{marker['name']} at {marker['time']:.3g} s" for marker in clip["markers"])
     across = float(np.hypot(*clip["travel"][::2]))
-    travel = f"travels {across / clip['duration']:.3g} a second" if across > 0.02 * size > 0 else ""
+    travels = clip["duration"] and across > 0.02 * size > 0
+    travel = f"travels {across / clip['duration']:.3g} a second" if travels else ""
     return [clip["name"], f"{clip['duration']:.3f} s", keys, travel, markers]
 
 
