@@ -16,20 +16,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 import engine_plugin as rig
 from benchmarks.contestants.protocol import knight_path
+from tests.corpus_humanoids import HUMANOIDS
 
-HUMANOIDS = {
-    "bundled": None,
-    "knight": "gltf/Knight.glb",
-    "quaternius": "gltf/quaternius/AnimationLibrary_Godot_Standard.gltf",
-    "m2m": "gltf/m2m-sample-rig.glb",
-    "cesium": "gltf/CesiumMan.glb",
-    "robot": "gltf/RobotExpressive.glb",
-    "basic": "gltf/basic_human_male.glb",
-    "arnaud": "fbx/pab/arnaud.fbx",
-    "rocketbox": "fbx/Male_Adult_04.fbx",
-    "soldier": "gltf/kenney/character-soldier.glb",
-    "kenney": "fbx/ufbx/maya_kenney_character_7700_binary.fbx",
-}
 JOINTS_ONLY = "basic"  # its mesh does not line up with its skeleton
 FRONT, SIDE = 0.0, math.pi / 2
 PACE = 1.5  # leg lengths a second

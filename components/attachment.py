@@ -10,6 +10,7 @@ from engine_plugin.assets.arrays import as_quaternion, as_vector, finite
 from engine_plugin.assets.errors import unknown_name
 from engine_plugin.assets.rig import Joint
 from engine_plugin.components.component import Component
+from engine_plugin.components.settings import entity_or_none
 from engine_plugin.components.transform import ORIGIN, UNTURNED
 from engine_plugin.kernels.attachments import SocketRecord
 from engine_plugin.kernels.memory import address_of
@@ -69,9 +70,7 @@ class Attachment(Component):
 
     @parent.setter
     def parent(self, parent: int | None) -> None:
-        if not isinstance(parent, int | np.integer | None) or isinstance(parent, bool):
-            raise TypeError(f"parent must be an entity or None, not {parent!r}")
-        self._link = Link(None if parent is None else int(parent))
+        self._link = Link(entity_or_none(parent, "parent"))
         self._changed()
 
     @property

@@ -11,6 +11,7 @@ from engine_plugin.assets.arrays import Floats, as_vector, finite
 from engine_plugin.components.component import Component
 from engine_plugin.kernels.gameplay.moving import MoverRecord
 from engine_plugin.kernels.memory import address_of
+from engine_plugin.layers.layer import Setting
 
 _MOST = 1e9
 # The fields of the record, each with its least and greatest value.
@@ -24,19 +25,6 @@ _LIMITS = dict.fromkeys(("wish_x", "wish_z", "climb", "sunk"), (-_MOST, _MOST)) 
 }
 
 
-class _Field:
-    """A number of the record as a checked attribute."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, mover: "CharacterMover | None", owner: type) -> float:
-        return self if mover is None else getattr(mover._record, self._name)  # type: ignore[return-value]
-
-    def __set__(self, mover: "CharacterMover", value: float) -> None:
-        setattr(mover._record, self._name, finite(value, self._name, *_LIMITS[self._name]))
-
-
 class CharacterMover(Component):
     """Turns the entity's Transform to `wish`, and moves it the way it faces. See `install_gameplay`.
 
@@ -47,8 +35,13 @@ class CharacterMover(Component):
 
     __slots__ = ("_address", "_ground", "_record")
 
-    radius, height, step_height, max_slope = _Field(), _Field(), _Field(), _Field()
-    acceleration, turn_time, gravity = _Field(), _Field(), _Field()
+    radius = Setting(*_LIMITS["radius"])
+    height = Setting(*_LIMITS["height"])
+    step_height = Setting(*_LIMITS["step_height"])
+    max_slope = Setting(*_LIMITS["max_slope"])
+    acceleration = Setting(*_LIMITS["acceleration"])
+    turn_time = Setting(*_LIMITS["turn_time"])
+    gravity = Setting(*_LIMITS["gravity"])
 
     def __init__(
         self,

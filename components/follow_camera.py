@@ -9,15 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import Floats, as_vector, finite
-from engine_plugin.components.settings import TINY, Check, Settings, number, optional
+from engine_plugin.components.settings import TINY, Check, Settings, entity_or_none, number
 
 _STEEPEST = 1.55  # straight down, a camera has no left and right
-
-
-def _entity(value: Any, what: str) -> int:
-    if not isinstance(value, int | np.integer) or isinstance(value, bool):
-        raise TypeError(f"{what} must be an entity or None, not {value!r}")
-    return int(value)
 
 
 @dataclass(eq=False)
@@ -43,7 +37,7 @@ class FollowCamera(Settings):
     radius: float = 0.2  # how far it keeps from walls
 
     _checks: ClassVar[dict[str, Check]] = {
-        "target": optional(_entity),
+        "target": entity_or_none,
         "offset": as_vector,
         "yaw": number(),
         **dict.fromkeys(("distance", "min_distance", "max_distance"), number(TINY)),

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias
 
+import numpy as np
+
 from engine_plugin.assets.arrays import LARGEST, finite
 from engine_plugin.assets.errors import unknown_name
 
@@ -17,6 +19,12 @@ def number(low: float = -LARGEST, high: float = LARGEST) -> Check:
 
 def optional(check: Check) -> Check:
     return lambda value, what: None if value is None else check(value, what)
+
+
+def entity_or_none(value: Any, what: str) -> int | None:
+    if not isinstance(value, int | np.integer | None) or isinstance(value, bool):
+        raise TypeError(f"{what} must be an entity or None, not {value!r}")
+    return None if value is None else int(value)
 
 
 def flag(value: object, what: str) -> bool:

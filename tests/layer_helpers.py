@@ -5,6 +5,7 @@ import functools
 import corpus
 import esper
 import numpy as np
+from corpus_humanoids import HUMANOIDS
 from skeletons import disguised, transformed
 
 from engine_plugin import (
@@ -18,19 +19,6 @@ from engine_plugin import (
     spawn,
 )
 
-HUMANOIDS = {
-    "bundled": None,
-    "knight": "gltf/Knight.glb",
-    "quaternius": "gltf/quaternius/AnimationLibrary_Godot_Standard.gltf",
-    "m2m": "gltf/m2m-sample-rig.glb",
-    "cesium": "gltf/CesiumMan.glb",
-    "robot": "gltf/RobotExpressive.glb",
-    "basic": "gltf/basic_human_male.glb",
-    "arnaud": "fbx/pab/arnaud.fbx",
-    "rocketbox": "fbx/Male_Adult_04.fbx",
-    "soldier": "gltf/kenney/character-soldier.glb",
-    "kenney": "fbx/ufbx/maya_kenney_character_7700_binary.fbx",
-}
 SPACES = {
     "z-up in centimetres": [[100, 0, 0], [0, 0, -100], [0, 100, 0]],
     "mirrored": np.diag([-1, 1, 1]),

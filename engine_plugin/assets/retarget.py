@@ -132,14 +132,15 @@ def _shift(performance: Performance, rig: Rig, placed: dict[int, tuple[Floats, F
     stance, leg = humanoid._stance, humanoid.leg_length
     figure, up = stance.figure, humanoid.up
     goal = stance.home + up * stance.ground + leg * performance.pelvis @ figure.frame.T
-    sockets = [placed[humanoid._joints[f"{side}_upper_leg"]][1] for side in ("left", "right")]
-    shift = goal - (sockets[0] + sockets[1]) / 2
+    shift = goal - stance.middle(placed, "upper_leg")
     # Thighs, shins and feet differ in proportion, so near the ground the soles set the height.
     miss = leg * performance.clearance - (stance.lowest_sole(placed) + shift @ up - stance.ground)
     rise = miss * np.interp(performance.clearance, _AIRBORNE, (1, 0))
-    seat = np.maximum(performance.seat, 0) * trunk_length(stance, leg)
-    to_seat = leg * (seat - trunk_clearance(stance, placed, leg)) - shift @ up
-    return np.asarray(shift + np.outer(rise + performance.lying * (to_seat - rise), up))
+    if performance.lying.any():
+        seat = np.maximum(performance.seat, 0) * trunk_length(stance, leg)
+        to_seat = leg * (seat - trunk_clearance(stance, placed, leg)) - shift @ up
+        rise = rise + performance.lying * (to_seat - rise)
+    return np.asarray(shift + np.outer(rise, up))
 
 
 def _lifted(joint: int, turn: Floats, lifts: dict[int, Floats], puppet: Puppet) -> Floats:

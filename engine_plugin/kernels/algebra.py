@@ -3,7 +3,7 @@
 import math
 from typing import TypeAlias
 
-from engine_plugin.kernels.compiling import compiled, inlined
+from engine_plugin.kernels.compiling import Doubles, compiled, inlined
 from engine_plugin.kernels.memory import Address
 from engine_plugin.kernels.records import transform_at
 
@@ -12,6 +12,11 @@ Quaternion: TypeAlias = tuple[float, float, float, float]
 Placement: TypeAlias = tuple[Vector, Quaternion, Vector]  # translation, rotation, scale
 
 IDENTITY: Quaternion = (0.0, 0.0, 0.0, 1.0)
+
+
+@inlined
+def vector_at(numbers: Doubles, at: int) -> Vector:
+    return numbers[at], numbers[at + 1], numbers[at + 2]
 
 
 @inlined

@@ -32,7 +32,7 @@ class Plan(Protocol):
 
 
 class Setting:
-    """A number of a layer's record as a checked attribute."""
+    """A number of its holder's `_record` as a checked attribute."""
 
     def __init__(self, low: float = -LARGEST, high: float = LARGEST) -> None:
         self.low, self.high = low, high
@@ -41,14 +41,14 @@ class Setting:
         self._name = name
 
     @overload
-    def __get__(self, layer: None, owner: type) -> Self: ...
+    def __get__(self, holder: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, layer: "Layer", owner: type) -> float: ...
-    def __get__(self, layer: "Layer | None", owner: type) -> Any:
-        return self if layer is None else getattr(layer._record, self._name)
+    def __get__(self, holder: object, owner: type) -> float: ...
+    def __get__(self, holder: Any, owner: type) -> Any:
+        return self if holder is None else getattr(holder._record, self._name)
 
-    def __set__(self, layer: "Layer", value: float) -> None:
-        setattr(layer._record, self._name, finite(value, self._name, self.low, self.high))
+    def __set__(self, holder: Any, value: float) -> None:
+        setattr(holder._record, self._name, finite(value, self._name, self.low, self.high))
 
 
 class VectorSetting:

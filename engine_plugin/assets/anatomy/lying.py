@@ -10,7 +10,7 @@ from engine_plugin.assets.anatomy.limbs import PARTS, SIDES
 from engine_plugin.assets.anatomy.stance import Stance
 from engine_plugin.assets.anatomy.vectors import length, shortest_turn
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.assets.quaternions import inverse, multiply, rotate
+from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
 
 Placed: TypeAlias = Mapping[int, tuple[Floats, Floats]]
 
@@ -33,9 +33,7 @@ def trunk_clearance(stance: Stance, placed: Placed, leg: float) -> Floats:
             turn, position = placed[joint]
             spread = offsets[:: 1 + len(offsets) // _MOST_POINTS]
             heights.append(position @ up + (rotate(inverse(turn), up) @ spread.T).min(axis=-1))
-    heights += [
-        _middle(stance, placed, part) @ up - _TRUNK_RADIUS * leg for part in ("upper_leg", "upper_arm")
-    ]
+    heights += [stance.middle(placed, part) @ up - _TRUNK_RADIUS * leg for part in ("upper_leg", "upper_arm")]
     return np.asarray((np.min(np.broadcast_arrays(*heights), axis=0) - stance.ground) / leg)
 
 
@@ -49,7 +47,7 @@ def lying_share(stance: Stance, placed: Placed, leg: float, clearance: Floats) -
     """From 0 on its feet to 1 on its trunk, given that `clearance`."""
     up = stance.figure.up
     feet = np.mean([_points(stance, placed, side, "leg")[-1] for side in SIDES], axis=0)
-    away = np.linalg.norm(np.cross(feet - _middle(stance, placed, "upper_leg"), up), axis=-1) / leg
+    away = np.linalg.norm(np.cross(feet - stance.middle(placed, "upper_leg"), up), axis=-1) / leg
     return np.asarray(np.interp(clearance, _TOUCHING, (1, 0)) * np.interp(away, _FEET_AWAY, (0, 1)))
 
 
@@ -62,7 +60,7 @@ def limb_lifts(stance: Stance, placed: Placed, leg: float, share: Floats) -> dic
             socket, *points = _points(stance, placed, side, limb)
             points += sole if limb == "leg" else []
             floor = np.minimum(stance.ground + _LIMB_RADIUS * leg - socket @ up, 0)
-            lift = np.broadcast_to((0.0, 0, 0, 1), (len(share), 4))
+            lift = np.broadcast_to(IDENTITY, (len(share), 4))
             for point in points * 2:  # lifting one point can lower another
                 arm = rotate(lift, point - socket)
                 height = arm @ up
@@ -73,11 +71,6 @@ def limb_lifts(stance: Stance, placed: Placed, leg: float, share: Floats) -> dic
                 lift = multiply(shortest_turn(arm, level + np.outer(raised, up)), lift)
             lifts[figure.joints[f"{side}_{parts[0]}"]] = lift
     return lifts
-
-
-def _middle(stance: Stance, placed: Placed, part: str) -> Floats:
-    left, right = (placed[stance.figure.joints[f"{side}_{part}"]][1] for side in SIDES)
-    return (left + right) / 2
 
 
 def _points(stance: Stance, placed: Placed, side: str, limb: str) -> list[Floats]:

@@ -41,8 +41,7 @@ def read_performance(clip: "Clip", times: Floats) -> Performance:
     turns = {role: multiply(placed[joint][0], inverse(stance.turns[joint])) for role, joint in joints.items()}
     clearance = stance.lowest_sole(placed) - stance.ground
     seat = trunk_clearance(stance, placed, leg)
-    pelvis: Floats = (placed[joints["left_upper_leg"]][1] + placed[joints["right_upper_leg"]][1]) / 2
-    pelvis = (pelvis - stance.home - stance.ground * figure.up) @ figure.frame
+    pelvis = (stance.middle(placed, "upper_leg") - stance.home - stance.ground * figure.up) @ figure.frame
     if not stance.grounded:  # as in BVH, whose rest pose has the hips at the origin: only the clip can tell
         floor = float(np.percentile(clearance, 5))
         floor = -stance.ground if abs(floor + stance.ground) < 0.02 * leg else floor

@@ -116,6 +116,11 @@ class Stance:
                         found[side, digit, knuckle] = joint, multiply(straighten, self.turns[joint])
         return found
 
+    def middle(self, placed: Mapping[int, tuple[Floats, Floats]], part: str) -> Floats:
+        """Midway between the left and the right `part`, as they are placed."""
+        left, right = (placed[self.figure.joints[f"{side}_{part}"]][1] for side in SIDES)
+        return (left + right) / 2
+
     def sole_points(self, placed: Mapping[int, tuple[Floats, Floats]]) -> list[Floats]:
         """Where `soles` are, given turns and positions such as `puppet.place` returns."""
         points: list[Floats] = []

@@ -13,6 +13,7 @@ from engine_plugin.kernels.algebra import (
     rotate,
     scaled,
     unit_rotation,
+    vector_at,
     world_placement,
 )
 from engine_plugin.kernels.compiling import Doubles, Longs, Table, compiled, inlined, kernel
@@ -25,11 +26,6 @@ SHAPE, PLACEMENT, OWNER = range(3)
 UP: Vector = (0.0, 1.0, 0.0)
 _DOWN: Vector = (0.0, -1.0, 0.0)
 _HALVINGS = 20
-
-
-@inlined
-def vector_at(numbers: Doubles, at: int) -> Vector:
-    return numbers[at], numbers[at + 1], numbers[at + 2]
 
 
 @compiled

@@ -11,6 +11,7 @@ from engine_plugin.kernels.algebra import (
     plus,
     rotate,
     scaled,
+    vector_at,
     world_placement,
 )
 from engine_plugin.kernels.compiling import Doubles, Longs, Table, compiled, kernel
@@ -20,7 +21,6 @@ from engine_plugin.kernels.gameplay.boxes import (
     UP,
     capsule_gap,
     ground_under,
-    vector_at,
     way_out,
 )
 from engine_plugin.kernels.memory import Record, accessor, record

@@ -22,6 +22,7 @@ from engine_plugin.kernels.algebra import (
     plus,
     scaled,
     unplace,
+    vector_at,
     world_placement,
 )
 from engine_plugin.kernels.compiling import Doubles, Table, compiled, inlined, kernel
@@ -77,13 +78,15 @@ chain_at = accessor(ChainRecord)
 
 
 @inlined
-def _get(values: Doubles, at: int) -> Vector:
-    return values[at], values[at + 1], values[at + 2]
+def _put(values: Doubles, at: int, vector: Vector) -> None:
+    values[at], values[at + 1], values[at + 2] = vector
 
 
 @inlined
-def _put(values: Doubles, at: int, vector: Vector) -> None:
-    values[at], values[at + 1], values[at + 2] = vector
+def _open(chain: ChainRecord) -> tuple[Doubles, Doubles]:
+    """Its bones, and their states."""
+    count = chain.count
+    return doubles_at(chain.bones, count * BONE_SIZE), doubles_at(chain.states, count * STATE_SIZE)
 
 
 @compiled
@@ -102,9 +105,9 @@ def _trail(
     omega, zeta, dt = TAU * layer.frequency * firmness, min(layer.damping, 0.9999), layer.waited
     pull = plus((layer.gravity_x, layer.gravity_y, layer.gravity_z), speed, -layer.drag)
     balance = _capped(scaled(pull, 1 / (omega * omega)), 4 * along)
-    lag = minus(_get(state, at + LAG), balance)
-    jolt = minus(_get(state, at + PLACE_SPEED), speed)
-    lag_speed = _capped(plus(_get(state, at + LAG_SPEED), jolt, 1.0), 2 * omega * along)
+    lag = minus(vector_at(state, at + LAG), balance)
+    jolt = minus(vector_at(state, at + PLACE_SPEED), speed)
+    lag_speed = _capped(plus(vector_at(state, at + LAG_SPEED), jolt, 1.0), 2 * omega * along)
 
     ringing = omega * math.sqrt(1 - zeta * zeta)
     decay = math.exp(-zeta * omega * dt)
@@ -116,17 +119,14 @@ def _trail(
 
 @compiled
 def _follow(layer: SpringRecord, chain: ChainRecord, skeleton: Address, transform: Address) -> None:
-    bones, state = (
-        doubles_at(chain.bones, chain.count * BONE_SIZE),
-        doubles_at(chain.states, chain.count * STATE_SIZE),
-    )
+    bones, state = _open(chain)
     world = world_placement(transform)
     scale = norm(world[2]) / math.sqrt(3)
     farthest = chain.size * scale * (_LEAP + _TOP_SPEED * layer.waited)
     for row in range(chain.count):
         bone, at = row * BONE_SIZE, row * STATE_SIZE
         joint = int(bones[bone + JOINT])
-        tip = locate(skeleton, joint, _get(bones, bone + TIP))[0]
+        tip = locate(skeleton, joint, vector_at(bones, bone + TIP))[0]
         _put(state, at + BONE, minus(tip, locate(skeleton, joint, ORIGIN)[0]))
         tip = place(world, tip)
         if not norm(tip) < 1e18:
@@ -135,7 +135,7 @@ def _follow(layer: SpringRecord, chain: ChainRecord, skeleton: Address, transfor
             for cell in range(at, at + BONE):
                 state[cell] = 0.0
         elif layer.waited >= _LEAST_DT:
-            step, speed = minus(tip, _get(state, at + PLACE)), _get(state, at + PLACE_SPEED)
+            step, speed = minus(tip, vector_at(state, at + PLACE)), vector_at(state, at + PLACE_SPEED)
             if norm(step) <= farthest or norm(plus(step, speed, -layer.waited)) <= farthest:
                 speed = scaled(step, 1 / layer.waited)
             _trail(layer, state, at, speed, bones[bone + FIRMNESS], bones[bone + ALONG] * scale)
@@ -144,24 +144,21 @@ def _follow(layer: SpringRecord, chain: ChainRecord, skeleton: Address, transfor
 
 @compiled
 def _bend(layer: SpringRecord, chain: ChainRecord, skeleton: Address, transform: Address) -> None:
-    bones, state = (
-        doubles_at(chain.bones, chain.count * BONE_SIZE),
-        doubles_at(chain.states, chain.count * STATE_SIZE),
-    )
+    bones, state = _open(chain)
     world = world_placement(transform)
     for row in range(chain.count):
         at, above = row * STATE_SIZE, int(bones[row * BONE_SIZE + ABOVE]) * STATE_SIZE
-        lag = _get(state, at + LAG)
+        lag = vector_at(state, at + LAG)
         carried: Quaternion = IDENTITY
         if above >= 0:
-            lag = minus(lag, _get(state, above + LAG))
+            lag = minus(lag, vector_at(state, above + LAG))
             carried = (
                 state[above + TURN],
                 state[above + TURN + 1],
                 state[above + TURN + 2],
                 state[above + TURN + 3],
             )
-        bone, lag = _get(state, at + BONE), unplace((ORIGIN, world[1], world[2]), lag)
+        bone, lag = vector_at(state, at + BONE), unplace((ORIGIN, world[1], world[2]), lag)
         sideways, squared = cross(bone, lag), dot(bone, bone)
         angle = math.atan2(norm(sideways), max(squared + dot(bone, lag), 0.5 * squared))  # never folds back
         turn = IDENTITY
