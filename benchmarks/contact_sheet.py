@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import engine_plugin as rig
 from benchmarks.contestants.protocol import knight_path
-from tests.corpus_humanoids import HUMANOIDS
+from tests.support.corpus_humanoids import HUMANOIDS
 
 JOINTS_ONLY = "basic"  # its mesh does not line up with its skeleton
 FRONT, SIDE = 0.0, math.pi / 2

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from engine_plugin import load_model
 from engine_plugin.formats.writer.glb import glb_bytes
 
-_fbx = importlib.import_module("tests.fbx_files")  # the tests' FBX writer, which has no types
+_fbx = importlib.import_module("tests.support.fbx_files")  # the tests' FBX writer, which has no types
 
 
 def _grid(rows: int, columns: int = 100) -> tuple[NDArray[Any], NDArray[Any]]:

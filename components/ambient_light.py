@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 from engine_plugin.assets.colors import Color, as_rgb
-from engine_plugin.components.settings import Check, Settings, number, optional
+from engine_plugin.ecs.settings import Check, Settings, number, optional
 
 
 @dataclass(eq=False)

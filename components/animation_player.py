@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.clip import Clip, Clips
-from engine_plugin.assets.pose import Pose
-from engine_plugin.components.component import Component
+from engine_plugin.assets.rig import Pose
+from engine_plugin.ecs.component import Component
 from engine_plugin.playback import inertia, saving
 from engine_plugin.playback.changes import Change
 from engine_plugin.playback.cue import MAX_WEIGHT, ClipKey, Cue, Loop, Queued, checked_priority, loop_mode

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets.arrays import as_quaternion, as_vector, finite
 from engine_plugin.assets.errors import unknown_name
 from engine_plugin.assets.rig import Joint
-from engine_plugin.components.component import Component
-from engine_plugin.components.settings import entity_or_none
 from engine_plugin.components.transform import ORIGIN, UNTURNED
-from engine_plugin.kernels.attachments import SocketRecord
-from engine_plugin.kernels.memory import address_of
+from engine_plugin.ecs.component import Component
+from engine_plugin.ecs.links import Link
+from engine_plugin.ecs.settings import entity_or_none
+from engine_plugin.kernels.runtime.memory import address_of
+from engine_plugin.kernels.world.attachments import SocketRecord
 from engine_plugin.layers.layer import Watcher
-from engine_plugin.layers.links import Link
 
 _SPACES = ("joint", "model")
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets.arrays import as_vector, finite
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.controller import Controller, slotted
-from engine_plugin.kernels.memory import Buffer, address_of
 from engine_plugin.kernels.records import ControllerRecord, SpaceRecord
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
 from engine_plugin.playback.cue import ClipKey, Cue, Loop, checked_priority
 from engine_plugin.playback.saving import VERSION, reading
 from engine_plugin.playback.track import Track

@@ -6,8 +6,8 @@ import numpy as np
 
 from engine_plugin.assets.arrays import as_quaternion, as_vector
 from engine_plugin.assets.model import CollisionBox
-from engine_plugin.components.component import Component
-from engine_plugin.kernels.memory import Buffer
+from engine_plugin.ecs.component import Component
+from engine_plugin.kernels.runtime.memory import Buffer
 
 
 class BoxCollider(Component):

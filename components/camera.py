@@ -6,8 +6,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from engine_plugin.assets.arrays import finite
-from engine_plugin.components.settings import TINY, Check, Settings, flag, number, optional
 from engine_plugin.components.transform import Transform
+from engine_plugin.ecs.settings import TINY, Check, Settings, flag, number, optional
 
 
 def _field_of_view(value: Any, what: str) -> float:

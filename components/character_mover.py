@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import Floats, as_vector, finite
-from engine_plugin.components.component import Component
-from engine_plugin.kernels.gameplay.moving import MoverRecord
-from engine_plugin.kernels.memory import address_of
+from engine_plugin.ecs.component import Component
+from engine_plugin.kernels.physics.moving import MoverRecord
+from engine_plugin.kernels.runtime.memory import address_of
 from engine_plugin.layers.layer import Setting
 
 _MOST = 1e9

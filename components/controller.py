@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from engine_plugin.components.animation_player import AnimationPlayer
-from engine_plugin.components.component import Component
+from engine_plugin.ecs.component import Component
 from engine_plugin.kernels.records import ControllerRecord
 from engine_plugin.playback.track import Track
 

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 from engine_plugin.assets.colors import Color, as_rgb
-from engine_plugin.components.settings import TINY, Check, Settings, flag, number, optional
+from engine_plugin.ecs.settings import TINY, Check, Settings, flag, number, optional
 
 _resolution = number(64, 16_384)
 

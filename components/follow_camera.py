@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import Floats, as_vector, finite
-from engine_plugin.components.settings import TINY, Check, Settings, entity_or_none, number
+from engine_plugin.ecs.settings import TINY, Check, Settings, entity_or_none, number
 
 _STEEPEST = 1.55  # straight down, a camera has no left and right
 

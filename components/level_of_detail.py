@@ -3,8 +3,8 @@
 from typing import Any, Self
 
 from engine_plugin.assets.arrays import finite
-from engine_plugin.components.component import Component
-from engine_plugin.kernels.detail import DetailRecord
+from engine_plugin.ecs.component import Component
+from engine_plugin.kernels.world.detail import DetailRecord
 
 
 class LevelOfDetail(Component):

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar, overload
 
-from engine_plugin.components.component import Component
+from engine_plugin.ecs.component import Component
 from engine_plugin.layers.idle import Stance
 from engine_plugin.layers.layer import Layer, Watcher
 from engine_plugin.layers.procedural_walk import ProceduralWalk

@@ -6,9 +6,9 @@ import numpy as np
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.rig import Joint, Rig
-from engine_plugin.components.component import Component
-from engine_plugin.kernels.memory import address_of
+from engine_plugin.ecs.component import Component
 from engine_plugin.kernels.records import RootMotionRecord
+from engine_plugin.kernels.runtime.memory import address_of
 from engine_plugin.playback.track_list import Extraction
 
 

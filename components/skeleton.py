@@ -9,13 +9,12 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, finite
 from engine_plugin.assets.errors import unknown_name
-from engine_plugin.assets.pose import Pose
-from engine_plugin.assets.rig import Joint, Rig
-from engine_plugin.components.component import Component
+from engine_plugin.assets.rig import Joint, Pose, Rig, morph_indices
 from engine_plugin.components.transform import Transform, _as_scale
+from engine_plugin.ecs.component import Component
 from engine_plugin.kernels import joints, records
-from engine_plugin.kernels.memory import Address, address_of
-from engine_plugin.kernels.slabs import Row
+from engine_plugin.kernels.runtime.memory import Address, address_of
+from engine_plugin.kernels.runtime.slabs import Row
 from engine_plugin.tables.rig_table import rig_table
 
 Space: TypeAlias = Literal["parent", "model", "world"]
@@ -88,7 +87,7 @@ class Skeleton(Component):
         return matrix
 
     def morph_weight(self, morph: str | int) -> float:
-        return float(self.pose.morph_weights[self._rig._morph_indices(morph)[0]])
+        return float(self.pose.morph_weights[morph_indices(self._rig, morph)[0]])
 
     def turn_joint(self, joint: Joint, axis: ArrayLike, angle: float, space: TurnSpace = "character") -> None:
         """Turns a joint, and all below it, by `angle` radians about `axis`.

@@ -7,16 +7,17 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats, finite
 from engine_plugin.assets.colors import Color, as_rgba
 from engine_plugin.assets.material import Material, Texture
-from engine_plugin.assets.model import Model
+from engine_plugin.assets.model import Model, binding_of
+from engine_plugin.assets.rig import morph_indices
 from engine_plugin.assets.shader import Shader
 from engine_plugin.assets.skinning import morphed_positions, skin_dual, skin_linear, strongest
-from engine_plugin.components.component import Component
 from engine_plugin.components.skeleton import Skeleton
+from engine_plugin.ecs.component import Component
 from engine_plugin.kernels import records
-from engine_plugin.kernels.drawing.records import PART_FLOATS, LookRecord
-from engine_plugin.kernels.memory import Buffer, address_of
-from engine_plugin.kernels.slabs import Row
-from engine_plugin.kernels.workers import update_palettes
+from engine_plugin.kernels.render.records import PART_FLOATS, LookRecord
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.slabs import Row
+from engine_plugin.kernels.runtime.workers import update_palettes
 from engine_plugin.tables.palette_plan import palette_plan
 from engine_plugin.tables.style import WEIGHT_COUNTS, Lighting, Skinning, plain_style, style_of
 
@@ -189,7 +190,7 @@ class SkinnedMesh(Component):
 
     def set_morph(self, morph: str | int, weight: float | None) -> None:
         """Holds a morph target at a weight, whatever clips say. None gives it back to them."""
-        indices = self._model.rig._morph_indices(morph)
+        indices = morph_indices(self._model.rig, morph)
         value = np.nan if weight is None else finite(weight, "weight", -1e6, 1e6)
         if self._morphs is None:
             self._morphs = Buffer.of(np.full(len(self._model.rig.morphs), np.nan), np.float32)
@@ -283,7 +284,7 @@ class SkinnedMesh(Component):
         if self._morphs is not None:
             weights = np.where(np.isnan(self._morphs.array), weights, self._morphs.array)
         skin = skin_dual if options.skinning == "dual_quaternion" else skin_linear
-        parts = zip(self._model.meshes, self._model._binding.parts, strict=True)
+        parts = zip(self._model.meshes, binding_of(self._model).parts, strict=True)
         points = [
             skin(morphed_positions(m, weights), strongest(b, options.weights), palette) for m, b in parts
         ]

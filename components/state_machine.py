@@ -13,8 +13,8 @@ from engine_plugin.assets.errors import unknown_name
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.blend_space import BlendSpace
 from engine_plugin.components.controller import Controller, slotted
-from engine_plugin.kernels.memory import Buffer
 from engine_plugin.kernels.records import ControllerRecord
+from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.layers.layer import Layer
 from engine_plugin.playback import inertia
 from engine_plugin.playback.cue import ClipKey, Cue, Loop, checked_priority, loop_mode

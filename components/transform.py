@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, finite
-from engine_plugin.components.component import Component
-from engine_plugin.kernels.memory import address_of
+from engine_plugin.ecs.component import Component
 from engine_plugin.kernels.records import TransformRecord
+from engine_plugin.kernels.runtime.memory import address_of
 
 ORIGIN, UNTURNED = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0)
 

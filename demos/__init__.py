@@ -1,3 +1,3 @@
-"""Scenes that use the public surface only. Each is the module of its name, whose `Scene` is a `Demo`."""
+"""Scenes that use the public surface only."""
 
 SCENES = ("walk", "vehicle", "crowd", "procedural", "custom")

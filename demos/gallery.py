@@ -7,9 +7,9 @@ from pathlib import Path
 from PIL import Image
 
 from engine_plugin import bundled_character, screenshot
-from engine_plugin.demos.demo import TOUR_RATE, Options
-from engine_plugin.demos.recording import Recording, save_image
-from engine_plugin.demos.runner import Game, open_game
+from engine_plugin.demos.support.demo import TOUR_RATE, Options
+from engine_plugin.demos.support.recording import Recording, save_image
+from engine_plugin.demos.support.runner import Game, open_game
 
 _STILLS = {"vehicle": 3.3, "crowd": 0.8, "procedural": 1.9, "custom": 1.4}  # seconds into each tour
 _STILL_SIZE, _FILM_SIZE = (800, 450), (512, 288)

@@ -1,15 +1,14 @@
 """Skeletal animation for esper and pyglet. The names here are the whole public surface."""
 
+from engine_plugin.anatomy.retarget import retarget
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.errors import ModelError, ModelWarning
 from engine_plugin.assets.material import Material, Texture
 from engine_plugin.assets.mesh import Mesh, MorphTarget, Skin
 from engine_plugin.assets.model import CollisionBox, Model
-from engine_plugin.assets.pose import Pose
 from engine_plugin.assets.quaternions import from_axis_angle
-from engine_plugin.assets.retarget import retarget
-from engine_plugin.assets.rig import Morph, Rig
+from engine_plugin.assets.rig import Morph, Pose, Rig
 from engine_plugin.assets.shader import Shader
 from engine_plugin.bundled import bundled_character
 from engine_plugin.components.ambient_light import AmbientLight
@@ -26,14 +25,13 @@ from engine_plugin.components.level_of_detail import LevelOfDetail
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.root_motion import RootMotion
 from engine_plugin.components.skeleton import Skeleton
-from engine_plugin.components.skeleton_batch import LayerBatch, SkeletonBatch
 from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.components.sky import Sky
 from engine_plugin.components.state_machine import State, StateMachine
 from engine_plugin.components.transform import Transform
-from engine_plugin.drawing.frame import DrawStats
 from engine_plugin.entities import skinned_vertices, spawn, world_bounds
 from engine_plugin.formats.loading import load_model, load_model_async
+from engine_plugin.layers.batch import LayerBatch, SkeletonBatch
 from engine_plugin.layers.breathing import Breathing
 from engine_plugin.layers.foot_placement import FootPlacement
 from engine_plugin.layers.idle import Idle
@@ -43,16 +41,16 @@ from engine_plugin.layers.look_at import LookAt
 from engine_plugin.layers.procedural_walk import ProceduralWalk
 from engine_plugin.layers.spring_chain import SpringChain
 from engine_plugin.layers.two_bone_ik import TwoBoneIK
+from engine_plugin.physics.collision_world import CollisionWorld
 from engine_plugin.playback.events import AnimationEvent
 from engine_plugin.playback.track import Track
 from engine_plugin.playback.transitions import Transition
 from engine_plugin.plugin import Plugin, install, install_gameplay
+from engine_plugin.render.frame import DrawStats
 from engine_plugin.shaders import skinning_glsl
 from engine_plugin.stage import Stage
 from engine_plugin.systems.attachments import AttachmentSystem
-from engine_plugin.systems.batches import skeleton_batches
 from engine_plugin.systems.blending import BlendingSystem
-from engine_plugin.systems.collision_world import CollisionWorld
 from engine_plugin.systems.control import ControlSystem
 from engine_plugin.systems.detail import DetailSystem
 from engine_plugin.systems.events import EventSystem
@@ -65,6 +63,7 @@ from engine_plugin.systems.render import RenderSystem
 from engine_plugin.systems.sampling import SamplingSystem
 from engine_plugin.warming import warm_up
 from engine_plugin.window import has_display, open_window, screenshot
+from engine_plugin.world.batches import skeleton_batches
 
 __all__ = [
     "AmbientLight",

@@ -11,8 +11,8 @@ from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.components.transform import ORIGIN, UNTURNED, Transform
-from engine_plugin.kernels.drawing.bounds import read_bounds
-from engine_plugin.kernels.memory import address_of
+from engine_plugin.kernels.render.bounds import read_bounds
+from engine_plugin.kernels.runtime.memory import address_of
 from engine_plugin.layers.layer import Layer
 from engine_plugin.playback.cue import ClipKey
 

@@ -4,17 +4,17 @@ from typing import Any
 
 import esper
 
-from engine_plugin.canvas import Canvas, in_world
-from engine_plugin.kernels.blending import blend_poses
-from engine_plugin.kernels.compiling import compile_kernels
-from engine_plugin.kernels.gameplay.boxes import find_heights, first_hit, place_boxes
-from engine_plugin.kernels.gameplay.moving import move_characters
 from engine_plugin.kernels.hierarchy import build_palettes
-from engine_plugin.kernels.sampling import advance_players
+from engine_plugin.kernels.physics.boxes import find_heights, first_hit, place_boxes
+from engine_plugin.kernels.physics.moving import move_characters
+from engine_plugin.kernels.playback.blending import blend_poses
+from engine_plugin.kernels.playback.sampling import advance_players
+from engine_plugin.kernels.runtime.compiling import compile_kernels
+from engine_plugin.physics.collision_world import CollisionWorld
+from engine_plugin.render.canvas import Canvas, in_world
 from engine_plugin.stage import Stage
 from engine_plugin.systems.attachments import AttachmentSystem
 from engine_plugin.systems.blending import BlendingSystem
-from engine_plugin.systems.collision_world import CollisionWorld
 from engine_plugin.systems.control import ControlSystem
 from engine_plugin.systems.detail import DetailSystem
 from engine_plugin.systems.events import EventSystem
@@ -23,12 +23,12 @@ from engine_plugin.systems.hierarchy import HierarchySystem
 from engine_plugin.systems.movement import MovementSystem
 from engine_plugin.systems.palette_upload import PaletteUploadSystem
 from engine_plugin.systems.procedural import ProceduralSystem
-from engine_plugin.systems.reminder import GameplayReminder
 from engine_plugin.systems.render import RenderSystem
 from engine_plugin.systems.reporting import ReportingSystem, installed
 from engine_plugin.systems.sampling import SamplingSystem
-from engine_plugin.systems.scene import Scene
 from engine_plugin.systems.system import System
+from engine_plugin.world.index import Scene
+from engine_plugin.world.reminder import GameplayReminder
 
 # One tick, in order.
 _SYSTEMS: tuple[type[System], ...] = (
@@ -78,7 +78,7 @@ class Plugin(Canvas):
         self._detach()
 
     def _use_window(self, window: Any) -> None:
-        first = self._showing is None
+        first = self._drawables is None
         self._attach(window)
         for kind in _DRAWING_SYSTEMS if first else ():
             self._add(kind(), kind.stage)

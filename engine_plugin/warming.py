@@ -1,7 +1,7 @@
 """Does ahead of time what would otherwise happen on first use."""
 
 from engine_plugin.assets.model import Model
-from engine_plugin.kernels.compiling import compile_kernels
+from engine_plugin.kernels.runtime.compiling import compile_kernels
 from engine_plugin.tables.clip_table import clip_table
 
 

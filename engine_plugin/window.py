@@ -70,7 +70,7 @@ def open_window(
     if headless and _LINUX and not settled:
         pyglet.options.headless = True
     try:
-        from engine_plugin.gl.window import create_window
+        from engine_plugin.render.gl.window import create_window
 
         shown = {"caption": caption, "resizable": True, "visible": not headless}
         return create_window(samples, **size, **(shown | options))
@@ -83,6 +83,6 @@ def open_window(
 
 def screenshot(window: Any) -> "Image":
     """What has been drawn into a window since its last flip, as a Pillow RGB image."""
-    from engine_plugin.gl.window import read_pixels
+    from engine_plugin.render.gl.window import read_pixels
 
     return read_pixels(window)

@@ -1,5 +1,5 @@
 // What is the same for a whole frame. Positions are relative to the camera, along the world's axes.
-// drawing/frame.py fills the array.
+// render/frame.py fills the array.
 
 uniform vec4 u_frame[21];
 

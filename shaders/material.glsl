@@ -1,4 +1,4 @@
-// gl/surfaces.py fills the array. A part's diffuse colour is in the palette, so that it costs no draw call.
+// render/gl/material_passes.py fills the array. A part's diffuse colour is in the palette, so that it costs no draw call.
 
 uniform vec4 u_material[10];
 

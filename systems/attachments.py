@@ -1,8 +1,8 @@
 """Makes entities follow joints."""
 
 from engine_plugin.stage import Stage
-from engine_plugin.systems.sockets import Sockets
 from engine_plugin.systems.system import System
+from engine_plugin.world.attachments import Sockets
 
 
 class AttachmentSystem(System):

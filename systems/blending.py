@@ -1,6 +1,6 @@
 """Mixes tracks into poses."""
 
-from engine_plugin.kernels.blending import blend_poses
+from engine_plugin.kernels.playback.blending import blend_poses
 from engine_plugin.stage import Stage
 from engine_plugin.systems.system import System
 

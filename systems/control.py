@@ -8,13 +8,13 @@ from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.blend_space import BlendSpace1D, BlendSpace2D
 from engine_plugin.components.controller import Controller
 from engine_plugin.components.state_machine import StateMachine
-from engine_plugin.kernels.compiling import Table
-from engine_plugin.kernels.control import DECISION, SET_UP, decide, mix_spaces
-from engine_plugin.kernels.memory import address_of
+from engine_plugin.kernels.playback.control import DECISION, SET_UP, decide, mix_spaces
+from engine_plugin.kernels.runtime.compiling import Table
+from engine_plugin.kernels.runtime.memory import address_of
 from engine_plugin.stage import Stage
-from engine_plugin.systems.roster import Roster
-from engine_plugin.systems.scene import Actor
 from engine_plugin.systems.system import System
+from engine_plugin.world.address_table import Roster
+from engine_plugin.world.index import Actor
 
 _KINDS: tuple[type[Controller], ...] = (StateMachine, BlendSpace1D, BlendSpace2D)
 

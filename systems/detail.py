@@ -4,12 +4,12 @@ from engine_plugin.components.camera import Camera, newest_active
 from engine_plugin.components.level_of_detail import LevelOfDetail
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.transform import Transform
-from engine_plugin.kernels.detail import DETAIL_COLUMNS, hold_poses
-from engine_plugin.kernels.memory import address_of
+from engine_plugin.kernels.runtime.memory import address_of
+from engine_plugin.kernels.world.detail import DETAIL_COLUMNS, hold_poses
 from engine_plugin.stage import Stage
-from engine_plugin.systems.roster import Roster
-from engine_plugin.systems.scene import Actor
 from engine_plugin.systems.system import System
+from engine_plugin.world.address_table import Roster
+from engine_plugin.world.index import Actor
 
 
 class DetailSystem(System):

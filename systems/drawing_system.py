@@ -1,7 +1,7 @@
 """What the two drawing systems have in common."""
 
+from engine_plugin.render.drawables import Drawables
 from engine_plugin.systems.reporting import installed
-from engine_plugin.systems.showing import Showing
 from engine_plugin.systems.system import System
 
 
@@ -11,7 +11,7 @@ class DrawingSystem(System):
     def __init__(self) -> None:
         super().__init__()
         reporting = installed()
-        showing: Showing | None = reporting.plugin._showing if reporting else None
+        showing: Drawables | None = reporting.plugin._drawables if reporting else None
         if showing is None:
             raise RuntimeError(f"call install(window) before making a {type(self).__name__}")
-        self._showing = showing
+        self._drawables = showing

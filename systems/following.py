@@ -8,10 +8,10 @@ import numpy as np
 from engine_plugin.assets.arrays import LARGEST, Floats
 from engine_plugin.components.follow_camera import FollowCamera
 from engine_plugin.components.transform import Transform
-from engine_plugin.layers.links import Link
-from engine_plugin.systems.collision_world import CollisionWorld
-from engine_plugin.systems.scene import Actor
+from engine_plugin.ecs.links import Link
+from engine_plugin.physics.collision_world import CollisionWorld
 from engine_plugin.systems.system import System
+from engine_plugin.world.index import Actor
 
 
 class _Boom:

@@ -1,6 +1,6 @@
 """Turns poses into palettes."""
 
-from engine_plugin.kernels.workers import update_palettes
+from engine_plugin.kernels.runtime.workers import update_palettes
 from engine_plugin.stage import Stage
 from engine_plugin.systems.system import System
 

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.components.character_mover import CharacterMover
 from engine_plugin.components.transform import Transform
-from engine_plugin.kernels.gameplay.moving import move_characters
-from engine_plugin.systems.collision_world import CollisionWorld
-from engine_plugin.systems.roster import Roster
-from engine_plugin.systems.scene import Actor
+from engine_plugin.kernels.physics.moving import move_characters
+from engine_plugin.physics.collision_world import CollisionWorld
 from engine_plugin.systems.system import System
+from engine_plugin.world.address_table import Roster
+from engine_plugin.world.index import Actor
 
 
 class MovementSystem(System):

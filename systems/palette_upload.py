@@ -10,4 +10,4 @@ class PaletteUploadSystem(DrawingSystem):
     stage = Stage.PALETTE_UPLOAD
 
     def _run(self, dt: float) -> None:
-        self._showing.pack()
+        self._drawables.pack()

@@ -4,16 +4,16 @@ from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.state_machine import StateMachine
 from engine_plugin.components.transform import Transform
-from engine_plugin.kernels.memory import address_of
+from engine_plugin.kernels.runtime.memory import address_of
 from engine_plugin.layers.breathing import Breather
 from engine_plugin.layers.idle import Stance
 from engine_plugin.layers.layer import Layer
 from engine_plugin.layers.targets import Aiming
 from engine_plugin.stage import Stage
-from engine_plugin.systems.layer_calls import CallKey, LayerCall, Order, Seat
-from engine_plugin.systems.scene import Actor
-from engine_plugin.systems.sockets import Sockets, note_waiting
 from engine_plugin.systems.system import System
+from engine_plugin.world.attachments import Sockets, note_waiting
+from engine_plugin.world.index import Actor
+from engine_plugin.world.layer_calls import CallKey, LayerCall, Order, Seat
 
 
 class ProceduralSystem(System):

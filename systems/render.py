@@ -13,4 +13,4 @@ class RenderSystem(DrawingSystem):
     stage = Stage.RENDER
 
     def _run(self, dt: float) -> None:
-        self._showing.place()
+        self._drawables.place()

@@ -4,7 +4,7 @@ from typing import Any
 
 import esper
 
-from engine_plugin.systems.scene import Scene
+from engine_plugin.world.index import Scene
 
 
 class ReportingSystem(esper.Processor):

@@ -3,13 +3,13 @@
 import esper
 import numpy as np
 
+from engine_plugin.kernels.playback.root_motion import apply_root_motion
+from engine_plugin.kernels.playback.sampling import advance_players
 from engine_plugin.kernels.records import ATTENTION, DUE
-from engine_plugin.kernels.root_motion import apply_root_motion
-from engine_plugin.kernels.sampling import advance_players
 from engine_plugin.playback.events import EVENT_BITS
 from engine_plugin.stage import Stage
-from engine_plugin.systems.scene import Actor
 from engine_plugin.systems.system import System
+from engine_plugin.world.index import Actor
 
 
 class SamplingSystem(System):

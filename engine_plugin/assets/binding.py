@@ -1,13 +1,10 @@
 """Moves a clip's channels to another rig by joint name."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.errors import ModelError
-from engine_plugin.assets.rig import Rig
-
-if TYPE_CHECKING:
-    from engine_plugin.assets.clip import Clip
+from engine_plugin.assets.rig import Rig, matcher_of
 
 
 def match_joints(source: Rig, target: Rig, wanted: list[int]) -> dict[int, int]:
@@ -18,23 +15,24 @@ def match_joints(source: Rig, target: Rig, wanted: list[int]) -> dict[int, int]:
         # `spine_02` must not take `spine` or `spine_01` from a source joint that fits it better.
         mutual = [
             candidate
-            for candidate in target._matcher.candidates(name, renumbered=True)
-            if source._matcher.candidates(target.names[candidate], renumbered=True) == [joint]
+            for candidate in matcher_of(target).candidates(name, renumbered=True)
+            if matcher_of(source).candidates(target.names[candidate], renumbered=True) == [joint]
         ]
-        found = target._matcher.only(name, mutual)
+        found = matcher_of(target).only(name, mutual)
         if found is not None:
             matches[joint] = found
     return matches
 
 
-def bind_channels(clip: "Clip", rig: Rig) -> tuple[list[Channel], tuple[str, ...]]:
-    """The channels that `rig` has a place for, and the names of the others."""
-    source = clip.rig
-    keyed = sorted({int(channel.target) for channel in clip.channels if channel.path != "morph"})
+def bind_channels(
+    name: str, keys: Sequence[Channel], source: Rig, rig: Rig
+) -> tuple[list[Channel], tuple[str, ...]]:
+    """The channels of clip `name` that `rig` has a place for, and the names of the others."""
+    keyed = sorted({int(channel.target) for channel in keys if channel.path != "morph"})
     joints = match_joints(source, rig, keyed)
     unmatched = [source.names[joint] for joint in keyed if joint not in joints]
     channels = []
-    for channel in clip.channels:
+    for channel in keys:
         target = int(channel.target)
         if channel.path != "morph":
             found = [joints[target]] if target in joints else []
@@ -43,9 +41,9 @@ def bind_channels(clip: "Clip", rig: Rig) -> tuple[list[Channel], tuple[str, ...
             if not found:
                 unmatched.append(source.morphs[target].name)
         channels += [channel._replace(target=index) for index in found]
-    if clip.channels and not channels:
+    if keys and not channels:
         raise ModelError(
-            f"clip {clip.name!r} keys nothing that this rig has (it keys {', '.join(unmatched[:3])}, ...). "
+            f"clip {name!r} keys nothing that this rig has (it keys {', '.join(unmatched[:3])}, ...). "
             "For a humanoid with other joint names, use retarget(clip, rig)"
         )
     return channels, tuple(unmatched)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias, overload
+from typing import NamedTuple, TypeAlias, overload
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from engine_plugin.assets.arrays import Floats, finite, index_array
 from engine_plugin.assets.binding import bind_channels
 from engine_plugin.assets.curves import INTERPOLATIONS, WIDTHS, Channel, Curves, Path
 from engine_plugin.assets.errors import ModelError, unknown_name
-from engine_plugin.assets.immutable import Immutable
-from engine_plugin.assets.pose import Pose
-from engine_plugin.assets.rig import Joint, Rig
+from engine_plugin.assets.immutable import Immutable, relabelled, replaced
+from engine_plugin.assets.rig import Joint, Pose, Rig, morph_indices
 from engine_plugin.assets.timeline import bake, key_times
-from engine_plugin.assets.travel import net_travel, without_travel
 
 
 class Marker(NamedTuple):
@@ -60,7 +58,6 @@ class Clip(Immutable):
                 raise
             raise ModelError(f"clip {self.name!r}: {error}") from None
         self.unmatched: tuple[str, ...] = ()  # after `bind`: the keyed names that this rig lacks
-        self._derived: dict[Any, Any] = {}  # what the runtime prepares from the clip, freed with it
 
     def __repr__(self) -> str:
         return f"<Clip {self.name!r}, {self.duration:.3g} s>"
@@ -72,22 +69,24 @@ class Clip(Immutable):
 
     def sample(self, time: float) -> Pose:
         """The pose at `time`, held beyond either end. What the clip does not key is at rest."""
-        local = self._sample_many(np.array([min(max(finite(time, "time"), 0.0), self.duration)]))
+        local = sample_many(self, np.array([min(max(finite(time, "time"), 0.0), self.duration)]))
         joints = local["translation"][0], local["rotation"][0], local["scale"][0]
         return Pose(self.rig, *joints, local["morph"][0, :, 0])
 
     def renamed(self, name: str) -> "Clip":
         """A copy with another name."""
-        return self._with(name=str(name))
+        return relabelled(self, name=str(name))
 
     @property
     def travel(self) -> Floats:
         """From where the body starts to where it ends, in model space. Over `duration`, a gait's velocity."""
+        from engine_plugin.anatomy.travel import net_travel
+
         return net_travel(self)
 
     def with_markers(self, markers: Markers) -> "Clip":
         """A copy with more markers: `{"step": [0.1, 0.6], "hit": 0.4}`, or (name, time) pairs."""
-        return self._with(markers=self._checked([*self.markers, *self._checked(markers)]), _derived={})
+        return replaced(self, markers=self._checked([*self.markers, *self._checked(markers)]))
 
     def cut(self, name: str, start: float, end: float) -> "Clip":
         """The part from `start` to `end` seconds as a clip of its own, with the markers that lie in it."""
@@ -114,27 +113,15 @@ class Clip(Immutable):
     def bind(self, rig: Rig) -> "Clip":
         """The clip for another rig with the same joint names. Its `unmatched` lists what was lost."""
         if rig == self.rig:
-            return self._with(rig=rig)
-        channels, unmatched = bind_channels(self, rig)
-        return self._rekeyed(rig, channels)._with(unmatched=unmatched)
+            return on_rig(self, rig)
+        channels, unmatched = bind_channels(self.name, self.channels, self.rig, rig)
+        return replaced(rekeyed(self, rig, channels), unmatched=unmatched)
 
     def in_place(self, joint: Joint | None = None) -> "Clip":
         """A copy without the steady horizontal travel of `joint`, by default the one that moves the body."""
-        return self._rekeyed(self.rig, without_travel(self, joint))
+        from engine_plugin.anatomy.travel import without_travel
 
-    def _rekeyed(self, rig: Rig, channels: Iterable[Channel]) -> "Clip":
-        """Other keys under the same name, duration and markers."""
-        rate = self.frame_rate
-        return Clip(self.name, rig, channels, duration=self.duration, markers=self.markers, frame_rate=rate)
-
-    def _sample_many(self, times: Floats) -> dict[Path, Floats]:
-        """Per path, (times, joints or morphs, width) local values."""
-        rest = self.rig.rest_pose
-        at_rest = rest.translations, rest.rotations, rest.scales, rest.morph_weights[:, None]
-        local = {path: np.tile(row, (len(times), 1, 1)) for path, row in zip(WIDTHS, at_rest, strict=True)}
-        for group in self._curves:
-            local[group.path][:, group.targets] = group.evaluate(times)
-        return local
+        return rekeyed(self, self.rig, without_travel(self, joint))
 
     def _checked(self, markers: Markers) -> tuple[Marker, ...]:
         if isinstance(markers, Mapping):
@@ -157,6 +144,32 @@ class Clip(Immutable):
             limits.check_limit(rows * width, limits.MAX_CLIP_VALUES, "values in one clip")
 
 
+def rekeyed(clip: Clip, rig: Rig, channels: Iterable[Channel]) -> Clip:
+    """Other keys under the same name, duration and markers."""
+    rate = clip.frame_rate
+    return Clip(clip.name, rig, channels, duration=clip.duration, markers=clip.markers, frame_rate=rate)
+
+
+def sample_many(clip: Clip, times: Floats) -> dict[Path, Floats]:
+    """Per path, (times, joints or morphs, width) local values."""
+    rest = clip.rig.rest_pose
+    at_rest = rest.translations, rest.rotations, rest.scales, rest.morph_weights[:, None]
+    local = {path: np.tile(row, (len(times), 1, 1)) for path, row in zip(WIDTHS, at_rest, strict=True)}
+    for group in clip._curves:
+        local[group.path][:, group.targets] = group.evaluate(times)
+    return local
+
+
+def on_rig(clip: Clip, rig: Rig) -> Clip:
+    """The same keys on a rig that matches the clip's."""
+    return clip if clip.rig is rig else replaced(clip, rig=rig)
+
+
+def curves_of(clip: Clip) -> tuple[Curves, ...]:
+    """The keys as they are stored: channels of one kind, end to end."""
+    return clip._curves
+
+
 def _packed(rig: Rig, channels: Iterable[Channel | Curves]) -> tuple[Curves, ...]:
     by_target: dict[tuple[Path, int], Channel] = {}  # of two channels for one target, the later wins
     ready: list[Curves] = []
@@ -170,7 +183,7 @@ def _packed(rig: Rig, channels: Iterable[Channel | Curves]) -> tuple[Curves, ...
         if channel.interpolation not in INTERPOLATIONS:
             raise unknown_name("interpolation", channel.interpolation, INTERPOLATIONS)
         is_morph = channel.path == "morph"
-        for index in rig._morph_indices(channel.target) if is_morph else (rig.index(channel.target),):
+        for index in morph_indices(rig, channel.target) if is_morph else (rig.index(channel.target),):
             resolved = channel if index == channel.target else channel._replace(target=index)
             by_target[channel.path, index] = resolved
     groups: dict[tuple[str, str], list[Channel]] = {}

@@ -1,7 +1,6 @@
 """Keyframe curves: packed, checked and evaluated a whole kind at a time, since files hold thousands."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from itertools import accumulate
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats, Ints, float_array, frozen, in_xyzw_order
 from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.immutable import Immutable, replaced
 
 Path: TypeAlias = Literal["translation", "rotation", "scale", "morph"]
 Interpolation: TypeAlias = Literal["step", "linear", "cubic"]
@@ -30,7 +30,7 @@ class Channel(NamedTuple):
     tangents: ArrayLike | None = None  # "cubic" only: (keys, 2, width), slope in and out, per second
 
 
-class Curves:
+class Curves(Immutable):
     """Channels of one path and one interpolation, end to end in shared arrays. Targets are indices."""
 
     def __init__(
@@ -78,9 +78,7 @@ class Curves:
 
     def renumbered(self, places: Ints) -> "Curves":
         """The same keys, with `places[target]` in the place of each target."""
-        twin = copy(self)
-        twin.targets = frozen(places[self.targets].astype(np.int32))
-        return twin
+        return replaced(self, targets=frozen(places[self.targets].astype(np.int32)))
 
     def channels(self) -> Iterator[Channel]:
         for target, start, end in zip(self.targets.tolist(), self.starts, self.starts[1:], strict=False):

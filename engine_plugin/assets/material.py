@@ -107,3 +107,8 @@ class Material:
         for texture in (self.texture, self.emissive_texture, self.normal_texture):
             if not isinstance(texture, Texture | None):
                 raise ModelError(f"{what}: a texture must be a Texture, not {type(texture).__name__}")
+
+
+def encoded_file(texture: Texture) -> bytes | None:
+    """The PNG or JPEG file that its pixels came from, if that is known."""
+    return texture._encoded

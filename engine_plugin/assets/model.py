@@ -8,16 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine_plugin.assets import limits
-from engine_plugin.assets.anatomy.flesh import NO_FLESH, sample_flesh
 from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, frozen
-from engine_plugin.assets.clip import Clip, Clips
+from engine_plugin.assets.clip import Clip, Clips, on_rig
 from engine_plugin.assets.errors import ModelError, unknown_name
-from engine_plugin.assets.immutable import Immutable
+from engine_plugin.assets.immutable import Immutable, relabelled, replaced
 from engine_plugin.assets.mesh import Mesh
-from engine_plugin.assets.pose import Pose
 from engine_plugin.assets.quaternions import decompose
-from engine_plugin.assets.rig import Joint, Rig
-from engine_plugin.assets.skinning import bind_meshes, morphed_positions, skin_linear
+from engine_plugin.assets.rig import Joint, Pose, Rig, skin_of, with_skin
+from engine_plugin.assets.skinning import Binding, bind_meshes, morphed_positions, sample_skin, skin_linear
 
 KEY_TOLERANCE = 5e-5
 
@@ -34,7 +32,8 @@ class CollisionBox(NamedTuple):
 class Model(Immutable):
     """Everything that one file holds. It needs no GL, and any number of entities can share it.
 
-    `meshes` are `Mesh` or `trimesh.Trimesh` objects. Without a rig they are static scenery.
+    `meshes` are `Mesh` or `trimesh.Trimesh` objects. Without a rig they are static scenery. `rig` is left as
+    it is: `model.rig` is an equal one that also knows the extent of these meshes, such as soles and crown.
     """
 
     def __init__(
@@ -50,9 +49,8 @@ class Model(Immutable):
         if not isinstance(rig, Rig | None):
             raise TypeError(f"rig must be a Rig, not {rig!r}. For scenery, write Model(meshes=[...])")
         self.name = name
-        self.rig = Rig(["root"], [-1]) if rig is None else rig
+        rig = Rig(["root"], [-1]) if rig is None else rig
         self.meshes = tuple(mesh if isinstance(mesh, Mesh) else Mesh.from_trimesh(mesh) for mesh in meshes)
-        self.clips = Clips(self._own(clip) for clip in Clips(clips))
         self.warnings = tuple(warnings)  # what the reader had to leave out
         self._declared_boxes = tuple(
             CollisionBox(
@@ -66,15 +64,16 @@ class Model(Immutable):
         limits.check_limit(sum(len(m.positions) for m in self.meshes), limits.MAX_VERTICES, "vertices")
         limits.check_limit(sum(len(m.triangles) for m in self.meshes), limits.MAX_TRIANGLES, "triangles")
         for mesh in self.meshes:
-            if any(target.morph >= len(self.rig.morphs) for target in mesh.morph_targets):
-                raise ModelError(f"mesh {mesh.name!r} uses a morph beyond the rig's {len(self.rig.morphs)}")
+            if any(target.morph >= len(rig.morphs) for target in mesh.morph_targets):
+                raise ModelError(f"mesh {mesh.name!r} uses a morph beyond the rig's {len(rig.morphs)}")
         try:
-            self._binding = bind_meshes(self.rig, self.meshes)
+            self._binding = bind_meshes(rig, self.meshes)
         except IndexError as error:
             raise ModelError(f"a mesh's node: {error}") from None
-        if self.meshes and self.rig._flesh is NO_FLESH:
-            self.rig._flesh = sample_flesh(self.meshes, self._binding)
-        self._derived: dict[Any, Any] = {}  # what the runtime prepares from the model, freed with it
+        if self.meshes and not len(skin_of(rig).joints):
+            rig = with_skin(rig, sample_skin(self.meshes, self._binding))
+        self.rig = rig
+        self.clips = Clips(own_clip(rig, clip) for clip in Clips(clips))
 
     def __repr__(self) -> str:
         counts = f"{len(self.rig)} joints, {len(self.meshes)} parts, {len(self.clips)} clips"
@@ -150,7 +149,7 @@ class Model(Immutable):
         node = meshes[0].node
         matrix = np.eye(4) if node is None else self.rig.rest_pose.joint_matrix(node)
         rig = Rig(["root"], [-1], scales=decompose(matrix[None])[2])
-        own = (mesh._with(node=0, morph_targets=()) for mesh in meshes if mesh.node == node)
+        own = (replaced(mesh, node=0, morph_targets=()) for mesh in meshes if mesh.node == node)
         return Model(rig, own, name=part)
 
     def save(self, path: str | os.PathLike[str], *, tolerance: float = KEY_TOLERANCE) -> None:
@@ -166,12 +165,7 @@ class Model(Immutable):
     def with_roles(self, **roles: Joint | None) -> "Model":
         """A copy whose rig has these humanoid roles given by hand."""
         rig = self.rig.with_roles(**roles)
-        return self._with(rig=rig, clips=Clips(clip._with(rig=rig, _derived={}) for clip in self.clips))
-
-    def _own(self, clip: Clip) -> Clip:
-        if not clip.rig.matches(self.rig):
-            raise ModelError(f"clip {clip.name!r} was made for another rig: use clip.bind(rig) or retarget")
-        return clip if clip.rig is self.rig else clip._with(rig=self.rig, _derived={})
+        return relabelled(self, rig=rig, clips=Clips(on_rig(clip, rig) for clip in self.clips))
 
     def _posed_parts(self, pose: Pose) -> list[Floats]:
         palette = self.palette(pose)
@@ -179,3 +173,19 @@ class Model(Immutable):
             skin_linear(morphed_positions(mesh, pose.morph_weights), part, palette)
             for mesh, part in zip(self.meshes, self._binding.parts, strict=True)
         ]
+
+
+def own_clip(rig: Rig, clip: Clip) -> Clip:
+    """The clip as a model with this rig holds it."""
+    if not clip.rig.matches(rig):
+        raise ModelError(f"clip {clip.name!r} was made for another rig: use clip.bind(rig) or retarget")
+    return on_rig(clip, rig)
+
+
+def binding_of(model: Model) -> Binding:
+    return model._binding
+
+
+def declared_boxes(model: Model) -> tuple[CollisionBox, ...]:
+    """The collision boxes that the file or the caller gave."""
+    return model._declared_boxes

@@ -1,9 +1,15 @@
-"""Matching joint names across the decorations that exporters add."""
+"""What a joint can be called: a humanoid role, or a name with any decorations that exporters add."""
 
 import re
 from collections.abc import Sequence
 
 from engine_plugin.assets.errors import UnknownNameError
+
+_SIDED = ("shoulder", "upper_arm", "lower_arm", "hand", "upper_leg", "lower_leg", "foot", "toes")
+ROLES = (
+    *("hips", "spine", "chest", "upper_chest", "neck", "head"),
+    *(f"{side}_{part}" for side in ("left", "right") for part in _SIDED),
+)
 
 _NAMESPACE = re.compile(r"^.*[:|]")
 _PREFIX = re.compile(r"^(armature(\.?\d+)?_|mixamorig\d*_?)+(?=.)")

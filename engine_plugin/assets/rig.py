@@ -1,23 +1,24 @@
-"""A hierarchy of joints with a rest pose."""
+"""A hierarchy of joints, and a pose of it."""
 
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.assets import limits
-from engine_plugin.assets.anatomy.flesh import NO_FLESH
-from engine_plugin.assets.arrays import index_array
+from engine_plugin.assets import limits, quaternions
+from engine_plugin.assets.arrays import Floats, Ints, float_array, frozen, index_array
 from engine_plugin.assets.errors import ModelError, UnknownNameError, unknown_name
-from engine_plugin.assets.humanoid import ROLES, Humanoid
-from engine_plugin.assets.immutable import Immutable
-from engine_plugin.assets.names import NameMatcher
-from engine_plugin.assets.pose import Pose
+from engine_plugin.assets.immutable import Immutable, replaced
+from engine_plugin.assets.names import ROLES, NameMatcher
+from engine_plugin.assets.skin_sample import NO_SKIN, SkinSample
+
+if TYPE_CHECKING:
+    from engine_plugin.anatomy.humanoid import Humanoid
 
 Joint: TypeAlias = str | int  # a name, a humanoid role or an index
 
@@ -37,8 +38,6 @@ class Rig(Immutable):
     `bones` are the joints that the file calls a skeleton, by default all of them.
     `roles` overrides what `humanoid` finds; None takes a role away.
     """
-
-    _flesh = NO_FLESH  # set by the first model that gives the rig a mesh; no part of its identity
 
     def __init__(
         self,
@@ -75,8 +74,8 @@ class Rig(Immutable):
             np.ones((count, 3)) if scales is None else scales,
             [morph.weight for morph in self.morphs],
         )
-        self.declared_roles = MappingProxyType(dict(self._named_roles(roles or {})))
-        self._derived: dict[Any, Any] = {}  # what the runtime prepares from the rig, freed with it
+        self._declared_roles = dict(self._named_roles(roles or {}))
+        self._skin = NO_SKIN
 
     def __len__(self) -> int:
         return len(self.names)
@@ -94,31 +93,25 @@ class Rig(Immutable):
         """Whether both have the same joints, parents and morphs, so that they can share clips and meshes."""
         return self is other or self._structure == other._structure
 
+    @property
+    def declared_roles(self) -> Mapping[str, str | None]:
+        """The roles that the file or `with_roles` gave."""
+        return MappingProxyType(self._declared_roles)
+
     @cached_property
-    def humanoid(self) -> Humanoid:
+    def humanoid(self) -> "Humanoid":
         """Role to joint name, such as `rig.humanoid["left_upper_arm"]`."""
+        from engine_plugin.anatomy.humanoid import Humanoid
+
         return Humanoid(self)
 
     def with_roles(self, **roles: Joint | None) -> "Rig":
         """A copy in which these humanoid roles are given by hand. Their joints give up any earlier role."""
-        rest = self.rest_pose
         given = dict(self._named_roles(roles))
         kept = {
             role: name for role, name in self.declared_roles.items() if not name or name not in given.values()
         }
-        twin = Rig(
-            self.names,
-            self.parents,
-            rest.translations,
-            rest.rotations,
-            rest.scales,
-            morphs=self.morphs,
-            bones=self.bones.tolist(),
-            roles=kept | given,
-        )
-        if self._flesh is not NO_FLESH:
-            twin._flesh = self._flesh
-        return twin
+        return _variant(self, _declared_roles=kept | given)
 
     def index(self, joint: Joint) -> int:
         """The index of a joint. An exact name wins, then a role, then a name without exporter prefixes."""
@@ -145,17 +138,6 @@ class Rig(Immutable):
             raise IndexError(f"joint index {joint} is out of range for a rig of {len(self)} joints")
         return int(joint)
 
-    def _morph_indices(self, morph: str | int) -> list[int]:
-        """Every morph that has this name, or the one with this index."""
-        if isinstance(morph, str):
-            found = [index for index, known in enumerate(self.morphs) if known.name == morph]
-            if not found:
-                raise unknown_name("morph", morph, (known.name for known in self.morphs))
-            return found
-        if not isinstance(morph, int | np.integer) or not 0 <= morph < len(self.morphs):
-            raise IndexError(f"morph index {morph!r} is out of range for {len(self.morphs)} morphs")
-        return [int(morph)]
-
     def _named_roles(self, roles: Mapping[str, Joint | None]) -> Iterable[tuple[str, str | None]]:
         for role, joint in roles.items():
             if role not in ROLES:
@@ -177,3 +159,87 @@ class Rig(Immutable):
         arrays = (rest.translations, rest.rotations, rest.scales, rest.morph_weights, self.bones)
         roles = ascii(sorted(self.declared_roles.items())).encode()
         return hashlib.sha256(b"".join([self._structure, roles, *(a.tobytes() for a in arrays)])).digest()
+
+
+class Pose(Immutable):
+    """Each joint's translation, rotation and scale in its parent's space, and the morph weights."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        translations: ArrayLike,
+        rotations: ArrayLike,
+        scales: ArrayLike,
+        morph_weights: ArrayLike = (),
+    ) -> None:
+        count = len(rig)
+        self.rig = rig
+        self.translations = float_array(translations, (count, 3), "joint translations", np.float64)
+        given = float_array(rotations, (count, 4), "joint rotations", np.float64)
+        self.rotations = frozen(quaternions.unit_rotations(given))
+        self.scales = float_array(scales, (count, 3), "joint scales", np.float64)
+        self.morph_weights = float_array(morph_weights, (len(rig.morphs),), "morph weights", np.float64)
+
+    @cached_property
+    def matrices(self) -> Floats:
+        """(joints, 4, 4): every joint in model space."""
+        matrices = model_matrices(self.rig.parents, self.translations, self.rotations, self.scales)
+        if not np.isfinite(matrices).all():
+            raise ModelError("the joints' scales multiply to infinity")
+        return frozen(matrices)
+
+    def joint_matrix(self, joint: Joint) -> Floats:
+        """The joint's 4x4 matrix in model space."""
+        return np.array(self.matrices[self.rig.index(joint)])
+
+    def joint_position(self, joint: Joint) -> Floats:
+        """The joint's position in model space."""
+        return self.joint_matrix(joint)[:3, 3]
+
+
+def model_matrices(parents: Ints, translations: Floats, rotations: Floats, scales: Floats) -> Floats:
+    """Model-space matrices (..., joints, 4, 4) of local poses (..., joints, 3 or 4)."""
+    matrices = quaternions.compose(translations, rotations, scales)
+    ancestors = np.array(parents)
+    with np.errstate(over="ignore", invalid="ignore"):
+        while (pending := np.flatnonzero(ancestors >= 0)).size:  # each round doubles the depth covered
+            above = ancestors[pending]
+            matrices[..., pending, :, :] = matrices[..., above, :, :] @ matrices[..., pending, :, :]
+            ancestors[pending] = ancestors[above]
+    return matrices
+
+
+def morph_indices(rig: Rig, morph: str | int) -> list[int]:
+    """Every morph that has this name, or the one with this index."""
+    if isinstance(morph, str):
+        found = [index for index, known in enumerate(rig.morphs) if known.name == morph]
+        if not found:
+            raise unknown_name("morph", morph, (known.name for known in rig.morphs))
+        return found
+    if not isinstance(morph, int | np.integer) or not 0 <= morph < len(rig.morphs):
+        raise IndexError(f"morph index {morph!r} is out of range for {len(rig.morphs)} morphs")
+    return [int(morph)]
+
+
+def matcher_of(rig: Rig) -> NameMatcher:
+    return rig._matcher
+
+
+def identity_of(rig: Rig) -> bytes:
+    """A digest that equal rigs share. As a key it keeps no rig alive."""
+    return rig._identity
+
+
+def skin_of(rig: Rig) -> SkinSample:
+    """Empty, unless the rig is a model's. It does not count when rigs are compared."""
+    return rig._skin
+
+
+def with_skin(rig: Rig, skin: SkinSample) -> Rig:
+    return _variant(rig, _skin=skin)
+
+
+def _variant(rig: Rig, **changes: object) -> Rig:
+    twin = replaced(rig, **changes)
+    vars(twin)["rest_pose"] = replaced(rig.rest_pose, rig=twin)  # A pose refers back to its rig.
+    return twin

@@ -10,6 +10,9 @@ from engine_plugin.assets.arrays import Floats, Ints, frozen
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.mesh import Mesh, Skin
 from engine_plugin.assets.rig import Rig
+from engine_plugin.assets.skin_sample import NO_SKIN, SkinSample
+
+_SKIN_SAMPLES = 4000
 
 
 class PartBinding(NamedTuple):
@@ -134,3 +137,14 @@ def _rotations(linear: Floats) -> Floats:
     z = quaternions.normalize(np.cross(linear[..., 0], linear[..., 1]))
     turns = quaternions.from_matrix(np.stack([x, np.cross(z, x), z], axis=-1))
     return np.where((z**2).sum(axis=1, keepdims=True) > 0.5, turns, quaternions.IDENTITY)
+
+
+def sample_skin(meshes: Sequence[Mesh], binding: Binding) -> SkinSample:
+    step = 1 + sum(len(mesh.positions) for mesh in meshes) // _SKIN_SAMPLES
+    entries = np.concatenate([part.entries[::step, 0] for part in binding.parts])
+    points = np.concatenate([mesh.positions[::step] for mesh in meshes])
+    binds, joints = binding.inverse_binds[entries], binding.joints[entries]
+    local = np.einsum("vij,vj->vi", binds[:, :3, :3], points) + binds[:, :3, 3]
+    skin = max((mesh.skin for mesh in meshes if mesh.skin), key=lambda skin: len(skin.joints), default=None)
+    bound = (skin.joints, skin.inverse_binds) if skin else NO_SKIN[2:]
+    return SkinSample(frozen(joints[joints >= 0]), frozen(local[joints >= 0]), *bound)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine_plugin.assets.humanoid import ROLES
+from engine_plugin.assets.names import ROLES
 from engine_plugin.assets.rig import Morph, Rig
 
 _Table = dict[str, tuple[str | None, tuple[float, float, float]]]  # name: parent, place in model space

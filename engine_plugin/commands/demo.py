@@ -47,8 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from engine_plugin.demos.demo import Options
-    from engine_plugin.demos.runner import Setup, play
+    from engine_plugin.demos.support.demo import Options
+    from engine_plugin.demos.support.runner import Setup, play
 
     if args.scene not in SCENES:
         raise ValueError(f"--scene must be one of {', '.join(SCENES)}, not {args.scene!r}")

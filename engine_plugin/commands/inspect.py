@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from engine_plugin.assets.clip import curves_of
 from engine_plugin.assets.errors import ModelWarning
 from engine_plugin.assets.mesh import Mesh
-from engine_plugin.assets.model import Model
+from engine_plugin.assets.model import Model, declared_boxes
 from engine_plugin.commands.options import add_loading_options, loading_options
 from engine_plugin.formats.loading import load_model
 
@@ -65,8 +66,8 @@ def describe(model: Model) -> dict[str, Any]:
                 "name": clip.name,
                 "duration": clip.duration,
                 "travel": clip.travel.tolist(),
-                "channels": sum(len(group.targets) for group in clip._curves),
-                "keys": sum(len(group.times) for group in clip._curves),
+                "channels": sum(len(group.targets) for group in curves_of(clip)),
+                "keys": sum(len(group.times) for group in curves_of(clip)),
                 "markers": [marker._asdict() for marker in clip.markers],
             }
             for clip in model.clips
@@ -85,7 +86,7 @@ def describe(model: Model) -> dict[str, Any]:
             for mesh in model.meshes
         ],
         "collision_boxes": [
-            {**box._asdict(), "fitted": not model._declared_boxes} for box in model.collision_boxes
+            {**box._asdict(), "fitted": not declared_boxes(model)} for box in model.collision_boxes
         ],
         "warnings": list(model.warnings),
     }

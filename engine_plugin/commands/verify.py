@@ -14,13 +14,13 @@ import numpy as np
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.skinning import find_vertex
-from engine_plugin.canvas import scratch_world
 from engine_plugin.commands.options import add_clip_option, add_loading_options, loading_options
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.entities import skinned_vertices, spawn
 from engine_plugin.formats.loading import load_model
 from engine_plugin.plugin import Plugin, install
+from engine_plugin.render.canvas import scratch_world
 from engine_plugin.tables.style import Skinning
 from engine_plugin.window import open_window
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.model import Model
 from engine_plugin.bundled import bundled_character
-from engine_plugin.canvas import scratch_world
 from engine_plugin.commands.options import (
     PICTURES,
     add_clip_option,
@@ -16,6 +15,7 @@ from engine_plugin.commands.options import (
     whole_number,
 )
 from engine_plugin.formats.loading import load_model
+from engine_plugin.render.canvas import scratch_world
 from engine_plugin.window import has_display, open_window, screenshot
 
 _SIZE = 1280, 720
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from engine_plugin.demos.recording import save_image
+    from engine_plugin.demos.support.recording import save_image
 
     frames = whole_number(args.frames, "--frames")
     picture = output_file(args.screenshot, "--screenshot", *PICTURES)

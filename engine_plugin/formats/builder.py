@@ -12,9 +12,10 @@ from engine_plugin.assets import limits, quaternions
 from engine_plugin.assets.arrays import Ints, float_array
 from engine_plugin.assets.clip import Clip, Markers
 from engine_plugin.assets.curves import Channel, Curves
-from engine_plugin.assets.humanoid import ROLES
+from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.mesh import Mesh, Skin
 from engine_plugin.assets.model import CollisionBox, Model
+from engine_plugin.assets.names import ROLES
 from engine_plugin.assets.rig import Morph, Rig
 from engine_plugin.formats.collision import fit_box, is_collision_name
 from engine_plugin.formats.hierarchy import parents_first, unique_names, with_ancestors
@@ -103,7 +104,7 @@ class Builder:
             [] if self.is_baked else [name for name in (mesh.name, *other_names) if is_collision_name(name)]
         )
         if names:
-            self._colliders.append(mesh._with(name=names[0]))
+            self._colliders.append(replaced(mesh, name=names[0]))
         else:
             self._meshes.append(mesh)
 
@@ -180,7 +181,7 @@ class Builder:
             joints = [place[joint] for joint in mesh.skin.joints.tolist()]
             moved[mesh.skin] = Skin(joints, self.space.inverse_binds(mesh.skin.inverse_binds))
         node = None if mesh.node is None else place[int(mesh.node)]
-        return self.space.mesh(mesh)._with(node=node, skin=mesh.skin and moved[mesh.skin])
+        return replaced(self.space.mesh(mesh), node=node, skin=mesh.skin and moved[mesh.skin])
 
     def _clip(self, motion: Motion, rig: Rig, places: Ints) -> Clip:
         name, channels, duration, frame_rate, markers, curves = motion

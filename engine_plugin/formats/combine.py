@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from engine_plugin.anatomy.figure import LIMB_ROOTS
+from engine_plugin.anatomy.humanoid import role_joints
+from engine_plugin.anatomy.retarget import retarget
 from engine_plugin.assets import quaternions
-from engine_plugin.assets.anatomy.figure import LIMB_ROOTS
 from engine_plugin.assets.binding import bind_channels, match_joints
-from engine_plugin.assets.clip import Clip, Clips
+from engine_plugin.assets.clip import Clip, Clips, curves_of, rekeyed
 from engine_plugin.assets.errors import ModelError, ModelWarning
-from engine_plugin.assets.model import Model
-from engine_plugin.assets.retarget import retarget
+from engine_plugin.assets.immutable import relabelled, replaced
+from engine_plugin.assets.model import Model, declared_boxes, own_clip
 from engine_plugin.assets.rig import Rig
 from engine_plugin.assets.skinning import rest_skin
 from engine_plugin.formats.builder import Builder, Motion, Node
@@ -77,10 +79,10 @@ def _adopt(model: Model, clips: list[Clip]) -> tuple[Model, list[str]]:
                 f"{len(lost)} of its joints, such as {lost[0]!r}. "
                 "Only humanoids are retargeted: see model.with_roles"
             )
-    added = {clip.name: model._own(clip) for clip in clips}
+    added = {clip.name: own_clip(model.rig, clip) for clip in clips}
     kept = [added.pop(clip.name, clip) for clip in model.clips]
     note = f"{model.name!r} lacks these joints, so their keys were left out: {', '.join(lost)}"
-    return model._with(clips=Clips([*kept, *added.values()])), [note] if lost else []
+    return relabelled(model, clips=Clips([*kept, *added.values()])), [note] if lost else []
 
 
 def _needs_retarget(clip: Clip, target: Rig) -> bool:
@@ -90,14 +92,14 @@ def _needs_retarget(clip: Clip, target: Rig) -> bool:
         role in rig.humanoid for rig in (source, target) for role in ("hips", *LIMB_ROOTS)
     ):
         return False
-    body = sorted(source.humanoid._joints.values())
+    body = sorted(role_joints(source).values())
     try:
         matches = match_joints(source, target, body)
     except KeyError:  # an ambiguous name
         return True
     if len(matches) < len(body):
         return True
-    hips = source.humanoid._joints["hips"]
+    hips = role_joints(source)["hips"]
     limbs = [joint for joint in body if joint != hips]
     theirs, ours = (
         source.rest_pose.translations[limbs],
@@ -119,8 +121,8 @@ def _tips(rig: Rig) -> set[int]:
 
 
 def _named_motions(other: Model, model: Model) -> Iterator[Clip]:
-    keyed = [clip for clip in other.clips if clip._curves]
-    moving = [clip for clip in keyed if any(group.moving().size for group in clip._curves)] or keyed
+    keyed = [clip for clip in other.clips if curves_of(clip)]
+    moving = [clip for clip in keyed if any(group.moving().size for group in curves_of(clip))] or keyed
     if len(moving) == 1:  # Mixamo calls every clip "mixamo.com"
         yield moving[0].renamed(other.name)
         return
@@ -137,7 +139,7 @@ def _retargeted(clip: Clip, rig: Rig) -> Clip:
     """With the morphs, and the rotations of fingers and other joints whose names and axes agree."""
     moved = retarget(clip, rig)
     try:
-        bound = bind_channels(clip, rig)[0]
+        bound = bind_channels(clip.name, clip.channels, clip.rig, rig)[0]
         twins = match_joints(rig, clip.rig, list(range(len(rig))))
     except (ModelError, KeyError):
         return moved
@@ -147,21 +149,21 @@ def _retargeted(clip: Clip, rig: Rig) -> Clip:
         for joint, twin in twins.items()
         if ours[joint] @ theirs[twin] > _SAME_AXES and twins.get(rig.parents[joint]) == clip.rig.parents[twin]
     }
-    roles = set(rig.humanoid._joints.values())
-    ends = {rig.humanoid._joints.get(role) for role in ("left_hand", "right_hand", "head")}
+    roles = set(role_joints(rig).values())
+    ends = {role_joints(rig).get(role) for role in ("left_hand", "right_hand", "head")}
     below = set()
     for joint, parent in enumerate(rig.parents.tolist()):
         if joint in agreeing and joint not in roles and (parent in ends or parent in below):
             below.add(joint)
     extra = [c for c in bound if c.path == "morph" or (c.path == "rotation" and c.target in below)]
-    return clip._rekeyed(rig, [*extra, *moved.channels]) if extra else moved
+    return rekeyed(clip, rig, [*extra, *moved.channels]) if extra else moved
 
 
 def _with_helpers_of(model: Model, source: Rig) -> Model:
     """An FBX clip that stretches a joint unevenly has a helper below it, which the character's file lacks."""
     rig, rest = model.rig, model.rig.rest_pose
     helpers = [
-        j for j, name in enumerate(source.names) if name.endswith(HELPER_SUFFIX) and name not in rig._indices
+        j for j, name in enumerate(source.names) if name.endswith(HELPER_SUFFIX) and name not in rig.names
     ]
     if not helpers:
         return model
@@ -181,14 +183,14 @@ def _with_helpers_of(model: Model, source: Rig) -> Model:
     builder.morphs, builder.bones, builder.boxes = (
         list(rig.morphs),
         set(rig.bones.tolist()),
-        list(model._declared_boxes),
+        list(declared_boxes(model)),
     )
     builder.roles = {
         role: None if name is None else rig.index(name) for role, name in rig.declared_roles.items()
     }
     for mesh in model.meshes:
         skin = mesh.skin or (None if mesh.joints is None else rest_skin(rig))
-        builder.add_mesh(mesh._with(node=None if mesh.node is None else rig.index(mesh.node), skin=skin))
+        builder.add_mesh(replaced(mesh, node=None if mesh.node is None else rig.index(mesh.node), skin=skin))
     for clip in model.clips:
         builder.add_motion(Motion(clip.name, clip.channels, clip.duration, clip.frame_rate, clip.markers))
-    return builder.build()._with(name=model.name, warnings=model.warnings)
+    return replaced(builder.build(), name=model.name, warnings=model.warnings)

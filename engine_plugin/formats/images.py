@@ -7,6 +7,7 @@ import numpy as np
 
 from engine_plugin.assets.arrays import frozen
 from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.material import Texture
 from engine_plugin.formats.source import Source, UnreadableError
 
@@ -52,8 +53,8 @@ def with_alpha_of(texture: Texture, cutout: Texture) -> Texture:
         return texture
     has_alpha = cutout.pixels[..., 3].min() < 255
     alpha = Image.fromarray(cutout.pixels[..., 3 if has_alpha else 1]).resize(texture.pixels.shape[1::-1])
-    return texture._with(
-        pixels=frozen(np.dstack([texture.pixels[..., :3], np.asarray(alpha)])), _encoded=None
+    return replaced(
+        texture, pixels=frozen(np.dstack([texture.pixels[..., :3], np.asarray(alpha)])), _encoded=None
     )
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats, float_array
 from engine_plugin.assets.curves import Channel
+from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.mesh import Mesh, MorphTarget
 from engine_plugin.assets.model import CollisionBox
 
@@ -74,7 +75,8 @@ class Space(NamedTuple):
             MorphTarget(morph, mapped(positions, linear), mapped(normals, turn[:3, :3]))
             for morph, positions, normals in mesh.morph_targets
         ]
-        return mesh._with(
+        return replaced(
+            mesh,
             positions=mapped(mesh.positions, linear),
             normals=mapped(mesh.normals, turn[:3, :3]),
             tangents=mapped(mesh.tangents, turn),

@@ -3,9 +3,9 @@
 import math
 from typing import TypeAlias
 
-from engine_plugin.kernels.compiling import Doubles, compiled, inlined
-from engine_plugin.kernels.memory import Address
 from engine_plugin.kernels.records import transform_at
+from engine_plugin.kernels.runtime.compiling import Doubles, compiled, inlined
+from engine_plugin.kernels.runtime.memory import Address
 
 Vector: TypeAlias = tuple[float, float, float]
 Quaternion: TypeAlias = tuple[float, float, float, float]

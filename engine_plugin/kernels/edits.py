@@ -1,10 +1,10 @@
 """Weighted edits of one joint, and the same read or edit for many skeletons."""
 
 from engine_plugin.kernels.algebra import Quaternion, about, unit_rotation
-from engine_plugin.kernels.compiling import Doubles, Longs, compiled, kernel
 from engine_plugin.kernels.joints import read_local, read_placed, space_frame, turn, write_local
-from engine_plugin.kernels.memory import Address, doubles_at
 from engine_plugin.kernels.records import ROTATION
+from engine_plugin.kernels.runtime.compiling import Doubles, Longs, compiled, kernel
+from engine_plugin.kernels.runtime.memory import Address, doubles_at
 
 
 @compiled

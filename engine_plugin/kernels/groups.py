@@ -1,9 +1,9 @@
 """Finding a group of a local pose. records.py describes the layout."""
 
-from engine_plugin.kernels.compiling import Singles, inlined
-from engine_plugin.kernels.memory import CACHE_LINE, Address, prefetch, singles_at
 from engine_plugin.kernels.records import LAST_BIT, VECTOR_GROUP, SkeletonRecord, rig_at
-from engine_plugin.kernels.simd import LANES
+from engine_plugin.kernels.runtime.compiling import Singles, inlined
+from engine_plugin.kernels.runtime.memory import CACHE_LINE, Address, prefetch, singles_at
+from engine_plugin.kernels.runtime.simd import LANES
 
 
 @inlined

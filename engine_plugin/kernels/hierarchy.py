@@ -1,8 +1,6 @@
 """From local poses to skinning palettes. A 3x4 matrix is one vector: three rows and four spare lanes."""
 
-from engine_plugin.kernels.compiling import Singles, Table, inlined, kernel
 from engine_plugin.kernels.groups import find_group
-from engine_plugin.kernels.memory import CACHE_LINE, Address, longs_at, prefetch, singles_at
 from engine_plugin.kernels.records import (
     AHEAD,
     PALETTE,
@@ -14,7 +12,9 @@ from engine_plugin.kernels.records import (
     rig_at,
     skeleton_at,
 )
-from engine_plugin.kernels.simd import LANES, Lanes, load, load_row, shuffler, splat, store
+from engine_plugin.kernels.runtime.compiling import Singles, Table, inlined, kernel
+from engine_plugin.kernels.runtime.memory import CACHE_LINE, Address, longs_at, prefetch, singles_at
+from engine_plugin.kernels.runtime.simd import LANES, Lanes, load, load_row, shuffler, splat, store
 
 # The scratch array holds each block's local matrices, and then one model-space matrix per slot.
 # Within a block, row r of joint j starts at r * LOCAL_ROW + 4 * j.

@@ -17,11 +17,11 @@ from engine_plugin.kernels.algebra import (
     unit_rotation,
     world_placement,
 )
-from engine_plugin.kernels.compiling import Doubles, compiled, inlined, kernel
 from engine_plugin.kernels.groups import find_group, group_bit, group_start
-from engine_plugin.kernels.memory import Address, longs_at, singles_at
 from engine_plugin.kernels.records import LAST_BIT, ROTATION, SCALE, TRANSLATION, rig_at, skeleton_at
-from engine_plugin.kernels.simd import LANES, load, store
+from engine_plugin.kernels.runtime.compiling import Doubles, compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Address, longs_at, singles_at
+from engine_plugin.kernels.runtime.simd import LANES, load, store
 
 JOINT_SPACE, PARENT_SPACE, MODEL_SPACE, WORLD_SPACE = range(4)
 

@@ -5,8 +5,8 @@ A local pose is a run of groups. A group holds one property of 16 joints, a comp
 next B scales, and the rest hold 16 morph weights each, in their x. All but rotations have three components.
 """
 
-from engine_plugin.kernels.memory import Address, Record, accessor, record
-from engine_plugin.kernels.simd import LANES
+from engine_plugin.kernels.runtime.memory import Address, Record, accessor, record
+from engine_plugin.kernels.runtime.simd import LANES
 
 ROTATION, TRANSLATION, SCALE, MORPH = range(4)
 ROTATION_GROUP, VECTOR_GROUP = 4 * LANES, 3 * LANES  # floats

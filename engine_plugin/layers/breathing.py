@@ -2,13 +2,14 @@
 
 import math
 
+from engine_plugin.anatomy.humanoid import role_joints
 from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Rig
-from engine_plugin.kernels.compiling import Table
 from engine_plugin.kernels.layers.breathing import BreathRecord, breathe
+from engine_plugin.kernels.runtime.compiling import Table
 from engine_plugin.layers.layer import Layer, Plan, Setting
 from engine_plugin.layers.pivots import Pivots, pinned_children
-from engine_plugin.tables.derived import derived
 
 # Radians of forward pitch at a full breath.
 _PITCHES = {"spine": 0.015, "chest": 0.025, "left_shoulder": 0.025, "right_shoulder": 0.025, "neck": -0.02}
@@ -70,7 +71,7 @@ class Breathing(Breather):
 
 
 def _plan(rig: Rig) -> Pivots:
-    pitches = {rig.humanoid._joints[role]: pitch for role, pitch in breath_pitches(rig).items()}
+    pitches = {role_joints(rig)[role]: pitch for role, pitch in breath_pitches(rig).items()}
     if not pitches:
         rig.humanoid.require("spine", "chest", user="Breathing")
     free = {joint: pinned_children(rig, joint) is not None for joint in pitches}

@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Rig
-from engine_plugin.kernels.compiling import Doubles, Table
 from engine_plugin.kernels.layers.feet import SAMPLES, FeetRecord, find_feet, place_feet
+from engine_plugin.kernels.runtime.compiling import Doubles, Table
+from engine_plugin.layers.ik_chains import Legs
 from engine_plugin.layers.layer import Layer, Plan, Setting
-from engine_plugin.layers.limbs import Legs
-from engine_plugin.tables.derived import derived
 
 Ground: TypeAlias = Callable[[Any, Any], Any]
 

@@ -8,7 +8,7 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import rotate
 from engine_plugin.kernels.layers.walking import LONGEST_STRIDE, PHASES, STANCE, STRIDES
-from engine_plugin.layers.mannequin import FORWARD, LEFT, SIGNS, UP, Turns, chained, pitch, roll, yaw
+from engine_plugin.layers.poser import FORWARD, LEFT, SIGNS, UP, Turns, chained, pitch, roll, yaw
 from engine_plugin.layers.standing import ELBOW_BEND, TOE_OUT, Standing
 
 _ORDINARY_STRIDE = 1.6  # leg lengths
@@ -28,7 +28,7 @@ class Gait:
     """Arrays have a value for each row of the table that kernels/layers/walking.py describes."""
 
     def __init__(self, standing: Standing) -> None:
-        self._standing, self._body = standing, standing.mannequin
+        self._standing, self._body = standing, standing.poser
         self._leg = self._body.body.leg_length
         self._rolls = all(
             f"{side}_{part}" in self._body.body for side in SIGNS for part in ("foot", "lower_leg")

@@ -1,14 +1,14 @@
 """A relaxed stance for a character that plays nothing."""
 
+from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Rig
-from engine_plugin.kernels.compiling import Table
 from engine_plugin.kernels.layers.stance import MOST_SWAY, IdleRecord, stand
-from engine_plugin.kernels.workers import thread_scratch
+from engine_plugin.kernels.runtime.compiling import Table
+from engine_plugin.kernels.runtime.workers import thread_scratch
 from engine_plugin.layers.breathing import Breather
 from engine_plugin.layers.layer import Plan, Setting
-from engine_plugin.layers.mannequin import Mannequin, PoseTable
+from engine_plugin.layers.poser import Poser, PoseTable
 from engine_plugin.layers.standing import Standing
-from engine_plugin.tables.derived import derived
 
 
 class Stance(Breather):
@@ -38,7 +38,7 @@ class Idle(Stance):
     _RECORD = IdleRecord
 
     def _prepare(self, rig: Rig) -> Plan:
-        return derived(rig, Idle, lambda: PoseTable(rig, Standing(Mannequin(rig, "Idle")).rows()))
+        return derived(rig, Idle, lambda: PoseTable(rig, Standing(Poser(rig, "Idle")).rows()))
 
     def _run(self, table: Table, dt: float) -> None:
         stand(table, dt, thread_scratch())

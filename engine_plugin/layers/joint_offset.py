@@ -5,16 +5,17 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine_plugin.anatomy.humanoid import figure_of, joint_index
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import as_quaternion, as_vector, finite
+from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.components.skeleton import TURN_SPACES, TurnSpace, space_code
 from engine_plugin.components.transform import _as_scale
-from engine_plugin.kernels.compiling import Table
 from engine_plugin.kernels.layers.offsets import OffsetRecord, SpotRecord, offset_joints
-from engine_plugin.kernels.memory import address_of
+from engine_plugin.kernels.runtime.compiling import Table
+from engine_plugin.kernels.runtime.memory import address_of
 from engine_plugin.layers.layer import Layer, Plan
-from engine_plugin.tables.derived import derived
 from engine_plugin.tables.rig_table import rig_table
 
 
@@ -118,7 +119,7 @@ class JointOffset(Layer):
         self._record.override = bool(override)
 
     def _prepare(self, rig: Rig) -> Plan:
-        joint = rig.humanoid._index(self._joint, "JointOffset")
+        joint = joint_index(rig, self._joint, "JointOffset")
         return derived(rig, (JointOffset, joint, self._space), lambda: _Spot(rig, joint, self._space))
 
     def _run(self, table: Table, dt: float) -> None:
@@ -128,6 +129,6 @@ class JointOffset(Layer):
 class _Spot:
     def __init__(self, rig: Rig, joint: int, space: TurnSpace) -> None:
         self._table = rig_table(rig)
-        axes = quaternions.from_matrix(rig.humanoid._figure.frame if space == "character" else np.eye(3))
+        axes = quaternions.from_matrix(figure_of(rig).frame if space == "character" else np.eye(3))
         self._record = SpotRecord(joint, TURN_SPACES[space], address_of(self._table.rest_skeleton), *axes)
         self.address = address_of(self._record)

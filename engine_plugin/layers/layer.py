@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import LARGEST, as_vector, finite
 from engine_plugin.assets.rig import Rig
-from engine_plugin.kernels.compiling import Table
 from engine_plugin.kernels.layers.common import PlainRecord, Weighted
-from engine_plugin.kernels.memory import Address
+from engine_plugin.kernels.runtime.compiling import Table
+from engine_plugin.kernels.runtime.memory import Address
 
 if TYPE_CHECKING:
-    from engine_plugin.components.skeleton_batch import LayerBatch
+    from engine_plugin.layers.batch import LayerBatch
 
 # Where to report a change: the set of entities that a system will look at again, and the entity.
 Watcher: TypeAlias = tuple[dict[int, None], int]

@@ -6,17 +6,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine_plugin.anatomy.humanoid import figure_of, joint_index, role_joints, t_pose_of
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.components.transform import ORIGIN
-from engine_plugin.kernels.compiling import Table
-from engine_plugin.kernels.layers.look_at import LookRecord, NeckRecord, look
-from engine_plugin.kernels.memory import address_of
+from engine_plugin.kernels.layers.look_at import GazeRecord, NeckRecord, look
+from engine_plugin.kernels.runtime.compiling import Table
+from engine_plugin.kernels.runtime.memory import address_of
 from engine_plugin.layers.layer import Plan, Setting
 from engine_plugin.layers.pivots import Pivots, own_axis, pinned_children
 from engine_plugin.layers.targets import Aiming, Target
-from engine_plugin.tables.derived import derived
 
 _SHARES = {"spine": 0.08, "chest": 0.12, "upper_chest": 0.1, "neck": 0.25, "head": 0.45}
 _WIDEST = math.radians(179)
@@ -30,7 +31,7 @@ class LookAt(Aiming):
     with its share or all alike. Its last joint looks, and faces the model's forward at rest.
     """
 
-    _RECORD = LookRecord
+    _RECORD = GazeRecord
     smoothing = Setting(0)
 
     def __init__(
@@ -79,14 +80,14 @@ class LookAt(Aiming):
 
     def _chosen(self, rig: Rig) -> dict[int, float]:
         if self._shares is not None:
-            return {rig.humanoid._index(joint, "LookAt"): share for joint, share in self._shares}
+            return {joint_index(rig, joint, "LookAt"): share for joint, share in self._shares}
         body = rig.humanoid
         try:
             body.require("head", user="LookAt")
         except ValueError as error:
             raise ValueError(f'{error}, or pass LookAt(joints=["...", "..."])') from None
-        lineage = body._figure.puppet.lineage(body._joints["head"])
-        found = {body._joints[role]: share for role, share in _SHARES.items() if role in body}
+        lineage = figure_of(rig).kinematics.lineage(role_joints(rig)["head"])
+        found = {role_joints(rig)[role]: share for role, share in _SHARES.items() if role in body}
         return {
             j: share for j, share in found.items() if j in lineage and pinned_children(rig, j) is not None
         }
@@ -98,11 +99,11 @@ class LookAt(Aiming):
 class _Neck:
     def __init__(self, rig: Rig, shares: dict[int, float]) -> None:
         body, head = rig.humanoid, max(shares)
-        puppet = body._figure.puppet
-        chain = puppet.lineage(head)[::-1]
-        for stray in shares.keys() - chain:
+        kinematics = figure_of(rig).kinematics
+        chain = kinematics.lineage(head)[::-1]
+        for outside in shares.keys() - chain:
             raise ValueError(
-                f"LookAt needs one chain, but {rig.names[head]!r} is not under {rig.names[stray]!r}"
+                f"LookAt needs one chain, but {rig.names[head]!r} is not under {rig.names[outside]!r}"
             )
         amounts = {joint: shares.get(joint, 0.0) / sum(shares.values()) for joint in chain}
         self._pivots = Pivots(rig, amounts)
@@ -110,13 +111,13 @@ class _Neck:
         axes = np.column_stack([own_axis(rig, head, axis) for axis in (body.left, body.up, body.forward)])
         parent = rig.rest_pose.matrices[chain[-2], :3, :3] if len(chain) > 1 else np.eye(3)
         volume = float(np.linalg.det(parent)) or 1.0
-        upright = body._stance.positions if body._figure.whole else puppet.rest
+        upright = t_pose_of(rig).positions if figure_of(rig).whole else kinematics.rest
         lever = sum(amount * (upright[head] - upright[joint]) for joint, amount in amounts.items())
         self._record = NeckRecord(
             self._pivots.address,
             math.copysign(1, volume),
             chain.index(min(shares)),
             *quaternions.from_matrix(axes),
-            *(lever @ body._figure.frame / abs(volume) ** (1 / 3)),
+            *(lever @ figure_of(rig).frame / abs(volume) ** (1 / 3)),
         )
         self.address = address_of(self._record)

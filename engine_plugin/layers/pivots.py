@@ -4,37 +4,36 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from engine_plugin.assets.anatomy.stance import CARRIERS
+from engine_plugin.anatomy.humanoid import figure_of, role_joints, t_pose_of
+from engine_plugin.anatomy.t_pose import CARRIERS
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.layers.pivots import PivotRecord
-from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
 
 
 def own_axis(rig: Rig, joint: int, axis: Floats) -> Floats:
     """An axis of the standing character, given in model space, as an axis of turns in the joint's own."""
-    body = rig.humanoid
     return rest_axis(
-        rig, joint, rotate(inverse(body._stance.turns[joint]), axis) if body._figure.whole else axis
+        rig, joint, rotate(inverse(t_pose_of(rig).turns[joint]), axis) if figure_of(rig).whole else axis
     )
 
 
 def rest_axis(rig: Rig, joint: int, axis: Floats) -> Floats:
     """The same for an axis of the rest pose."""
-    turned = rig.humanoid._figure.puppet.local_rotation(joint, np.append(axis, 0.0), IDENTITY)
+    turned = figure_of(rig).kinematics.local_rotation(joint, np.append(axis, 0.0), IDENTITY)
     return multiply(inverse(rig.rest_pose.rotations[joint]), turned)[:3]
 
 
 def pinned_children(rig: Rig, joint: int) -> list[int] | None:
     """The children that lead to limbs which this joint should not move. None, if no choice will do."""
-    body = rig.humanoid
-    role = next((role for role, found in body._joints.items() if found == joint), None)
+    role = next((role for role, found in role_joints(rig).items() if found == joint), None)
     if role is None:
         return []
     carried: dict[int, set[bool]] = {}
-    for other, member in body._joints.items():
-        lineage = body._figure.puppet.lineage(member)
+    for other, member in role_joints(rig).items():
+        lineage = figure_of(rig).kinematics.lineage(member)
         if joint in lineage[1:]:
             belongs = role in CARRIERS[other] and not other.endswith(("leg", "foot", "toes"))
             carried.setdefault(lineage[lineage.index(joint) - 1], set()).add(belongs)

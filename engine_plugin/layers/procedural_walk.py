@@ -3,18 +3,18 @@
 import numpy as np
 
 from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Rig
-from engine_plugin.kernels.compiling import Table
 from engine_plugin.kernels.layers.walking import GaitRecord, WalkRecord, walk
-from engine_plugin.kernels.memory import address_of
-from engine_plugin.kernels.workers import thread_scratch
+from engine_plugin.kernels.runtime.compiling import Table
+from engine_plugin.kernels.runtime.memory import address_of
+from engine_plugin.kernels.runtime.workers import thread_scratch
 from engine_plugin.layers.gait import Gait
 from engine_plugin.layers.idle import Stance
+from engine_plugin.layers.ik_chains import Legs
 from engine_plugin.layers.layer import Plan
-from engine_plugin.layers.limbs import Legs
-from engine_plugin.layers.mannequin import Mannequin, PoseTable
+from engine_plugin.layers.poser import Poser, PoseTable
 from engine_plugin.layers.standing import Standing
-from engine_plugin.tables.derived import derived
 
 
 class ProceduralWalk(Stance):
@@ -57,7 +57,7 @@ class ProceduralWalk(Stance):
 
 class _Steps:
     def __init__(self, rig: Rig) -> None:
-        standing = Standing(Mannequin(rig, "ProceduralWalk"))
+        standing = Standing(Poser(rig, "ProceduralWalk"))
         gait = Gait(standing)
         self._poses = PoseTable(rig, np.concatenate([standing.rows(), gait.rows()]))
         self._legs = Legs(rig, "ProceduralWalk")

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.assets.anatomy.vectors import length
+from engine_plugin.anatomy.humanoid import figure_of, joint_index
+from engine_plugin.anatomy.vectors import length
 from engine_plugin.assets.arrays import Floats, float_array
+from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.components.transform import ORIGIN
-from engine_plugin.kernels.compiling import Table
 from engine_plugin.kernels.layers import springs
-from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.compiling import Table
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
 from engine_plugin.layers.layer import Layer, Plan, Setting, VectorSetting
-from engine_plugin.tables.derived import derived
 
 _KEPT = springs.BONE  # numbers of a bone's state that last from tick to tick
 
@@ -88,12 +89,12 @@ class _Chain:
 
 
 def _measure(rig: Rig, roots: tuple[Joint, ...]) -> Buffer:
-    figure = rig.humanoid._figure
-    joints = sorted({j for root in roots for j in figure.below(rig.humanoid._index(root, "SpringChain"))})
+    figure = figure_of(rig)
+    joints = sorted({j for root in roots for j in figure.below(joint_index(rig, root, "SpringChain"))})
     rows: dict[int, int] = {}  # by joint, the row of its bone or of the nearest above it
     bones: list[list[float]] = []
     for joint in joints:
-        above, span = rows.get(figure.puppet.parents[joint], -1), _span(rig, joint)
+        above, span = rows.get(figure.kinematics.parents[joint], -1), _span(rig, joint)
         rows[joint] = above
         if length(span) > 1e-6 * rig.humanoid.size:
             along = length(span) + (bones[above][springs.ALONG] if above >= 0 else 0)
@@ -114,12 +115,14 @@ def _measure(rig: Rig, roots: tuple[Joint, ...]) -> Buffer:
 
 def _span(rig: Rig, joint: int) -> Floats:
     """From a joint to the tip of its bone, in model space at rest."""
-    figure = rig.humanoid._figure
+    figure = figure_of(rig)
     start = figure.rest[joint]
     if children := figure.children[joint]:
         return np.asarray(figure.rest[children].mean(axis=0) - start)
-    flesh = figure.flesh[figure.flesh_of(joint)]
-    onward = start - figure.rest[figure.puppet.parents[joint]]
-    if len(flesh) > 3 and length(centre := flesh.mean(axis=0) - start) > 0.2 * length(np.ptp(flesh, axis=0)):
+    skin_points = figure.skin_points[figure.skin_rows(joint)]
+    onward = start - figure.rest[figure.kinematics.parents[joint]]
+    if len(skin_points) > 3 and length(centre := skin_points.mean(axis=0) - start) > 0.2 * length(
+        np.ptp(skin_points, axis=0)
+    ):
         return np.asarray(2 * centre)
     return np.asarray(onward)

@@ -8,12 +8,12 @@ from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
 from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS
 from engine_plugin.layers.breathing import breath_pitches
-from engine_plugin.layers.mannequin import (
+from engine_plugin.layers.poser import (
     FORWARD,
     LEFT,
     SIGNS,
     UP,
-    Mannequin,
+    Poser,
     Turns,
     chained,
     pitch,
@@ -32,8 +32,8 @@ _WIDEST_STANCE = 0.14  # of a foot from under its hip, in leg lengths
 
 
 class Standing:
-    def __init__(self, mannequin: Mannequin) -> None:
-        self.mannequin = mannequin
+    def __init__(self, poser: Poser) -> None:
+        self.poser = poser
         self.ankles = {side: self._ankle(side) for side in SIGNS}
         self._drop = self._arm_drop()
 
@@ -51,29 +51,29 @@ class Standing:
 
     def relaxed_hand(self, side: str, hand: Floats) -> Turns:
         """The turns of a hand and of its fingers, which curl a little, and the more the smaller they are."""
-        stance, frame = self.mannequin.stance, self.mannequin.figure.frame
+        t_pose, frame = self.poser.t_pose, self.poser.figure.frame
         turns: Turns = {f"{side}_hand": hand}
-        for (owner, digit, knuckle), (joint, flat) in stance.digits.items():
+        for (owner, digit, knuckle), (joint, flat) in t_pose.digits.items():
             if owner == side and digit:
-                *axis, w = multiply(flat, inverse(stance.turns[joint]))
+                *axis, w = multiply(flat, inverse(t_pose.turns[joint]))
                 curl = roll(-SIGNS[side] * _FINGER_CURLS[knuckle] * (0.85 + 0.12 * digit))
                 turns[joint] = chained(hand, curl, np.append(axis @ frame, w))
         return turns
 
     def _arm_drop(self) -> float:
         """The usual angle, or less for the long, stiff arms of a toy that would dig into the ground."""
-        body = self.mannequin
+        body = self.poser
         if "left_lower_arm" in body.body:
             return ARM_DROP
         shoulder = body.at("left_upper_arm")
-        arm = body.flesh("left_upper_arm") - shoulder
+        arm = body.skin_points("left_upper_arm") - shoulder
         for drop in np.linspace(ARM_DROP, _LEAST_ARM_DROP, 5).tolist():
-            if shoulder[1] + rotate(roll(-drop), arm)[:, 1].min(initial=0) > body.stance.ground:
+            if shoulder[1] + rotate(roll(-drop), arm)[:, 1].min(initial=0) > body.t_pose.ground:
                 break
         return float(drop)
 
     def _poses(self, breath: Floats, sway: Floats) -> Floats:
-        body = self.mannequin
+        body = self.poser
         pitches = breath_pitches(body.rig)
         turns: Turns = {}
         lean = 0.0
@@ -101,13 +101,13 @@ class Standing:
 
     def headroom(self, side: str, span: Floats) -> Floats:
         """How far a hip can rise, with its ankle at `span` from it, before the leg is all but straight."""
-        leg = self.mannequin.legs[side]
+        leg = self.poser.legs[side]
         squared = leg.thigh**2 + leg.shin**2 + 2 * leg.thigh * leg.shin * math.cos(_KNEE_BEND)
         return np.asarray(np.sqrt(np.maximum(squared - span[:, 0] ** 2 - span[:, 2] ** 2, 0)) + span[:, 1])
 
     def _ankle(self, side: str) -> Floats:
         """Under the hip, and as far out as the rest pose has it, where that pose is a stance at all."""
-        body, leg = self.mannequin, self.mannequin.legs[side]
+        body, leg = self.poser, self.poser.legs[side]
         if body.figure.posed or "left_foot" not in body.body or "right_foot" not in body.body:
             return leg.ankle
         wider = (body.figure.across("foot") - body.figure.across("upper_leg")) @ body.figure.left / 2

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import as_vector
 from engine_plugin.components.transform import Transform
+from engine_plugin.ecs.links import Link
 from engine_plugin.kernels.layers.spaces import FOLLOWED, NOTHING, POINT
 from engine_plugin.layers.layer import Layer, VectorSetting
-from engine_plugin.layers.links import Link
 
 Target: TypeAlias = ArrayLike | int | Transform | None
 

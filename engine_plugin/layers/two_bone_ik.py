@@ -5,15 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.assets.humanoid import ROLES
+from engine_plugin.anatomy.humanoid import figure_of, joint_index, role_joints
+from engine_plugin.assets.immutable import derived
+from engine_plugin.assets.names import ROLES
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.components.transform import ORIGIN
-from engine_plugin.kernels.compiling import Table
-from engine_plugin.kernels.layers.limbs import ReachRecord, reach
+from engine_plugin.kernels.layers.two_bone import ReachRecord, reach
+from engine_plugin.kernels.runtime.compiling import Table
+from engine_plugin.layers.ik_chains import LIMB_ROLES, IKChain, humanoid_chain
 from engine_plugin.layers.layer import Plan
-from engine_plugin.layers.limbs import LIMB_ROLES, Limb, humanoid_limb
 from engine_plugin.layers.targets import Aiming, Target
-from engine_plugin.tables.derived import derived
 
 
 class TwoBoneIK(Aiming):
@@ -65,24 +66,24 @@ class TwoBoneIK(Aiming):
         reach(table, dt)
 
 
-def _limb(rig: Rig, chain: tuple[Joint, ...]) -> Limb:
+def _limb(rig: Rig, chain: tuple[Joint, ...]) -> IKChain:
     body = rig.humanoid
     # A role stays as it is, since a limb can reach without a hand or foot.
     parts = [part if part in ROLES and part not in rig.names else rig.index(part) for part in chain]
     for roles in LIMB_ROLES:
         pairs = zip(parts[::-1], roles[::-1], strict=False)
-        if all(part in (role, body._joints.get(role)) for part, role in pairs):
+        if all(part in (role, role_joints(rig).get(role)) for part, role in pairs):
             if isinstance(parts[-1], int) and not all(role in body for role in roles):
                 break
             body.require(*roles[:2], user="TwoBoneIK")
-            if body._joints[roles[0]] in body._figure.puppet.lineage(body._joints[roles[1]]):
-                return humanoid_limb(rig, roles)
-    joints = [body._index(joint, "TwoBoneIK") for joint in chain]
-    lineage = body._figure.puppet.lineage(joints[-1])
+            if role_joints(rig)[roles[0]] in figure_of(rig).kinematics.lineage(role_joints(rig)[roles[1]]):
+                return humanoid_chain(rig, roles)
+    joints = [joint_index(rig, joint, "TwoBoneIK") for joint in chain]
+    lineage = figure_of(rig).kinematics.lineage(joints[-1])
     if len(joints) == 1:
         joints = lineage[2::-1]
     if len(set(joints)) < 3 or joints != sorted(joints) or not set(joints) <= set(lineage):
         names = ", ".join(repr(rig.names[joint]) for joint in joints)
         raise ValueError(f"TwoBoneIK needs three joints, each under the one before, not {names}")
     upper, lower, end = joints
-    return Limb(rig, upper, lower, end)
+    return IKChain(rig, upper, lower, end)

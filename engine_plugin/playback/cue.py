@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, TypeAlias
 
 from engine_plugin.assets.clip import Clip
-from engine_plugin.assets.pose import Pose
+from engine_plugin.assets.rig import Pose
 from engine_plugin.kernels.records import LOOP, ONCE, PING_PONG
 from engine_plugin.tables.mask_table import MaskTable
 

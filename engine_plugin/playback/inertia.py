@@ -9,10 +9,10 @@ from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels import records
-from engine_plugin.kernels.blending import blend_poses
-from engine_plugin.kernels.control import CONTROLLED, mix_spaces
-from engine_plugin.kernels.memory import Buffer, address_of
-from engine_plugin.kernels.simd import LANES
+from engine_plugin.kernels.playback.blending import blend_poses
+from engine_plugin.kernels.playback.control import CONTROLLED, mix_spaces
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.simd import LANES
 from engine_plugin.playback.mixer import Mixer
 from engine_plugin.tables.clip_table import ClipTable
 from engine_plugin.tables.rig_table import RigTable, rig_table

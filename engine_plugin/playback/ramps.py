@@ -2,8 +2,8 @@
 
 import math
 
-from engine_plugin.kernels.memory import address_of
 from engine_plugin.kernels.records import PlayerRecord, RampRecord, TrackRecord
+from engine_plugin.kernels.runtime.memory import address_of
 
 _ADDRESS_FIELDS = {
     "speed": "speed_ramp",

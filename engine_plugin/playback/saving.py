@@ -10,8 +10,7 @@ from engine_plugin.assets.arrays import Floats, finite, float_array
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.curves import WIDTHS
 from engine_plugin.assets.errors import UnknownNameError
-from engine_plugin.assets.pose import Pose
-from engine_plugin.assets.rig import Rig
+from engine_plugin.assets.rig import Pose, Rig
 from engine_plugin.kernels.records import RampRecord
 from engine_plugin.playback.changes import Change
 from engine_plugin.playback.cue import LOOPS, MAX_WEIGHT, Cue, Queued, checked_priority, loop_mode
@@ -22,7 +21,7 @@ from engine_plugin.playback.track import Track
 from engine_plugin.tables.mask_table import mask_table
 from engine_plugin.tables.rig_table import rig_table
 
-State: TypeAlias = dict[str, Any]
+Saved: TypeAlias = dict[str, Any]
 
 VERSION = 1
 _POSE_ARRAYS = ("translations", "rotations", "scales", "morph_weights")
@@ -44,8 +43,8 @@ def reading(state: Mapping[str, Any], owner: str) -> Iterator[None]:
         raise ValueError(f"state is not what {owner}.get_state() gives: {cause}") from None
 
 
-def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> State:
-    def save_cue(cue: Cue) -> State:
+def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> Saved:
+    def save_cue(cue: Cue) -> Saved:
         reference = cue.additive
         return {
             "clip": name_clip(cue.clip),
@@ -60,7 +59,7 @@ def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> State:
             "slot": cue.slot and list(cue.slot),
         }
 
-    def save_track(track: Track) -> State:
+    def save_track(track: Track) -> Saved:
         fields = ("time", "speed", "weight", "share", "enabled", "fresh", "backwards", "passes")
         return {
             "cue": save_cue(track._cue),
@@ -93,7 +92,7 @@ def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> State:
 def load_mixer(mixer: Mixer, state: Mapping[str, Any], find_clip: Callable[[Any], Clip]) -> None:
     """Fills a mixer that has no tracks."""
 
-    def load_cue(saved: State) -> Cue:
+    def load_cue(saved: Saved) -> Cue:
         clip = find_clip(saved["clip"])
         mixer.check_clip(clip)
         additive, slot = saved["additive"], saved["slot"]
@@ -140,26 +139,26 @@ def load_mixer(mixer: Mixer, state: Mapping[str, Any], find_clip: Callable[[Any]
     mixer.relink()
 
 
-def _save_ramps(holder: Ramped) -> State:
+def _save_ramps(holder: Ramped) -> Saved:
     return {field: [r.start, r.duration, r.origin, r.target, r.eased] for field, r in holder._ramps.items()}
 
 
-def _load_ramps(holder: Ramped, saved: State, ranges: Mapping[str, Any]) -> None:
+def _load_ramps(holder: Ramped, saved: Saved, ranges: Mapping[str, Any]) -> None:
     for field, (start, duration, origin, target, eased) in saved.items():
         span = finite(start, "start"), finite(duration, "duration", 1e-300)
         ends = (finite(value, field, *ranges[field]) for value in (origin, target))
         holder._start_ramp(field, RampRecord(*span, *ends, bool(eased)))
 
 
-def _save_offset(offset: Offset, rig: Rig) -> State:
-    def by_path(flat: Floats) -> State:
+def _save_offset(offset: Offset, rig: Rig) -> Saved:
+    def by_path(flat: Floats) -> Saved:
         return {path: flat[rig_table(rig).cells(path)].tolist() for path in WIDTHS}
 
     timing = {"duration": offset.record.duration, "time": offset.record.time, "end": offset.end}
     return {"gap": by_path(offset.gap), "drift": by_path(offset.drift), **timing}
 
 
-def _load_offset(saved: State, rig: Rig) -> Offset:
+def _load_offset(saved: Saved, rig: Rig) -> Offset:
     layout = rig_table(rig)
     gap, drift = np.zeros((2, layout.pose_size))
     for flat, name in ((gap, "gap"), (drift, "drift")):

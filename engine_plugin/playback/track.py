@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.clip import Clip
-from engine_plugin.kernels.memory import address_of
 from engine_plugin.kernels.records import ONCE, TrackRecord
+from engine_plugin.kernels.runtime.memory import address_of
 from engine_plugin.playback.changes import Change
 from engine_plugin.playback.cue import LOOPS, MAX_WEIGHT, Cue, Loop, Queued, checked_priority, loop_mode
 from engine_plugin.playback.ramps import Ramped

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.rig import Rig
-from engine_plugin.kernels.memory import address_of
 from engine_plugin.kernels.records import PlayerRecord
+from engine_plugin.kernels.runtime.memory import address_of
 from engine_plugin.playback.changes import Change
 from engine_plugin.playback.cue import Cue
 from engine_plugin.playback.events import AnimationEvent, span_events

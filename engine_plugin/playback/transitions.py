@@ -9,9 +9,9 @@ import numpy as np
 
 from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.errors import unknown_name
-from engine_plugin.kernels.control import ABOVE, BELOW, EQUAL
-from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.kernels.playback.control import ABOVE, BELOW, EQUAL
 from engine_plugin.kernels.records import TransitionRecord
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
 
 ANY = "*"
 MAX_TRIGGERS = 63

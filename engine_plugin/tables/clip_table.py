@@ -6,14 +6,13 @@ import numpy as np
 
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Flags, Floats
-from engine_plugin.assets.clip import Clip
-from engine_plugin.assets.pose import Pose
-from engine_plugin.assets.rig import Rig
+from engine_plugin.assets.clip import Clip, curves_of
+from engine_plugin.assets.immutable import derived
+from engine_plugin.assets.rig import Pose, Rig, identity_of
 from engine_plugin.assets.timeline import Strip, bake
-from engine_plugin.kernels.memory import Buffer, address_of
 from engine_plugin.kernels.records import LAST_BIT, ClipRecord
-from engine_plugin.kernels.simd import LANES
-from engine_plugin.tables.derived import derived
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.simd import LANES
 from engine_plugin.tables.rig_table import RigTable, rig_table
 
 _ROUNDING = 1e-6  # exporters key a scale of 1 as 0.9999999
@@ -62,11 +61,13 @@ class ClipTable:
 
 def clip_table(clip: Clip, rig: Rig, additive: bool | Pose = False) -> ClipTable:
     """The clip's table for a rig that matches its own. `additive=True` means against its first frame."""
-    return derived(clip, (ClipTable, rig._identity, additive), lambda: _build(clip, rig_table(rig), additive))
+    return derived(
+        clip, (ClipTable, identity_of(rig), additive), lambda: _build(clip, rig_table(rig), additive)
+    )
 
 
 def _build(clip: Clip, layout: RigTable, additive: bool | Pose) -> ClipTable:
-    times, strips = bake(clip._curves, 0, clip.duration)
+    times, strips = bake(curves_of(clip), 0, clip.duration)
     neutral = layout.identity() if additive else layout.rest.array
     if additive:
         reference = clip.sample(0) if additive is True else additive

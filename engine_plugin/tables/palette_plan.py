@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from engine_plugin.assets.model import Model
+from engine_plugin.assets.immutable import derived
+from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.kernels.hierarchy import LOCAL_BLOCK
-from engine_plugin.kernels.memory import Buffer, address_of
 from engine_plugin.kernels.records import PlanRecord
-from engine_plugin.kernels.simd import LANES
-from engine_plugin.kernels.slabs import Slabs
-from engine_plugin.tables.derived import derived
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.runtime.slabs import Slabs
 from engine_plugin.tables.rig_table import rig_table
 
 
 class PalettePlan:
     def __init__(self, model: Model) -> None:
         parents: list[int] = model.rig.parents.tolist()
-        entries: list[int] = model._binding.joints.tolist()
+        entries: list[int] = binding_of(model).joints.tolist()
         needed = set(entries)
         for joint in reversed(range(len(parents))):
             if joint in needed:
@@ -37,7 +37,7 @@ class PalettePlan:
         self._blocks = Buffer.of(blocks, np.int64)
         self._steps = Buffer.of(steps, np.int64)
         self._entries = Buffer.of([model_at[joint] for joint in entries], np.int64)
-        self._inverse_binds = Buffer.of(model._binding.inverse_binds[:, :3], np.float32)
+        self._inverse_binds = Buffer.of(binding_of(model).inverse_binds[:, :3], np.float32)
         self._record = PlanRecord(
             rest_skeleton=address_of(self._rig.rest_skeleton),
             block_count=len(blocks),

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from engine_plugin.assets.clip import Clip
-from engine_plugin.assets.travel import carrying_joint, keys_travel, split_travel
-from engine_plugin.kernels.memory import Buffer, address_of
+from engine_plugin.anatomy.travel import carrying_joint, keys_travel, split_travel
+from engine_plugin.assets.clip import Clip, rekeyed
+from engine_plugin.assets.immutable import derived
 from engine_plugin.kernels.records import PathRecord
-from engine_plugin.tables.derived import derived
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
 
 # A clip that ends this near its start only sways. As a share of the joint's own motion.
 _SWAY = 0.1
@@ -21,7 +21,7 @@ class PathTable:
         net, reach = np.abs(places[-1] - places[0]), np.ptp(places, axis=0)
         goes_nowhere = net[:3].max() <= _SWAY * reach[:3].max() + 1e-9 and net[3] <= _SWAY * reach[3] + 1e-3
         stays = not places.any() or (joint is None and goes_nowhere)
-        self.remainder = None if stays else clip._rekeyed(clip.rig, channels)
+        self.remainder = None if stays else rekeyed(clip, clip.rig, channels)
         self._times = Buffer.of(times, np.float64)
         self._places = Buffer.of(places * (not stays), np.float64)
         self._record = PathRecord(len(times), self._times.address, self._places.address, carrier)

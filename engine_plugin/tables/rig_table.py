@@ -4,14 +4,13 @@ import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints
 from engine_plugin.assets.curves import WIDTHS, Path
-from engine_plugin.assets.pose import Pose
-from engine_plugin.assets.rig import Rig
+from engine_plugin.assets.immutable import derived
+from engine_plugin.assets.rig import Pose, Rig
 from engine_plugin.kernels import records
-from engine_plugin.kernels.memory import Buffer, address_of
 from engine_plugin.kernels.records import LAST_BIT, RigRecord, SkeletonRecord
-from engine_plugin.kernels.simd import LANES
-from engine_plugin.kernels.slabs import Slabs
-from engine_plugin.tables.derived import derived
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.runtime.slabs import Slabs
 
 KINDS: dict[Path, int] = {
     "rotation": records.ROTATION,

@@ -8,12 +8,12 @@ import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints
 from engine_plugin.assets.errors import unknown_name
+from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.mesh import Mesh
-from engine_plugin.assets.model import Model
+from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.assets.skinning import PartBinding
-from engine_plugin.kernels.drawing.records import ShapeRecord
-from engine_plugin.kernels.memory import Buffer, address_of
-from engine_plugin.tables.derived import derived
+from engine_plugin.kernels.render.records import ShapeRecord
+from engine_plugin.kernels.runtime.memory import Buffer, address_of
 
 
 class Shape:
@@ -22,8 +22,8 @@ class Shape:
     def __init__(self, model: Model) -> None:
         self.name = model.name
         self.meshes = model.meshes
-        self.bindings = model._binding.parts
-        self.entry_count = len(model._binding.joints)
+        self.bindings = binding_of(model).parts
+        self.entry_count = len(binding_of(model).joints)
         self.morph_count = len(model.rig.morphs)
         self.skinned = any(mesh.joints is not None for mesh in self.meshes)
         self.most_weights = model.weights_per_vertex

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints
-from engine_plugin.kernels.memory import Buffer
+from engine_plugin.kernels.runtime.memory import Buffer
 
 MAX_POINTS = 64
 

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.material import Material, Texture
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.shader import Shader
-from engine_plugin.kernels.drawing.records import PART_FLOATS
-from engine_plugin.kernels.memory import Buffer
-from engine_plugin.tables.derived import derived
+from engine_plugin.kernels.render.records import PART_FLOATS
+from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.tables.shape import Shape, shape_of
 
 Lighting: TypeAlias = Literal["pixel", "vertex", "unlit"]

@@ -3,11 +3,12 @@
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.material import Material, Texture
 from engine_plugin.assets.mesh import Mesh
-from engine_plugin.assets.model import Model
-from engine_plugin.assets.pose import Pose
+from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.assets.quaternions import normalize
+from engine_plugin.assets.rig import Pose
 
 _SHADES = 256
 _HEAT = np.array([(40, 60, 200), (30, 190, 230), (60, 210, 80), (250, 220, 40), (240, 40, 30)])
@@ -31,14 +32,14 @@ def heat_map(model: Model, weights: list[Floats]) -> Model:
     for mesh, weight in zip(model.meshes, weights, strict=True):
         along = (0.5 + weight * (_SHADES - 1)) / _SHADES
         uvs = np.column_stack([along, along]).astype(np.float32)
-        meshes.append(mesh._with(uvs=uvs, colors=None, material=_HEAT_MATERIAL))
-    return model._with(meshes=tuple(meshes), _derived={})
+        meshes.append(replaced(mesh, uvs=uvs, colors=None, material=_HEAT_MATERIAL))
+    return replaced(model, meshes=tuple(meshes))
 
 
 def statue(model: Model, pose: Pose, vertices: Floats) -> Model:
     """Scenery with these CPU-skinned `vertices`, which leaves the GPU no skinning to do."""
     palette, meshes, start = model.palette(pose)[:, :, :3], [], 0
-    for mesh, part in zip(model.meshes, model._binding.parts, strict=True):
+    for mesh, part in zip(model.meshes, binding_of(model).parts, strict=True):
         linear = np.einsum("vw,vwij->vij", part.weights, palette[part.entries])
         cofactors = np.cross(linear[:, [1, 2, 0]], linear[:, [2, 0, 1]])
         signs = np.where(np.einsum("vi,vi->v", linear[:, 0], cofactors[:, 0]) < 0, -1, 1)[:, None]

@@ -15,7 +15,7 @@ from engine_plugin.components.fog import Fog
 from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.components.sky import Sky
 from engine_plugin.components.transform import Transform
-from engine_plugin.drawing.view import fitting_distance
+from engine_plugin.render.view import fitting_distance
 
 _FOV = math.radians(35)
 _STEEPEST = math.radians(89)

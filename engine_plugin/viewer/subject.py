@@ -10,9 +10,9 @@ from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh
-from engine_plugin.drawing.vertices import index_array
 from engine_plugin.entities import skinned_vertices, spawn, world_bounds
 from engine_plugin.layers.idle import Idle
+from engine_plugin.render.vertices import index_array
 from engine_plugin.tables.style import Skinning
 from engine_plugin.viewer.stand_ins import heat_map, statue
 from engine_plugin.viewer.survey import Survey

@@ -4,7 +4,7 @@ import numpy as np
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.mesh import Mesh, MorphTarget
-from engine_plugin.assets.model import Model
+from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.assets.rig import Rig
 from engine_plugin.assets.skinning import find_vertex
 
@@ -15,7 +15,7 @@ class Survey:
         # The file's skeleton. A model of rigid parts has none, and all its nodes stand in.
         self.joints: list[int] = rig.bones.tolist() or list(range(len(rig)))
         self._owners = _owners(rig, set(self.joints))
-        moving = {self._owners[node] for node in model._binding.joints.tolist()}
+        moving = {self._owners[node] for node in binding_of(model).joints.tolist()}
         self.bound = [joint for joint in self.joints if joint in moving]  # those that move some vertex
         self.links = self._find_links()
 
@@ -26,7 +26,7 @@ class Survey:
 
     def weights(self, joint: int) -> list[Floats]:
         """For each part, how much the joint moves each vertex."""
-        binding = self._model._binding
+        binding = binding_of(self._model)
         owned = np.array(self._owners)[binding.joints] == joint
         return [(part.weights * owned[part.entries]).sum(axis=1) for part in binding.parts]
 

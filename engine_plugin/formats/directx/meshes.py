@@ -10,16 +10,16 @@ from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.directx.blocks import Block, Numbers
 from engine_plugin.formats.images import TextureFiles
-from engine_plugin.formats.surface import Surface
+from engine_plugin.formats.polygon_mesh import PolygonMesh
 
 # D3DDECLTYPE to its size in 32-bit words, and the D3DDECLUSAGE values that we read.
 _DECLARED_SIZES = (1, 2, 3, 4, 1, 1, 1, 2, 1, 1, 2, 1, 2, 1, 1, 1, 2, 0)
 _NORMAL, _TEXCOORD = 3, 5
 
 
-def read_surface(block: Block, name: str, materials_of: Callable[[Block], Iterable[Material]]) -> Surface:
+def read_surface(block: Block, name: str, materials_of: Callable[[Block], Iterable[Material]]) -> PolygonMesh:
     numbers = Numbers(block)
-    surface = Surface(name, numbers.take(numbers.count(), 3), *numbers.faces())
+    surface = PolygonMesh(name, numbers.take(numbers.count(), 3), *numbers.faces())
     count, corners = len(surface.points), surface.corners
     for child in block.children:
         if child.kind == "meshnormals":

@@ -22,7 +22,7 @@ _KEY_WIDTHS = {_ROTATION: 4, _SCALE: 3, _POSITION: 3, 3: 16, 4: 16}  # both 3 an
 
 def read(data: bytes, builder: Builder) -> None:
     root = parse(data, builder.source)
-    scene = _Scene(root, builder)
+    scene = _FrameReader(root, builder)
     if not builder.nodes:
         raise ModelError("the file is empty or truncated: it holds no Frame and no Mesh")
     rates = [block for block in root.children if block.kind == "animtickspersecond"]
@@ -53,7 +53,7 @@ def _matrices(numbers: Floats) -> Floats:
     return np.asarray(rows.transpose(0, 2, 1) * np.outer(_FLIP, _FLIP))
 
 
-class _Scene:
+class _FrameReader:
     """Adds the frames and their meshes to a builder."""
 
     def __init__(self, root: Block, builder: Builder) -> None:

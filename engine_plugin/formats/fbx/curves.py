@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from engine_plugin.assets.arrays import Floats, Ints, float_array
 from engine_plugin.assets.errors import ModelError
+from engine_plugin.formats.fbx.objects import Object, ObjectGraph
 from engine_plugin.formats.fbx.records import Record
-from engine_plugin.formats.fbx.scene import Object, Scene
 
 # A key's flags. They describe its own tangent and the segment that follows it.
 _CONSTANT, _LINEAR, _CUBIC = 0x2, 0x4, 0x8
@@ -28,17 +28,17 @@ _ONE_FRAME = 1 / 19  # seconds; keys this close were sampled by a program, not s
 class CurveSet:
     """Curves that have keys, with times in seconds. `is_angle` marks those that count degrees."""
 
-    def __init__(self, curves: Sequence[Object], is_angle: Sequence[bool], scene: Scene) -> None:
-        self._curves, self._scene = curves, scene
-        keys = [_read_keys(curve.record, scene) for curve in curves]
+    def __init__(self, curves: Sequence[Object], is_angle: Sequence[bool], graph: ObjectGraph) -> None:
+        self._curves, self._graph = curves, graph
+        keys = [_read_keys(curve.record, graph) for curve in curves]
         counts = np.array([len(times) for times, *_ in keys], dtype=np.intp)
-        scene.source.claim(64 * int(counts.sum()), "animation curves")
+        graph.source.claim(64 * int(counts.sum()), "animation curves")
         self._segments: list[Floats] = []
         self._first_values: Floats = np.zeros(0)
         self.span = 0.0, 0.0  # from the first key to the last
         if keys:
             ticks, values, flags, data = (np.concatenate(column) for column in zip(*keys, strict=True))
-            times = float_array(ticks / scene.ticks_per_second, (None,), "key times", np.float64)
+            times = float_array(ticks / graph.ticks_per_second, (None,), "key times", np.float64)
             values = float_array(values, (None,), "key values", np.float64)
             values = _unwrapped(times, values, counts, np.array(is_angle))
             self._segments = np.split(_segments(times, values, flags, data, counts), np.cumsum(counts)[:-1])
@@ -52,7 +52,7 @@ class CurveSet:
             first = self._first_values[index]
             if (segments[:, _VALUES] != first).any():
                 self._moving.append(index)
-                tables.append(_extrapolated(segments, first, curve.record, (start, end), self._scene))
+                tables.append(_extrapolated(segments, first, curve.record, (start, end), self._graph))
         self._table = np.concatenate([np.zeros((0, 8)), *tables]).T.copy()
         self._bounds = np.cumsum([0, *map(len, tables)]).tolist()
         self._is_weighted = (self._table[_REACH_OUT:] != _THIRD).any(axis=0)
@@ -95,7 +95,7 @@ def has_keys(curve: Object) -> bool:
     return len(curve.record.array(b"KeyTime")) > 0
 
 
-def _read_keys(record: Record, scene: Scene) -> tuple[NDArray[Any], ...]:
+def _read_keys(record: Record, graph: ObjectGraph) -> tuple[NDArray[Any], ...]:
     """Per key: its tick, value, flags and four numbers of tangent data."""
     ticks, values = record.array(b"KeyTime"), record.array(b"KeyValueFloat")
     flags, runs, data = (
@@ -103,7 +103,7 @@ def _read_keys(record: Record, scene: Scene) -> tuple[NDArray[Any], ...]:
         record.integers(b"KeyAttrRefCount"),
         record.array(b"KeyAttrDataFloat"),
     )
-    if scene.is_text and scene.version >= 7200 and not (data % 1).any():
+    if graph.is_text and graph.version >= 7200 and not (data % 1).any():
         data = data.astype(np.int64).astype(np.int32).view(np.float32)  # the text holds each float's bits
     if not len(flags):
         flags = np.array([_LINEAR])
@@ -196,7 +196,7 @@ def _key_slopes(
 
 
 def _extrapolated(
-    segments: Floats, first_value: float, record: Record, span: tuple[float, float], scene: Scene
+    segments: Floats, first_value: float, record: Record, span: tuple[float, float], graph: ObjectGraph
 ) -> Floats:
     """The segments with what comes before the first key and after the last, as far as the take needs."""
     body, first, last = segments[:-1], segments[0], segments[-1]
@@ -220,7 +220,7 @@ def _extrapolated(
         elif mode in (b"R", b"A", b"M"):  # repeat, repeat from where it ended, mirror
             allowed = rule.value(b"Repetition", -1)
             count = min(math.floor(needed / period) + 1, allowed if allowed >= 0 else math.inf)
-            scene.source.claim(count * (body.nbytes + 4096), "a repeating curve")
+            graph.source.claim(count * (body.nbytes + 4096), "a repeating curve")
             mirrored = body[::-1, [_END, _START, _Y3, _Y2, _Y1, _Y0, _REACH_IN, _REACH_OUT]]
             mirrored[:, :_Y0] = first[_START] + last[_START] - mirrored[:, :_Y0]
             for cycle in range(1, int(count) + 1)[::side]:

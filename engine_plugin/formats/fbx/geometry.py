@@ -8,20 +8,22 @@ from engine_plugin.assets.arrays import Floats, Ints, float_array, index_array
 from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.fbx.nodes import Nodes
+from engine_plugin.formats.fbx.objects import Object
 from engine_plugin.formats.fbx.records import Record
-from engine_plugin.formats.fbx.scene import Object
+from engine_plugin.formats.polygon_mesh import PolygonMesh
 from engine_plugin.formats.source import Source
-from engine_plugin.formats.surface import Surface
 
 
 def read_surface(
     name: str, record: Record, materials: Sequence[Material], uv_set: str, source: Source
-) -> Surface:
+) -> PolygonMesh:
     indices = record.integers(b"PolygonVertexIndex")
     is_last = indices < 0  # a polygon's last index is stored inverted
     is_last[-1:] = True
     sizes = np.diff(np.flatnonzero(is_last), prepend=-1)
-    surface = Surface(name, record.floats(b"Vertices", 3), np.where(indices < 0, ~indices, indices), sizes)
+    surface = PolygonMesh(
+        name, record.floats(b"Vertices", 3), np.where(indices < 0, ~indices, indices), sizes
+    )
 
     def layer(kind: bytes, data: bytes, index: bytes, width: int, named: str = "") -> Floats | None:
         elements = sorted(
@@ -56,7 +58,7 @@ def read_surface(
     return surface
 
 
-def _rows(element: Record, index_name: bytes, count: int, surface: Surface) -> Ints | None:
+def _rows(element: Record, index_name: bytes, count: int, surface: PolygonMesh) -> Ints | None:
     """For each corner, its row among the element's `count` values."""
     mapping = element.text(b"MappingInformationType")
     indices = element.integers(index_name)
@@ -77,7 +79,7 @@ def _rows(element: Record, index_name: bytes, count: int, surface: Surface) -> I
     return indices[places] if places.max(initial=-1) < len(indices) else None
 
 
-def add_skin(geometry: Object, surface: Surface, node: int, nodes: Nodes, rest: Floats) -> list[int]:
+def add_skin(geometry: Object, surface: PolygonMesh, node: int, nodes: Nodes, rest: Floats) -> list[int]:
     """Binds the surface, and returns the joints. `rest` holds the model-space matrix of every node."""
     for deformer in geometry.sources(b"Deformer", b"Skin"):
         joints, inverse_binds, influences = [], [], []

@@ -6,8 +6,8 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
-from engine_plugin.assets.material import AlphaMode, Material, Texture
-from engine_plugin.formats.fbx.scene import Object, Scene
+from engine_plugin.assets.material import AlphaMode, Material, Texture, encoded_file
+from engine_plugin.formats.fbx.objects import Object, ObjectGraph
 from engine_plugin.formats.images import TextureFiles, decode_texture, with_alpha_of
 from engine_plugin.formats.source import UnreadableError
 from engine_plugin.formats.text import decode
@@ -29,12 +29,12 @@ _PLAIN_COLORS = (
 class Materials:
     """Reads each material and image once, and only if a mesh uses it."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._files = TextureFiles(scene.source)
+    def __init__(self, graph: ObjectGraph) -> None:
+        self._graph = graph
+        self._files = TextureFiles(graph.source)
         self._materials: dict[Object, Material] = {}
         # Where several textures show one embedded file, only one of them carries it.
-        videos = [video for video in scene.all(b"Video") if any(video.record.child(b"Content").values)]
+        videos = [video for video in graph.all(b"Video") if any(video.record.child(b"Content").values)]
         self._embedded = {path: video for video in videos for path in _paths(video)}
         self._decoded: dict[Object, Texture] = {}
 
@@ -106,7 +106,7 @@ class Materials:
             ),
             offset=(u, 1 - down - v),  # FBX counts V from the bottom
             scale=(across, down),
-            encoded=image._encoded,
+            encoded=encoded_file(image),
         )
 
     def _image(self, item: Object) -> Texture | None:
@@ -116,10 +116,10 @@ class Materials:
         for video in carriers or [self._embedded[path] for path in paths if path in self._embedded]:
             if video not in self._decoded:
                 pieces = video.record.child(b"Content").values
-                data = b"".join(base64.b64decode(p + b"==") if self._scene.is_text else p for p in pieces)
+                data = b"".join(base64.b64decode(p + b"==") if self._graph.is_text else p for p in pieces)
                 name = PureWindowsPath(paths[0]).name if paths else item.name
                 try:
-                    self._decoded[video] = decode_texture(self._scene.source, data, name)
+                    self._decoded[video] = decode_texture(self._graph.source, data, name)
                 except UnreadableError as error:
                     return self._files.get(*paths, failure=error)
             return self._decoded[video]

@@ -8,7 +8,7 @@ import numpy as np
 from engine_plugin.assets import limits, quaternions
 from engine_plugin.assets.arrays import Floats, Ints, float_array
 from engine_plugin.formats.euler import from_euler
-from engine_plugin.formats.fbx.scene import Object, Scene
+from engine_plugin.formats.fbx.objects import Object, ObjectGraph
 from engine_plugin.formats.hierarchy import parents_first
 
 TRANSLATION, ROTATION, SCALING = b"Lcl Translation", b"Lcl Rotation", b"Lcl Scaling"
@@ -31,14 +31,14 @@ class Locals(NamedTuple):
 
 
 class Nodes:
-    """Every model of the scene, parents first.
+    """Every model of the graph, parents first.
 
     A child that does not inherit scale in the usual way is `translate * parent_scale⁻¹ * rotate * scale`.
     That is a shear if the parent's scale is uneven, so such a parent gets a helper that undoes its scale.
     """
 
-    def __init__(self, scene: Scene) -> None:
-        found = list(scene.all(b"Model"))
+    def __init__(self, graph: ObjectGraph) -> None:
+        found = list(graph.all(b"Model"))
         limits.check_limit(len(found), limits.MAX_JOINTS, "joints")
         listed = {model: index for index, model in enumerate(found)}
         parents = [next((listed[p] for p, name in m.outputs if p in listed and not name), -1) for m in found]

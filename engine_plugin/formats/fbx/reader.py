@@ -4,13 +4,14 @@ import numpy as np
 
 from engine_plugin.assets import limits, quaternions
 from engine_plugin.assets.arrays import Floats, finite, float_array
+from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.mesh import Mesh
-from engine_plugin.assets.pose import model_matrices
+from engine_plugin.assets.rig import model_matrices
 from engine_plugin.formats.builder import Builder, Node
 from engine_plugin.formats.fbx.geometry import add_skin, read_surface
 from engine_plugin.formats.fbx.materials import Materials
 from engine_plugin.formats.fbx.nodes import SCALING, Nodes, geometric_transform
-from engine_plugin.formats.fbx.scene import Object, Scene
+from engine_plugin.formats.fbx.objects import Object, ObjectGraph
 from engine_plugin.formats.fbx.shapes import ShapeChannel, add_shapes
 from engine_plugin.formats.fbx.takes import Take
 from engine_plugin.formats.hierarchy import HELPER_SUFFIX, with_ancestors
@@ -20,21 +21,21 @@ _BONES = (b"LimbNode", b"Limb", b"Root")
 
 
 def read(data: bytes, builder: Builder) -> None:
-    scene = Scene(data, builder.source)
-    nodes = Nodes(scene)
-    stacks = list(scene.all(b"AnimationStack"))
+    graph = ObjectGraph(data, builder.source)
+    nodes = Nodes(graph)
+    stacks = list(graph.all(b"AnimationStack"))
     limits.check_limit(len(stacks), limits.MAX_CLIPS, "clips")
-    takes = [Take(stack, scene, nodes) for stack in stacks]
+    takes = [Take(stack, graph, nodes) for stack in stacks]
     nodes.add_helpers({node for take in takes for node in take.unevenly_scaled()})
     helpers, rest = _add_nodes(nodes, builder)
-    shapes, extent = _add_meshes(scene, nodes, rest, builder)
+    shapes, extent = _add_meshes(graph, nodes, rest, builder)
     limbs = {node for node, model in enumerate(nodes.models) if model.subkind in _BONES}
     builder.bones = builder.bones or limbs
     if builder.bones:  # and not cameras and lights, which may be far away
         extent = max(extent, float(np.ptp(rest[sorted(builder.bones), :3, 3], axis=0).max()))
     for take in takes:
         builder.add_motion(take.motion(helpers, shapes, extent or 1.0))
-    builder.space = _space(scene.settings, nodes, builder)
+    builder.space = _space(graph.settings, nodes, builder)
 
 
 def _add_nodes(nodes: Nodes, builder: Builder) -> tuple[dict[int, int], Floats]:
@@ -60,17 +61,17 @@ def _add_nodes(nodes: Nodes, builder: Builder) -> tuple[dict[int, int], Floats]:
 
 
 def _add_meshes(
-    scene: Scene, nodes: Nodes, rest: Floats, builder: Builder
+    graph: ObjectGraph, nodes: Nodes, rest: Floats, builder: Builder
 ) -> tuple[dict[Object, list[ShapeChannel]], float]:
     """Returns the morphs of each blend-shape slider, and the extent of the largest mesh."""
-    materials = Materials(scene)
+    materials = Materials(graph)
     shapes: dict[Object, list[ShapeChannel]] = {}
     parts: dict[tuple[object, ...], list[Mesh]] = {}  # instances of one geometry share theirs
     extent = 0.0
     for node, model in enumerate(nodes.models):
         for geometry in model.sources(b"Geometry"):
             if geometry.subkind != b"Mesh":
-                scene.source.warn(
+                graph.source.warn(
                     f"{model.name!r} was skipped: curves and NURBS must be exported as polygons"
                 )
                 continue
@@ -80,7 +81,7 @@ def _add_meshes(
             if key not in parts or geometry.sources(b"Deformer"):  # a skin or a morph belongs to one node
                 uv_set = next(filter(None, map(materials.uv_set, slots)), "")
                 surface = read_surface(
-                    name, geometry.record, list(map(materials.get, slots)), uv_set, scene.source
+                    name, geometry.record, list(map(materials.get, slots)), uv_set, graph.source
                 )
                 for channel, slider in add_shapes(geometry, surface, node, builder).items():
                     shapes.setdefault(channel, []).append(slider)
@@ -89,11 +90,11 @@ def _add_meshes(
                     surface.transform(offset)
                 # In the tools, a texture hides vertex colours. Games keep masks in them, such as for wind.
                 parts[key] = [
-                    mesh._with(colors=None) if mesh.material.texture else mesh
-                    for mesh in surface.meshes(node, scene.source)
+                    replaced(mesh, colors=None) if mesh.material.texture else mesh
+                    for mesh in surface.meshes(node, graph.source)
                 ]
             for mesh in parts[key]:
-                builder.add_mesh(mesh._with(name=name, node=node))
+                builder.add_mesh(replaced(mesh, name=name, node=node))
                 extent = max(extent, float(np.abs(rest[node, :3, :3] @ np.ptp(mesh.positions, axis=0)).max()))
     return shapes, extent
 

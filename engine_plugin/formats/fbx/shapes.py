@@ -7,8 +7,8 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats, float_array, index_array
 from engine_plugin.assets.mesh import MorphTarget
 from engine_plugin.formats.builder import Builder
-from engine_plugin.formats.fbx.scene import Object
-from engine_plugin.formats.surface import Surface
+from engine_plugin.formats.fbx.objects import Object
+from engine_plugin.formats.polygon_mesh import PolygonMesh
 
 PERCENT = b"DeformPercent"
 
@@ -30,7 +30,9 @@ class ShapeChannel(NamedTuple):
         return np.delete(weights, zero, axis=1)
 
 
-def add_shapes(geometry: Object, surface: Surface, node: int, builder: Builder) -> dict[Object, ShapeChannel]:
+def add_shapes(
+    geometry: Object, surface: PolygonMesh, node: int, builder: Builder
+) -> dict[Object, ShapeChannel]:
     """Gives the surface its morph targets. The last shape takes the slider's name: `smile@50`, `smile`."""
     found = {}
     for deformer in geometry.sources(b"Deformer", b"BlendShape"):

@@ -11,7 +11,7 @@ from engine_plugin.assets.curves import Channel, Path
 from engine_plugin.formats.builder import Motion
 from engine_plugin.formats.fbx.curves import CurveSet, has_keys
 from engine_plugin.formats.fbx.nodes import PROPERTIES, ROTATION, SCALING, TRANSLATION, Nodes, is_uneven
-from engine_plugin.formats.fbx.scene import Object, Scene
+from engine_plugin.formats.fbx.objects import Object, ObjectGraph
 from engine_plugin.formats.fbx.shapes import PERCENT, ShapeChannel
 from engine_plugin.formats.hierarchy import with_ancestors
 from engine_plugin.formats.resample import resample
@@ -32,8 +32,8 @@ class _Driven(NamedTuple):
 
 
 class Take:
-    def __init__(self, stack: Object, scene: Scene, nodes: Nodes) -> None:
-        self._name, self._scene, self._nodes = stack.name, scene, nodes
+    def __init__(self, stack: Object, graph: ObjectGraph, nodes: Nodes) -> None:
+        self._name, self._graph, self._nodes = stack.name, graph, nodes
         self._curve_indices: dict[Object, int] = {}
         self._is_angle: list[bool] = []
         self._keyed: set[tuple[Object, bytes]] = set()
@@ -41,8 +41,8 @@ class Take:
             layer for layer in dict.fromkeys(stack.sources(b"AnimationLayer")) if not layer.number(b"Mute")
         ]
         self._layers = {layer: self._read_layer(layer) for layer in layers}
-        self._curves = CurveSet(list(self._curve_indices), self._is_angle, scene)
-        self._start, self._end = _span(stack, scene) or self._curves.span
+        self._curves = CurveSet(list(self._curve_indices), self._is_angle, graph)
+        self._start, self._end = _span(stack, graph) or self._curves.span
         finite(self._end - self._start, f"the duration of take {stack.name!r}", 0, limits.MAX_DURATION)
         self._keys, self._jumps = self._curves.prepare(self._start, self._end)
 
@@ -52,7 +52,7 @@ class Take:
             if nodes.parents[node] in scaled:
                 scaled.add(node)
         self._involved = sorted(with_ancestors(moved | scaled, nodes.parents))
-        scene.source.claim(256 * len(self._involved) + 16 * len(nodes.scale_sources), f"take {stack.name!r}")
+        graph.source.claim(256 * len(self._involved) + 16 * len(nodes.scale_sources), f"take {stack.name!r}")
         self._channels = self._targets(PERCENT)
         self._columns = {nodes.models[node]: column for column, node in enumerate(self._involved)}
         self._columns |= {channel: column for column, channel in enumerate(self._channels)}
@@ -62,7 +62,7 @@ class Take:
         if not self._nodes.scale_sources or not self._targets(SCALING):
             return set()
         times = np.unique(np.clip([self._start, *self._keys, self._end], self._start, self._end))
-        self._scene.source.claim(len(times) * len(self._involved) * 4, f"take {self._name!r}")
+        self._graph.source.claim(len(times) * len(self._involved) * 4, f"take {self._name!r}")
         uneven = np.zeros(len(self._involved), dtype=bool)
         for chunk in np.array_split(times, 1 + len(times) * len(self._involved) // 20_000):
             uneven |= is_uneven(self._layered(SCALING, self._curves.evaluate(chunk))[0]).any(axis=0)
@@ -110,11 +110,11 @@ class Take:
             units = [size / above, 1.0, np.where(rest_scales[0] == 0, 1, np.abs(rest_scales[0])), 1.0]
             span = self._start, self._end
             tolerances = [_TOLERANCE * np.asarray(unit) for unit in units]
-            times, values = resample(evaluate, span, self._keys, self._jumps, tolerances, self._scene.source)
+            times, values = resample(evaluate, span, self._keys, self._jumps, tolerances, self._graph.source)
             rests = [rest.translation, rest.rotation, rest_scales, np.full((1, len(morphs), 1), np.inf)]
             for (path, targets), table, at_rest in zip(outputs, values, rests, strict=True):
                 channels += self._needed(path, targets, times - self._start, table, at_rest[0])
-        return Motion(self._name, channels, self._end - self._start, self._scene.frame_rate)
+        return Motion(self._name, channels, self._end - self._start, self._graph.frame_rate)
 
     def _needed(
         self, path: Path, targets: Sequence[int], times: Floats, table: Floats, rest: Floats
@@ -144,7 +144,7 @@ class Take:
                 is_shape = name == PERCENT and target.subkind == b"BlendShapeChannel"
                 if not (is_node or is_shape or (name == _WEIGHT and target is layer)):
                     continue
-                self._scene.source.claim(4096, f"take {self._name!r}")
+                self._graph.source.claim(4096, f"take {self._name!r}")
                 curves = [-1, -1, -1]
                 for curve, axis in group.inputs:
                     if curve.kind == b"AnimationCurve" and has_keys(curve):
@@ -229,12 +229,12 @@ def _parent_scales(nodes: Nodes, involved: list[int]) -> Floats:
     return np.array([scales[nodes.parents[node]] for node in involved])
 
 
-def _span(stack: Object, scene: Scene) -> tuple[float, float] | None:
+def _span(stack: Object, graph: ObjectGraph) -> tuple[float, float] | None:
     """The seconds that the take declares, wherever the exporter put them."""
     spans = [
         [stack.number(kind + b"Start"), stack.number(kind + b"Stop")] for kind in (b"Local", b"Reference")
     ]
-    for start, stop in (*spans, scene.listed_spans.get(stack.name, (0, 0))):
+    for start, stop in (*spans, graph.listed_spans.get(stack.name, (0, 0))):
         if stop > start or stop == start != 0:
-            return start / scene.ticks_per_second, stop / scene.ticks_per_second
+            return start / graph.ticks_per_second, stop / graph.ticks_per_second
     return None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine_plugin.assets.material import AlphaMode, Filter, Material, Texture, Wrap
+from engine_plugin.assets.material import AlphaMode, Filter, Material, Texture, Wrap, encoded_file
 from engine_plugin.formats.gltf.baked import ours
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
 from engine_plugin.formats.images import decode_texture, warn_of_texture
@@ -112,7 +112,7 @@ class Materials:
                 offset=transform.get("offset", (0, 0)),
                 rotation=transform.get("rotation", 0),
                 scale=transform.get("scale", (1, 1)),
-                encoded=image._encoded,
+                encoded=encoded_file(image),
             )
         return self._textures[key]
 

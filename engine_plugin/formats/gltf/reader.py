@@ -8,6 +8,7 @@ import numpy as np
 from engine_plugin.assets import limits
 from engine_plugin.assets.arrays import Floats, frozen, index_array
 from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.mesh import Mesh, Skin
 from engine_plugin.formats.builder import Builder, Node
 from engine_plugin.formats.gltf.animations import read_animation
@@ -31,7 +32,7 @@ def read(data: bytes, builder: Builder) -> None:
         if not _HARMLESS.fullmatch(name):
             raise ModelError(f"it needs the glTF extension {name}, which is not supported: export it without")
     builder.is_baked = is_baked(document)
-    scene = _Scene(document, builder)
+    scene = _NodeReader(document, builder)
     count = len(document.all("animations"))
     limits.check_limit(count, limits.MAX_CLIPS, "clips")
     motions = [read_animation(document, index, scene.nodes, scene.morphs) for index in range(count)]
@@ -40,7 +41,7 @@ def read(data: bytes, builder: Builder) -> None:
     builder.roles |= {role: scene.nodes[n] for role, n in _vrm_roles(document).items() if n in scene.nodes}
 
 
-class _Scene:
+class _NodeReader:
     """Adds the nodes and their meshes to a builder."""
 
     def __init__(self, document: Document, builder: Builder) -> None:
@@ -105,7 +106,8 @@ class _Scene:
         for carrier in self._instances(node, item):
             for number, part in enumerate(self._meshes.get(item["mesh"])):
                 builder.source.claim(2048 + 128 * len(morphs), f"mesh {part.name!r}")
-                placed = part._with(
+                placed = replaced(
+                    part,
                     name=part.name if builder.is_baked else name_of(item) or part.name,
                     node=None if carrier < 0 else carrier,
                     morph_targets=tuple(t._replace(morph=morphs[t.morph]) for t in part.morph_targets),
@@ -114,14 +116,16 @@ class _Scene:
 
     def _bound(self, part: Mesh, skin_index: int | None) -> Mesh:
         if skin_index is None or part.joints is None or part.weights is None:
-            return part._with(joints=None, weights=None)
+            return replaced(part, joints=None, weights=None)
         if skin_index not in self._skins:
             self._skins[skin_index] = self._skin(self._document.item("skins", skin_index))
         skin, unbound = self._skins[skin_index]
         if unbound:
             is_bound = ~np.isin(part.joints, unbound)
-            part = part._with(joints=frozen(part.joints * is_bound), weights=frozen(part.weights * is_bound))
-        return part._with(skin=skin)
+            part = replaced(
+                part, joints=frozen(part.joints * is_bound), weights=frozen(part.weights * is_bound)
+            )
+        return replaced(part, skin=skin)
 
     def _instances(self, node: int, item: Json) -> list[int]:
         """The builder's nodes that carry this node's mesh."""

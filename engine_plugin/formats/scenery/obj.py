@@ -19,9 +19,9 @@ from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.builder import Builder
 from engine_plugin.formats.images import TextureFiles
+from engine_plugin.formats.polygon_mesh import PolygonMesh
 from engine_plugin.formats.scenery.shared import add_surfaces, parse, tidy_lines
 from engine_plugin.formats.source import Source, UnreadableError
-from engine_plugin.formats.surface import Surface
 
 _MAP_OPTIONS = re.compile(r"^(-\w+( (on|off|[rgbmlz]|[-+.\d]++)(?= ))*+ )++")
 _LISTS = ("v", "vt", "vn")
@@ -83,7 +83,7 @@ def _absolute(corner: str, lists: dict[str, list[str]]) -> str:
 
 def _surfaces(
     lists: dict[str, list[str]], form: tuple[bool, ...], faces: _Faces, names: list[str]
-) -> Iterator[Surface]:
+) -> Iterator[PolygonMesh]:
     text = "\n".join([*(line for key in _LISTS for line in lists[key]), *faces.fans])
     sizes, objects, slots = np.array(faces.polygons).T
     part: Any = next(
@@ -110,7 +110,7 @@ def _surfaces(
     for name, own, chosen in zip(names, corners, polygons, strict=False):
         if len(own):
             points, inverse = np.unique(part["vertices"][own], axis=0, return_inverse=True)
-            surface = Surface(name, points, inverse.ravel(), sizes[chosen], slots=slots[chosen])
+            surface = PolygonMesh(name, points, inverse.ravel(), sizes[chosen], slots=slots[chosen])
             surface.normals = None if normals is None else normals[own]
             surface.uvs = None if uvs is None else uvs[own] * (1, -1) + (0, 1)
             surface.colors = None if colors is None else srgb_to_linear(colors[own])

@@ -13,8 +13,8 @@ from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.builder import Builder
 from engine_plugin.formats.images import TextureFiles
+from engine_plugin.formats.polygon_mesh import PolygonMesh
 from engine_plugin.formats.scenery.shared import add_surfaces, parse, tidy_lines
-from engine_plugin.formats.surface import Surface
 
 _TYPES = {  # to the codes of `struct`
     name: code
@@ -52,7 +52,7 @@ def read(data: bytes, builder: Builder) -> None:
 
     faces = np.asarray(part.get("faces", np.zeros((0, 3), np.intp)))
     sizes = np.full(len(faces), faces.shape[1])
-    surface = Surface(builder.source.name, part.get("vertices", np.zeros((0, 3))), faces.ravel(), sizes)
+    surface = PolygonMesh(builder.source.name, part.get("vertices", np.zeros((0, 3))), faces.ravel(), sizes)
     # trimesh splits vertices at UV seams, and then their normals and colours no longer line up.
     normals, colors = (part.get(key) for key in ("vertex_normals", "vertex_colors"))
     if normals is not None and len(normals) == len(surface.points):

@@ -6,7 +6,7 @@ from typing import Any
 
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.formats.builder import Builder, Node
-from engine_plugin.formats.surface import Surface
+from engine_plugin.formats.polygon_mesh import PolygonMesh
 from engine_plugin.formats.text import decode
 
 
@@ -23,7 +23,7 @@ def parse(loader: Callable[..., Any], data: bytes, **options: Any) -> dict[str, 
         raise ModelError(f"the file is truncated or corrupt: {str(error)[:200]}") from None
 
 
-def add_surfaces(surfaces: list[Surface], builder: Builder) -> None:
+def add_surfaces(surfaces: list[PolygonMesh], builder: Builder) -> None:
     """Each gets a node of its name."""
     if not any(surface.sizes.max(initial=0) >= 3 for surface in surfaces):
         raise ModelError("it has no faces: points and lines alone cannot be drawn")

@@ -5,8 +5,8 @@ from trimesh.exchange.stl import load_stl_ascii, load_stl_binary
 
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.formats.builder import Builder
+from engine_plugin.formats.polygon_mesh import PolygonMesh
 from engine_plugin.formats.scenery.shared import add_surfaces, parse, tidy_lines
-from engine_plugin.formats.surface import Surface
 
 
 def read(data: bytes, builder: Builder) -> None:
@@ -24,5 +24,5 @@ def read(data: bytes, builder: Builder) -> None:
         points, corners = np.unique(
             np.reshape(part.get("vertices", ()), (-1, 3)), axis=0, return_inverse=True
         )
-        surfaces.append(Surface(name, points, corners.ravel(), np.full(corners.size // 3, 3)))
+        surfaces.append(PolygonMesh(name, points, corners.ravel(), np.full(corners.size // 3, 3)))
     add_surfaces(surfaces, builder)

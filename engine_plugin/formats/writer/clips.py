@@ -7,7 +7,7 @@ import numpy as np
 
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.assets.clip import Clip
+from engine_plugin.assets.clip import Clip, curves_of
 from engine_plugin.assets.curves import Channel, Curves
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.timeline import bake
@@ -15,7 +15,7 @@ from engine_plugin.formats.gltf.animations import INTERPOLATIONS
 from engine_plugin.formats.gltf.baked import tagged
 from engine_plugin.formats.gltf.document import Json
 from engine_plugin.formats.reduce import needed_keys
-from engine_plugin.formats.writer.buffer import Buffer
+from engine_plugin.formats.writer.binary_chunk import BinaryChunk
 
 _NAMES = {ours: theirs for theirs, ours in INTERPOLATIONS.items()}
 
@@ -24,7 +24,7 @@ class ClipWriter:
     """`morphs` gives the rig's morphs for each node whose mesh has any."""
 
     def __init__(
-        self, model: Model, gltf: Any, buffer: Buffer, morphs: dict[int, list[int]], tolerance: float
+        self, model: Model, gltf: Any, buffer: BinaryChunk, morphs: dict[int, list[int]], tolerance: float
     ) -> None:
         self._rig, self._gltf, self._buffer, self._morphs = model.rig, gltf, buffer, morphs
         self._tolerance = tolerance
@@ -48,7 +48,7 @@ class ClipWriter:
             )
 
         keyed: dict[int, Channel] = {}
-        for group in clip._curves:
+        for group in curves_of(clip):
             if group.path == "morph":
                 keyed |= {int(channel.target): channel for channel in group.channels()}
                 continue

@@ -12,10 +12,10 @@ from pathlib import Path
 import pygltflib
 
 from engine_plugin.assets.arrays import finite
-from engine_plugin.assets.model import Model
+from engine_plugin.assets.model import Model, declared_boxes
 from engine_plugin.formats.gltf.baked import VERSION, tagged
 from engine_plugin.formats.source import FilePath
-from engine_plugin.formats.writer.buffer import Buffer
+from engine_plugin.formats.writer.binary_chunk import BinaryChunk
 from engine_plugin.formats.writer.clips import ClipWriter
 from engine_plugin.formats.writer.scene import SceneWriter
 
@@ -47,7 +47,7 @@ def glb_bytes(model: Model, tolerance: float, progress: Callable[[int, int], Non
             progress(next(steps), len(model.meshes) + len(model.clips))
 
     gltf = pygltflib.GLTF2(asset=pygltflib.Asset(generator="esper-rig"))
-    buffer = Buffer(gltf)
+    buffer = BinaryChunk(gltf)
     scene = SceneWriter(model, gltf, buffer)
     scene.write(step)
     clips = ClipWriter(model, gltf, buffer, scene.morphs, tolerance)
@@ -63,7 +63,7 @@ def glb_bytes(model: Model, tolerance: float, progress: Callable[[int, int], Non
             {"name": name, "joint": rig.names[joint], "weight": float(weight)}
             for name, joint, weight in rig.morphs
         ],
-        collision_boxes=[box._asdict() for box in model._declared_boxes],
+        collision_boxes=[box._asdict() for box in declared_boxes(model)],
         empty_clips=clips.empty,
     )
     buffer.finish()

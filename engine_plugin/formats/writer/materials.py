@@ -7,18 +7,18 @@ import numpy as np
 import pygltflib
 from PIL import Image
 
-from engine_plugin.assets.material import Material, Texture
+from engine_plugin.assets.material import Material, Texture, encoded_file
 from engine_plugin.formats.gltf.baked import tagged
 from engine_plugin.formats.gltf.document import Json
 from engine_plugin.formats.gltf.materials import FILTERS, WRAPS
-from engine_plugin.formats.writer.buffer import Buffer
+from engine_plugin.formats.writer.binary_chunk import BinaryChunk
 
 _WRAP_CODES = {wrap: code for code, wrap in WRAPS.items()}
 _FILTER_CODES = {filters: code for code, filters in FILTERS.items()}
 
 
 class MaterialWriter:
-    def __init__(self, gltf: Any, buffer: Buffer) -> None:
+    def __init__(self, gltf: Any, buffer: BinaryChunk) -> None:
         self._gltf, self._buffer = gltf, buffer
         self._materials: dict[Material, int] = {}
         self._textures: dict[Texture, int] = {}
@@ -80,7 +80,7 @@ class MaterialWriter:
 
     def _image(self, texture: Texture) -> int:
         if id(texture.pixels) not in self._images:
-            data = texture._encoded
+            data = encoded_file(texture)
             if data is None:
                 is_opaque = texture.pixels[..., 3].min() == 255
                 Image.fromarray(texture.pixels[..., : 3 if is_opaque else 4]).save(

@@ -18,12 +18,12 @@ from engine_plugin.assets.quaternions import normalize
 from engine_plugin.assets.skinning import rest_skin
 from engine_plugin.formats.gltf.baked import tagged
 from engine_plugin.formats.gltf.document import Json
-from engine_plugin.formats.writer.buffer import INDICES, VERTICES, Buffer
+from engine_plugin.formats.writer.binary_chunk import INDICES, VERTICES, BinaryChunk
 from engine_plugin.formats.writer.materials import MaterialWriter
 
 
 class SceneWriter:
-    def __init__(self, model: Model, gltf: Any, buffer: Buffer) -> None:
+    def __init__(self, model: Model, gltf: Any, buffer: BinaryChunk) -> None:
         self._model, self._gltf, self._buffer = model, gltf, buffer
         self._materials = MaterialWriter(gltf, buffer)
         self._parents: list[int] = model.rig.parents.tolist()

@@ -1,6 +1,5 @@
 """The breath, and the pitch that it adds to the trunk."""
 
-from engine_plugin.kernels.compiling import Table, inlined, kernel
 from engine_plugin.kernels.layers.common import (
     LAYER,
     PLAN,
@@ -14,8 +13,9 @@ from engine_plugin.kernels.layers.common import (
     wrapped,
 )
 from engine_plugin.kernels.layers.pivots import PIVOT_BYTES, pivot_at, twist
-from engine_plugin.kernels.memory import Address, accessor
 from engine_plugin.kernels.records import skeleton_at
+from engine_plugin.kernels.runtime.compiling import Table, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Address, accessor
 
 
 class Breathes(Weighted):

@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from engine_plugin.kernels.algebra import Quaternion, Vector
-from engine_plugin.kernels.compiling import Doubles, Singles, Table, compiled, inlined, kernel
 from engine_plugin.kernels.groups import group_bit, group_start
-from engine_plugin.kernels.memory import C_TYPES, Address, Record, accessor, prefetch, singles_at
 from engine_plugin.kernels.records import LAST_BIT, SkeletonRecord, rig_at
-from engine_plugin.kernels.simd import LANES, load, store
+from engine_plugin.kernels.runtime.compiling import Doubles, Singles, Table, compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import C_TYPES, Address, Record, accessor, prefetch, singles_at
+from engine_plugin.kernels.runtime.simd import LANES, load, store
 
 # Columns of a layer table. PLAN is what the layer has prepared from the rig. LINK is the Transform that it
 # aims at, or for a stance layer the stance layer before it. POLE is a second Transform.

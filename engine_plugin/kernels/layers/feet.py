@@ -18,7 +18,6 @@ from engine_plugin.kernels.algebra import (
     unplace,
     world_placement,
 )
-from engine_plugin.kernels.compiling import Doubles, Longs, Table, compiled, inlined, kernel
 from engine_plugin.kernels.layers.common import (
     LAYER,
     PLAN,
@@ -28,10 +27,11 @@ from engine_plugin.kernels.layers.common import (
     advance_weight,
     layer_record,
 )
-from engine_plugin.kernels.layers.limbs import NO_POLE, limb_at, limb_end, orient_end, solve
 from engine_plugin.kernels.layers.spaces import move_in_model
-from engine_plugin.kernels.memory import Address, Record, accessor, doubles_at, longs_at, record
+from engine_plugin.kernels.layers.two_bone import NO_POLE, limb_end, orient_end, solve, two_bone_at
 from engine_plugin.kernels.records import skeleton_at
+from engine_plugin.kernels.runtime.compiling import Doubles, Longs, Table, compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Address, Record, accessor, doubles_at, longs_at, record
 
 SAMPLES = 5  # for each foot: under the ankle, then ahead, behind, and to both sides
 _MEMORY = 3  # numbers that a foot keeps: the ground's height in the world, and its slopes along x and z
@@ -108,7 +108,7 @@ def find_feet(layers: Table, dt: float, rows: Longs, xs: Doubles, zs: Doubles) -
         ahead_x, _, ahead_z = scaled(heading, size * legs.toe)
         total = 0.0
         for side in range(2):
-            ankle = limb_end(skeleton, limb_at(legs.right if side else legs.left))[0]
+            ankle = limb_end(skeleton, two_bone_at(legs.right if side else legs.left))[0]
             x, _, z = place(world, _under(legs, ankle)[0])
             at = (2 * count + side) * SAMPLES
             xs[at], xs[at + 1], xs[at + 2] = x, x + ahead_x, x - ahead_x / 2
@@ -166,7 +166,7 @@ def _fit_foot(
     layer, legs = feet_at(layers[row, LAYER]), legs_at(layers[row, PLAN])
     world, up = world_placement(layers[row, TRANSFORM]), (legs.up_x, legs.up_y, legs.up_z)
     ahead, size = _heading(legs, world)
-    ankle = limb_end(layers[row, SKELETON], limb_at(legs.right if side else legs.left))[0]
+    ankle = limb_end(layers[row, SKELETON], two_bone_at(legs.right if side else legs.left))[0]
     spot, height = _under(legs, ankle)
     ground = _read_ground(heights, at + side * SAMPLES, ahead, size * legs.toe)
     reach = layer.max_step * legs.length * size
@@ -190,7 +190,7 @@ def move_body(skeleton: Address, legs: LegsRecord, step: Vector) -> None:
 @compiled
 def place_foot(skeleton: Address, address: Address, target: Vector, axis: Vector, tilt: float) -> None:
     """Puts the ankle of a limb at `target`, and turns the foot by the tilt alone."""
-    limb = limb_at(address)
+    limb = two_bone_at(address)
     ankle, rotation = limb_end(skeleton, limb)
     if limb.lower >= 0 and norm(target) < math.inf:
         if norm(minus(target, ankle)) > 1e-7 * norm(ankle):
@@ -206,7 +206,7 @@ def place_feet(layers: Table, rows: Longs, heights: Doubles) -> None:
         left, right = _fit_foot(layers, row, 0, heights, at), _fit_foot(layers, row, 1, heights, at)
         layer.settled, layer.waited = True, 0.0
         world = world_placement(layers[row, TRANSFORM])
-        has_knees = limb_at(legs.left).lower >= 0
+        has_knees = two_bone_at(legs.left).lower >= 0
         drop = min(left[0], right[0]) if has_knees else (left[0] + right[0]) / 2
         move_body(skeleton, legs, unplace(world, plus(world[0], (0.0, 1.0, 0.0), drop)))
         place_foot(skeleton, legs.left, left[1], left[2], left[3])

@@ -20,7 +20,6 @@ from engine_plugin.kernels.algebra import (
     unplace,
     world_placement,
 )
-from engine_plugin.kernels.compiling import Table, inlined, kernel
 from engine_plugin.kernels.layers.common import (
     LAYER,
     LINK,
@@ -35,8 +34,9 @@ from engine_plugin.kernels.layers.common import (
 )
 from engine_plugin.kernels.layers.pivots import PIVOT_BYTES, pivot_at, twist
 from engine_plugin.kernels.layers.spaces import aim_point, placement_of
-from engine_plugin.kernels.memory import Address, Record, accessor, record
 from engine_plugin.kernels.records import skeleton_at
+from engine_plugin.kernels.runtime.compiling import Table, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Address, Record, accessor, record
 
 
 class Aims(Weighted):
@@ -50,7 +50,7 @@ class Aims(Weighted):
 
 
 @layer_record
-class LookRecord(Aims):
+class GazeRecord(Aims):
     yaw_limit: float  # as a gaze
     rise_limit: float
     smoothing: float  # seconds
@@ -75,12 +75,12 @@ class NeckRecord(Record):
     z: float
 
 
-gaze_at = accessor(LookRecord)
+gaze_at = accessor(GazeRecord)
 neck_at = accessor(NeckRecord)
 
 
 @inlined
-def _gaze(towards: Vector, layer: LookRecord) -> tuple[float, float]:
+def _gaze(towards: Vector, layer: GazeRecord) -> tuple[float, float]:
     x, y, z = towards
     squared = x * x + z * z + 1e-60
     level, length = math.sqrt(squared), math.sqrt(squared + y * y)
@@ -119,7 +119,7 @@ def _spread(skeleton: Address, neck: NeckRecord, axis: Vector, w: float, share: 
 
 
 @inlined
-def _look(layer: LookRecord, skeleton: Address, neck: NeckRecord, target: Vector, kept: float) -> None:
+def _look(layer: GazeRecord, skeleton: Address, neck: NeckRecord, target: Vector, kept: float) -> None:
     """`target` is in model space. `kept` is how much of the last tick's gaze stays."""
     head, last = IDENTITY, pivot_at(neck.chain).left
     for step in range(last + 1):

@@ -1,7 +1,6 @@
 """A turn, move or scale of one joint."""
 
 from engine_plugin.kernels.algebra import about, direction, rotate, scaled, unplace, world_placement
-from engine_plugin.kernels.compiling import Table, compiled, kernel
 from engine_plugin.kernels.edits import blend_local
 from engine_plugin.kernels.joints import (
     JOINT_SPACE,
@@ -22,8 +21,9 @@ from engine_plugin.kernels.layers.common import (
     layer_record,
 )
 from engine_plugin.kernels.layers.spaces import ORIGIN, move_in_model
-from engine_plugin.kernels.memory import Address, Record, accessor, record
 from engine_plugin.kernels.records import ROTATION, SCALE, TRANSLATION, skeleton_at
+from engine_plugin.kernels.runtime.compiling import Table, compiled, kernel
+from engine_plugin.kernels.runtime.memory import Address, Record, accessor, record
 
 
 @layer_record

@@ -17,12 +17,12 @@ from engine_plugin.kernels.algebra import (
     unit_rotation,
     world_placement,
 )
-from engine_plugin.kernels.compiling import compiled, inlined
 from engine_plugin.kernels.groups import find_group
 from engine_plugin.kernels.joints import parent_of, read_local, write_local
 from engine_plugin.kernels.layers.common import rotation_in, vector_in
-from engine_plugin.kernels.memory import Address
 from engine_plugin.kernels.records import ROTATION, TRANSLATION, SkeletonRecord, rig_at, skeleton_at
+from engine_plugin.kernels.runtime.compiling import compiled, inlined
+from engine_plugin.kernels.runtime.memory import Address
 
 ORIGIN: Vector = (0.0, 0.0, 0.0)
 

@@ -25,7 +25,6 @@ from engine_plugin.kernels.algebra import (
     vector_at,
     world_placement,
 )
-from engine_plugin.kernels.compiling import Doubles, Table, compiled, inlined, kernel
 from engine_plugin.kernels.layers.common import (
     LAYER,
     PLAN,
@@ -37,8 +36,9 @@ from engine_plugin.kernels.layers.common import (
     layer_record,
 )
 from engine_plugin.kernels.layers.spaces import ORIGIN, locate, turn_in_model
-from engine_plugin.kernels.memory import Address, Record, accessor, doubles_at, record
 from engine_plugin.kernels.records import skeleton_at
+from engine_plugin.kernels.runtime.compiling import Doubles, Table, compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Address, Record, accessor, doubles_at, record
 
 # What is fixed for a bone. TIP is in its joint's space. ABOVE is the row of the bone that carries it, or -1.
 # ALONG is the way from the chain's root to its tip in model units, and FIRMNESS multiplies the frequency.

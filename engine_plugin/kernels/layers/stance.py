@@ -1,7 +1,5 @@
 """Stances: whole poses, mixed from a table, that take the place of the rest pose in the blend."""
 
-from engine_plugin.kernels.blending import Rotations, dot_lanes, unclaimed_lanes
-from engine_plugin.kernels.compiling import Singles, Table, compiled, inlined, kernel
 from engine_plugin.kernels.layers.breathing import Breathes, advance_breath
 from engine_plugin.kernels.layers.common import (
     LAYER,
@@ -17,9 +15,11 @@ from engine_plugin.kernels.layers.common import (
     touch,
     wrapped,
 )
-from engine_plugin.kernels.memory import Address, Record, accessor, longs_at, record, singles_at
+from engine_plugin.kernels.playback.blending import Rotations, dot_lanes, unclaimed_lanes
 from engine_plugin.kernels.records import rig_at, skeleton_at
-from engine_plugin.kernels.simd import (
+from engine_plugin.kernels.runtime.compiling import Singles, Table, compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Address, Record, accessor, longs_at, record, singles_at
+from engine_plugin.kernels.runtime.simd import (
     LANES,
     Lanes,
     flip_where_negative,

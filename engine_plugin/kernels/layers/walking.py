@@ -3,8 +3,6 @@
 import math
 
 from engine_plugin.kernels.algebra import Vector, dot, minus, norm, place, scaled, unplace, world_placement
-from engine_plugin.kernels.blending import unclaimed
-from engine_plugin.kernels.compiling import Singles, Table, compiled, inlined, kernel
 from engine_plugin.kernels.layers.common import (
     LAYER,
     LINK,
@@ -16,7 +14,17 @@ from engine_plugin.kernels.layers.common import (
     layer_record,
 )
 from engine_plugin.kernels.layers.feet import LegsRecord, legs_at
-from engine_plugin.kernels.layers.limbs import limb_at
+from engine_plugin.kernels.layers.foot_offsets import (
+    NO_OFFSET,
+    FootOffset,
+    Spot,
+    body_axes,
+    catch_up,
+    lift_for,
+    offset_ankle,
+    plant,
+    stay,
+)
 from engine_plugin.kernels.layers.spaces import ORIGIN
 from engine_plugin.kernels.layers.stance import (
     SWAY_ROWS,
@@ -27,19 +35,11 @@ from engine_plugin.kernels.layers.stance import (
     mix_standing,
     poses_at,
 )
-from engine_plugin.kernels.layers.strays import (
-    NO_STRAY,
-    Spot,
-    Stray,
-    body_axes,
-    catch_up,
-    lift_for,
-    plant,
-    stay,
-    strayed_ankle,
-)
-from engine_plugin.kernels.memory import Address, Record, accessor, doubles_at, record
+from engine_plugin.kernels.layers.two_bone import two_bone_at
+from engine_plugin.kernels.playback.blending import unclaimed
 from engine_plugin.kernels.records import skeleton_at
+from engine_plugin.kernels.runtime.compiling import Singles, Table, compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Address, Record, accessor, doubles_at, record
 
 # After the standing rows, the table has PHASES rows for each of STRIDES strides from 0 to LONGEST_STRIDE.
 STRIDES, PHASES, LONGEST_STRIDE = 11, 50, 1.9
@@ -61,7 +61,7 @@ class WalkRecord(Stands):
     drift: float  # the smoothed pace to the left
     turning: float  # smoothed radians a second
     step: float  # the phase, from 0 to 1
-    left_x: float  # how the feet stray
+    left_x: float  # the offsets of the feet from the table
     left_z: float
     left_yaw: float
     left_lift: float
@@ -90,12 +90,12 @@ class GaitRecord(Record):
 
 walk_at = accessor(WalkRecord)
 gait_at = accessor(GaitRecord)
-_STRAYS_START = WalkRecord.left_x.offset  # type: ignore[attr-defined]
+_OFFSETS_START = WalkRecord.left_x.offset  # type: ignore[attr-defined]
 
 
 @inlined
-def _stray_address(layer: Address, side: int) -> Address:
-    return layer + _STRAYS_START + 32 * side  # type: ignore[no-any-return]
+def _offset_address(layer: Address, side: int) -> Address:
+    return layer + _OFFSETS_START + 32 * side  # type: ignore[no-any-return]
 
 
 @compiled
@@ -158,7 +158,7 @@ def _keep_pace(layer: WalkRecord, moved: Vector, dt: float) -> None:
 
 
 @compiled
-def _landing(layer: WalkRecord, side: int) -> Stray:
+def _landing(layer: WalkRecord, side: int) -> FootOffset:
     """A foot lands ready for the middle of its stance. In a sidestep it keeps clear of the other."""
     lead = STANCE / 2 / _cadence(layer)  # seconds
     aside, yaw = min(max(layer.drift * lead, -0.18), 0.18), min(max(layer.turning * lead, -0.45), 0.45)
@@ -178,7 +178,7 @@ def _advance(address: Address, gait: GaitRecord, transform: Address, dt: float) 
     old_stride, old_step = layer.pace / _cadence(layer), layer.step
     _keep_pace(layer, moved, dt)
     cadence, sign = _cadence(layer), -1 if layer.backwards else 1
-    # Hurrying brings the table to a foot that is left behind. Under way, it would add to any other stray.
+    # Hurrying brings the table to a foot that is left behind. Under way, it would add to any other offset.
     behind = max(-sign * layer.left_z, -sign * layer.right_z, 0.0)
     settling = min(8 * max(abs(layer.left_z), abs(layer.right_z)), 0.9) * max(1 - 6 * layer.rough_pace, 0.0)
     cycles = (cadence + 3 * behind * min(layer.rough_pace, 1.0) + settling) * dt
@@ -186,19 +186,19 @@ def _advance(address: Address, gait: GaitRecord, transform: Address, dt: float) 
 
     unrest = layer.rough_pace + layer.pace
     for side in range(2):
-        memory = doubles_at(_stray_address(address, side), 4)
+        memory = doubles_at(_offset_address(address, side), 4)
         early, late = (old_step + 0.5 * side) % 1.0, _phase(layer, side)
-        stray = memory[0], memory[1], memory[2], memory[3]
+        offset = memory[0], memory[1], memory[2], memory[3]
         before, after = _swung(early, layer.backwards), _swung(late, layer.backwards)
         if cycles >= 1 - STANCE:  # a whole swing may have passed
-            stray = NO_STRAY
+            offset = NO_OFFSET
         elif before or after:
-            stray = catch_up(stray, before, after if after else 1.0, _landing(layer, side))
+            offset = catch_up(offset, before, after if after else 1.0, _landing(layer, side))
         else:
             was, now = _home(gait, side, old_stride, early), _home(gait, side, layer.pace / cadence, late)
-            stray = stay(stray, was, now, moved)
-        memory[0], memory[1], memory[2], memory[3] = stray
-        unrest += abs(stray[0]) + abs(stray[1]) + stray[3]
+            offset = stay(offset, was, now, moved)
+        memory[0], memory[1], memory[2], memory[3] = offset
+        unrest += abs(offset[0]) + abs(offset[1]) + offset[3]
     if unrest < 1e-4:
         layer.step = gait.centre  # ready to set off with the feet side by side
 
@@ -220,11 +220,11 @@ def _pose(layer: WalkRecord, gait: GaitRecord, breath: float, shift: float, mixe
 
 @compiled
 def _ankle(address: Address, gait: GaitRecord, skeleton: Address, side: int, share: float) -> Vector:
-    layer, legs, stray = walk_at(address), legs_at(gait.legs), doubles_at(_stray_address(address, side), 4)
-    lift = stray[3] * math.sin(math.pi * _swung(_phase(layer, side), False))
+    layer, legs, offset = walk_at(address), legs_at(gait.legs), doubles_at(_offset_address(address, side), 4)
+    lift = offset[3] * math.sin(math.pi * _swung(_phase(layer, side), False))
     home = _home(gait, side, layer.pace / _cadence(layer), _phase(layer, side))
-    shown = stray[0] * share, stray[1] * share, stray[2] * share, lift * share
-    return strayed_ankle(skeleton, legs, legs.right if side else legs.left, home, shown)
+    shown = offset[0] * share, offset[1] * share, offset[2] * share, lift * share
+    return offset_ankle(skeleton, legs, legs.right if side else legs.left, home, shown)
 
 
 @kernel
@@ -239,11 +239,11 @@ def walk(layers: Table, dt: float, mixed: Singles) -> None:
         _pose(layer, gait, breath, shift, mixed)
         fill(skeleton, player, poses_at(gait.poses), mixed, layer.weight, before)
 
-        legs, astray = legs_at(gait.legs), 0.0
-        for value in doubles_at(_stray_address(address, 0), 8):
-            astray += abs(value)
-        thigh = limb_at(legs.left).upper
+        legs, apart = legs_at(gait.legs), 0.0
+        for value in doubles_at(_offset_address(address, 0), 8):
+            apart += abs(value)
+        thigh = two_bone_at(legs.left).upper
         share = min(unclaimed(player, thigh >> 4, thigh & 15) - before, layer.weight)
-        if astray * share > 1e-5:
+        if apart * share > 1e-5:
             ankles = _ankle(address, gait, skeleton, 0, share), _ankle(address, gait, skeleton, 1, share)
             plant(skeleton, legs, ankles, (layer.left_yaw * share, layer.right_yaw * share))

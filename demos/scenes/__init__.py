@@ -1,0 +1,1 @@
+"""Each scene is the module of its name, whose `Scene` is a `Demo`."""

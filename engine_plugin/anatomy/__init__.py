@@ -1,0 +1,1 @@
+"""What is worked out about an asset, once: roles, the T-pose, travel and retargeting."""

@@ -1,0 +1,155 @@
+"""Measures a body in its rest pose: its frame, and the direction and hinge of each limb segment."""
+
+import itertools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from engine_plugin.anatomy.kinematics import Kinematics
+from engine_plugin.anatomy.limbs import PARTS, SIDES
+from engine_plugin.anatomy.skin import skin_at_rest
+from engine_plugin.anatomy.vectors import (
+    basis,
+    cross,
+    degrees_between,
+    flattened,
+    length,
+    shortest_turn,
+    unit,
+)
+from engine_plugin.assets.arrays import Floats, Ints, frozen
+from engine_plugin.assets.quaternions import rotate
+from engine_plugin.assets.rig import Rig
+
+LIMB_ROOTS = tuple(f"{side}_upper_{kind}" for kind in PARTS for side in SIDES)
+TRUNK = ("hips", "spine", "chest", "upper_chest")
+_AXES = np.concatenate([np.eye(3), -np.eye(3)]) + 0.0
+_SNAP_UP, _SNAP_LEFT = 30, 20  # degrees
+
+
+class Segment(NamedTuple):
+    """An upper or lower arm or leg at rest, in model space. Without an elbow or knee, upper is all of it."""
+
+    joint: int
+    direction: Floats  # unit, away from the body
+    hinge: Floats  # unit, across it: a positive turn of the lower segment about this bends the limb
+    length: float
+    t_direction: Floats  # the same two in the T-pose
+    t_hinge: Floats
+
+
+class Figure:
+    """What the rest pose shows. Without all four limbs, the frame is glTF's."""
+
+    def __init__(self, rig: Rig, joints: Mapping[str, int]) -> None:
+        self.rig, self.joints = rig, joints
+        self.kinematics = Kinematics(rig)
+        self.rest = self.kinematics.rest
+        self.whole = all(role in joints for role in LIMB_ROOTS)
+        self.skin_joints, self.skin_points = skin_at_rest(rig, joints.values())
+        self.children: list[list[int]] = [[] for _ in range(len(rig) + 1)]
+        for joint, parent in enumerate(self.kinematics.parents):
+            self.children[parent].append(joint)
+
+        frame = self._frame() if self.whole else np.eye(3)
+        self.left, self.up, self.forward = (frozen(axis + 0.0) for axis in frame.T)
+        self.frame = frozen(frame)  # columns: left, up, forward
+        self.posed = self.whole and self._is_lopsided()
+        self.segments: dict[str, Segment] = {}
+        for side, kind in itertools.product(SIDES, PARTS):
+            if f"{side}_upper_{kind}" in joints:
+                self._measure_limb(side, kind)
+
+    def at(self, role: str) -> Floats:
+        return np.asarray(self.rest[self.joints[role]])
+
+    def middle(self, part: str) -> Floats:
+        return (self.at(f"left_{part}") + self.at(f"right_{part}")) / 2
+
+    def across(self, part: str) -> Floats:
+        return self.at(f"left_{part}") - self.at(f"right_{part}")
+
+    def below(self, joint: int) -> list[int]:
+        """The joint and all its descendants."""
+        found = [joint]
+        for member in found:
+            found += self.children[member]
+        return found
+
+    def skin_rows(self, joint: int) -> Ints:
+        """The rows of `skin_points` that a joint carries, or else those that its descendants do."""
+        own = np.flatnonzero(self.skin_joints == joint)
+        return own if own.size else np.flatnonzero(np.isin(self.skin_joints, self.below(joint)))
+
+    def _frame(self) -> Floats:
+        has_feet = "left_foot" in self.joints and "right_foot" in self.joints
+        up = _snapped(self.middle("upper_arm") - self.middle("foot" if has_feet else "upper_leg"), _SNAP_UP)
+        axes = basis(up, unit(self.across("upper_arm")) + unit(self.across("upper_leg")))
+        up, left, _ = basis(axes[:, 0], _snapped(axes[:, 1], _SNAP_LEFT)).T
+        return np.column_stack([left, up, cross(left, up)])
+
+    def _is_lopsided(self) -> bool:
+        """Whether the rest pose is a frame of some motion, so that neither feet nor back can be trusted."""
+        normal = unit(self.across("upper_leg"))
+        height = length(self.middle("upper_arm") - self.middle("upper_leg"))
+        parts = [p for p in ("upper_arm", *PARTS["leg"]) if all(f"{s}_{p}" in self.joints for s in SIDES)]
+        return any(length(flattened(self.across(part), normal)) > 0.12 * height for part in parts)
+
+    def _measure_limb(self, side: str, kind: str) -> None:
+        upper, lower, end = (f"{side}_{part}" for part in PARTS[kind])
+        outward = self.left if side == "left" else -self.left
+        straight = outward if kind == "arm" else -self.up
+        bends_to = self.forward if kind == "arm" else -self.forward
+        t_hinge = cross(straight, bends_to)
+
+        roles = [role for role in (upper, lower) if role in self.joints]
+        points = [self.at(role) for role in roles]
+        if end in self.joints:
+            points.append(self.at(end))
+        else:
+            guess = points[1] - points[0] if len(points) > 1 else self._usual_limb(upper, straight)
+            points.append(self._tip(self.joints[roles[-1]], guess, straight))
+        bones = [b - a for a, b in itertools.pairwise(points)]
+
+        # A bent limb shows its hinge. A straight one is taken to have left the T-pose by the shortest way.
+        hinge = rotate(shortest_turn(straight, bones[0]), t_hinge)
+        bend, shown = degrees_between(bones[0], bones[-1]), unit(cross(bones[0], bones[-1]))
+        if shown @ hinge > (0.2 if bend < 40 else -0.5):  # not a knee that bends backwards
+            hinge = hinge + (shown - hinge) * np.clip((bend - 10) / 15, 0, 1)
+        for role, bone in zip(roles, bones, strict=True):
+            direction, across, _ = basis(bone if length(bone) else straight, hinge).T
+            self.segments[role] = Segment(
+                self.joints[role], direction, across, length(bone), straight, t_hinge
+            )
+
+    def _usual_limb(self, role: str, straight: Floats) -> Floats:
+        """A limb of one joint: a leg reaches the floor, and an arm is held out."""
+        torso = length(self.middle("upper_arm") - self.middle("upper_leg")) if self.whole else 1.0
+        height = float(self.at(role) @ self.up)
+        return straight * (height if role.endswith("leg") and 0.2 * torso < height < 4 * torso else torso)
+
+    def _tip(self, joint: int, guess: Floats, straight: Floats) -> Floats:
+        """Where a limb ends that has no hand or foot: at a marker, at its fingers, or where its mesh does."""
+        start = self.rest[joint]
+        bare = [
+            child for child in self.children[joint] if child not in self.skin_joints or self.children[child]
+        ]
+        offsets = self.rest[bare] - start
+        distances = np.linalg.norm(offsets, axis=1)
+        if distances.max(initial=0) > 0.4 * length(guess):
+            return np.asarray(start + offsets[distances > 0.85 * distances.max()].mean(axis=0))
+        points = (self.skin_points[self.skin_rows(joint)] - start) @ self.frame
+        if len(points) < 4:
+            return np.asarray(start + guess)
+        centre = self.frame @ (points.min(axis=0) + points.max(axis=0)) / 2
+        # A boot or a fist pulls the centre aside, so a near miss counts as the usual direction.
+        usual = [unit(guess), straight, -self.up]
+        direction = next((d for d in usual if degrees_between(d, centre) < 25), unit(centre))
+        reach = float((points @ (direction @ self.frame)).max())
+        return np.asarray(start + (direction * reach if reach > 0.1 * length(guess) else guess))
+
+
+def _snapped(direction: Floats, degrees: float) -> Floats:
+    nearest: Floats = _AXES[np.argmax(_AXES @ direction)]
+    return nearest if degrees_between(nearest, direction) < degrees else direction

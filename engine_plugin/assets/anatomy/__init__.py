@@ -1,1 +1,0 @@
-"""Finds a body in a rig, and measures it. `Humanoid` is the way in."""

@@ -1,0 +1,1 @@
+"""What components are built from, and the one door to esper's private tables."""

@@ -1,0 +1,162 @@
+"""Two-bone IK."""
+
+import math
+
+from engine_plugin.kernels.algebra import (
+    Quaternion,
+    Vector,
+    about,
+    cross,
+    direction,
+    dot,
+    inverse,
+    minus,
+    multiply,
+    norm,
+    plus,
+    rotate,
+    scaled,
+    swing,
+    unplace,
+    world_placement,
+)
+from engine_plugin.kernels.layers.common import (
+    LAYER,
+    LINK,
+    PLAN,
+    POLE,
+    SKELETON,
+    TRANSFORM,
+    advance_weight,
+    layer_record,
+)
+from engine_plugin.kernels.layers.look_at import Aims
+from engine_plugin.kernels.layers.spaces import ORIGIN, aim_point, locate, move_in_model, turn_in_model
+from engine_plugin.kernels.records import skeleton_at
+from engine_plugin.kernels.runtime.compiling import Table, compiled, kernel
+from engine_plugin.kernels.runtime.memory import Address, Record, accessor, record
+
+NO_POLE: Vector = (math.nan, math.nan, math.nan)
+_MOST_TRIES = 12  # one is exact, unless a scale on the way differs between axes
+_LEAST_BEND = 0.1  # sine
+
+
+@record
+class TwoBoneRecord(Record):
+    upper: int
+    lower: int  # -1 in a limb of one bone
+    end: int  # without a hand or foot, the last bone
+    tip_x: float  # where the limb ends, in the space of `end`
+    tip_y: float
+    tip_z: float
+    hinge_x: float  # in the axes of `upper`: a positive turn about it bends the limb
+    hinge_y: float
+    hinge_z: float
+    slack: float  # the sine of the largest backward bend that counts as a straight limb
+    has_end: bool
+    loose: bool  # `end` does not hang from `lower`, and is carried along
+
+
+@layer_record
+class ReachRecord(Aims):
+    pole_mode: int
+    pole_x: float
+    pole_y: float
+    pole_z: float
+    keep_rotation: bool
+
+
+two_bone_at = accessor(TwoBoneRecord)
+reach_at = accessor(ReachRecord)
+
+
+@compiled
+def limb_end(skeleton: Address, limb: TwoBoneRecord) -> tuple[Vector, Quaternion]:
+    return locate(skeleton, limb.end, (limb.tip_x, limb.tip_y, limb.tip_z))
+
+
+@compiled
+def _bend(
+    skeleton: Address, limb: TwoBoneRecord, end: Vector, target: Vector, pole: Vector, pull: float
+) -> tuple[Vector, float]:
+    """Gives where the end should now be, and the limb's length. `pull` is the pole's, from 0 to 1."""
+    root, upper_rotation = locate(skeleton, limb.upper, ORIGIN)
+    middle, lower_rotation = locate(skeleton, limb.lower, ORIGIN)
+    near, far = norm(minus(middle, root)), norm(minus(end, middle))
+    if not 1e-30 < near * far < math.inf:
+        return end, 0.0
+    upper, lower = scaled(minus(middle, root), 1 / near), scaled(minus(end, middle), 1 / far)
+    usual = rotate(upper_rotation, (limb.hinge_x, limb.hinge_y, limb.hinge_z))
+    hinge = cross(upper, lower)
+    if norm(hinge) < limb.slack:  # too straight to show which way it bends
+        hinge = plus(hinge, usual, max(min(_LEAST_BEND, limb.slack) - dot(hinge, usual), 0.0))
+    hinge = direction(plus(hinge, upper, -dot(hinge, upper)), usual)
+
+    chord = direction(minus(end, root), upper)
+    towards = direction(minus(target, root), chord)
+    distance = min(max(norm(minus(target, root)), abs(near - far), 1e-9 * near), near + far)
+    opening = math.acos(
+        min(max((near * near + distance * distance - far * far) / (2 * near * distance), -1.0), 1.0)
+    )
+    turn = multiply(swing(chord, towards, hinge), swing(rotate(about(hinge, opening), upper), chord, hinge))
+    wanted = cross(minus(pole, root), towards)
+    if 1e-6 * near < norm(wanted) < math.inf:
+        have = rotate(turn, hinge)
+        turn = multiply(
+            about(towards, pull * math.atan2(dot(cross(have, wanted), towards), dot(have, wanted))), turn
+        )
+
+    reached = plus(root, towards, distance)
+    lower = rotate(turn, lower)
+    fold = swing(
+        lower, direction(minus(reached, plus(root, rotate(turn, upper), near)), lower), rotate(turn, hinge)
+    )
+    turn_in_model(skeleton, limb.upper, upper_rotation, turn)
+    turn_in_model(skeleton, limb.lower, multiply(turn, lower_rotation), fold)
+    return reached, near + far
+
+
+@compiled
+def solve(
+    skeleton: Address, limb: TwoBoneRecord, end: Vector, target: Vector, pole: Vector, pull: float
+) -> None:
+    """Takes the end of a limb from `end` to `target`, or as near as it gets. All is in model space."""
+    for attempt in range(_MOST_TRIES):
+        reached, length = _bend(skeleton, limb, end, target, pole, pull if attempt == 0 or pull == 1 else 0.0)
+        if limb.loose:
+            move_in_model(skeleton, limb.end, minus(reached, end))
+            return
+        end = limb_end(skeleton, limb)[0]
+        if not norm(minus(end, reached)) > 1e-5 * length:
+            return
+
+
+@compiled
+def orient_end(skeleton: Address, limb: TwoBoneRecord, rotation: Quaternion) -> None:
+    """Gives the hand or foot this rotation in model space."""
+    if limb.has_end:
+        now = limb_end(skeleton, limb)[1]
+        turn_in_model(skeleton, limb.end, now, multiply(rotation, inverse(now)))
+
+
+@kernel
+def reach(layers: Table, dt: float) -> None:
+    for row in range(len(layers)):
+        layer, skeleton = reach_at(layers[row, LAYER]), layers[row, SKELETON]
+        weight = advance_weight(layers[row, LAYER], dt)
+        if weight == 0 or skeleton_at(skeleton).held:
+            continue
+        world, limb = world_placement(layers[row, TRANSFORM]), two_bone_at(layers[row, PLAN])
+        point, offset = (
+            (layer.target_x, layer.target_y, layer.target_z),
+            (layer.offset_x, layer.offset_y, layer.offset_z),
+        )
+        target = unplace(world, aim_point(layer.target_mode, layers[row, LINK], point, offset))
+        if not norm(target) < math.inf:
+            continue
+        point = layer.pole_x, layer.pole_y, layer.pole_z
+        pole = unplace(world, aim_point(layer.pole_mode, layers[row, POLE], point, ORIGIN))
+        end, rotation = limb_end(skeleton, limb)
+        solve(skeleton, limb, end, plus(end, minus(target, end), weight), pole, weight)
+        if layer.keep_rotation:
+            orient_end(skeleton, limb, rotation)

@@ -1,0 +1,1 @@
+"""Sampling, blending, root motion and controllers."""

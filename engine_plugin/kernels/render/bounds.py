@@ -1,0 +1,145 @@
+"""Boxes that follow the pose. A skinned vertex lies between the places where each joint would put it."""
+
+import math
+from typing import TypeAlias
+
+from engine_plugin.kernels.algebra import Vector, rotate, world_placement
+from engine_plugin.kernels.groups import find_group
+from engine_plugin.kernels.records import palette_at, rig_at, skeleton_at
+from engine_plugin.kernels.render.records import PART_FLOATS, LookRecord, look_at, shape_at
+from engine_plugin.kernels.runtime.compiling import Doubles, Singles, compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Address, longs_at, singles_at
+from engine_plugin.kernels.runtime.simd import LANES
+
+Row: TypeAlias = tuple[float, float, float, float]
+Matrix: TypeAlias = tuple[Row, Row, Row]
+
+UNMOVED: Matrix = ((1.0, 0.0, 0.0, 0.0), (0.0, 1.0, 0.0, 0.0), (0.0, 0.0, 1.0, 0.0))
+
+
+@compiled
+def world_matrix(transform: Address) -> Matrix:
+    at, rotation, (sx, sy, sz) = world_placement(transform)
+    x = rotate(rotation, (sx, 0.0, 0.0))
+    y = rotate(rotation, (0.0, sy, 0.0))
+    z = rotate(rotation, (0.0, 0.0, sz))
+    return (x[0], y[0], z[0], at[0]), (x[1], y[1], z[1], at[1]), (x[2], y[2], z[2], at[2])
+
+
+@inlined
+def _row(values: Singles, at: int) -> Row:
+    return 1.0 * values[at], 1.0 * values[at + 1], 1.0 * values[at + 2], 1.0 * values[at + 3]
+
+
+@inlined
+def matrix_at(values: Singles, at: int) -> Matrix:
+    return _row(values, at), _row(values, at + 4), _row(values, at + 8)
+
+
+@inlined
+def determinant(m: Matrix) -> float:
+    a, b, c = m
+    return (
+        a[0] * (b[1] * c[2] - b[2] * c[1])
+        + a[1] * (b[2] * c[0] - b[0] * c[2])
+        + a[2] * (b[0] * c[1] - b[1] * c[0])
+    )
+
+
+@inlined
+def _row_times(r: Row, m: Matrix) -> Row:
+    a, b, c = m
+    return (
+        r[0] * a[0] + r[1] * b[0] + r[2] * c[0],
+        r[0] * a[1] + r[1] * b[1] + r[2] * c[1],
+        r[0] * a[2] + r[1] * b[2] + r[2] * c[2],
+        r[0] * a[3] + r[1] * b[3] + r[2] * c[3] + r[3],
+    )
+
+
+@inlined
+def span(row: Row, center: Vector, half: Vector) -> tuple[float, float]:
+    """The middle and half the range of a matrix row, or of the distance from a plane, over a box."""
+    middle = row[0] * center[0] + row[1] * center[1] + row[2] * center[2] + row[3]
+    return middle, abs(row[0]) * half[0] + abs(row[1]) * half[1] + abs(row[2]) * half[2]
+
+
+@inlined
+def _ball_span(row: Row, half: Vector) -> float:
+    return math.sqrt((row[0] ** 2 + row[1] ** 2 + row[2] ** 2) * (half[0] ** 2 + half[1] ** 2 + half[2] ** 2))
+
+
+@compiled
+def morph_weight(look: LookRecord, skeleton: Address, morph: int) -> float:
+    if look.morphs:
+        given = singles_at(look.morphs, shape_at(look.shape).morph_count)[morph]
+        if not math.isnan(given):
+            return float(given)
+    posed = skeleton_at(skeleton)
+    pose, at = find_group(posed, 3 * rig_at(posed.rig).blocks + morph // LANES)
+    return float(pose[at + morph % LANES])
+
+
+@compiled
+def enclose(
+    look_address: Address, palette_address: Address, first: int, end: int, outer: Matrix
+) -> tuple[Vector, Vector]:
+    """The centre and half extents of the box around a range of parts, as far as shown, after `outer`."""
+    look, palette = look_at(look_address), palette_at(palette_address)
+    shape = shape_at(look.shape)
+    matrices = singles_at(palette.matrices, 12 * shape.entry_count)
+    parts = singles_at(look.parts, PART_FLOATS * shape.part_count)
+    first_boxes = longs_at(shape.first_boxes, shape.part_count + 1)
+    links, boxes = (
+        longs_at(shape.box_links, 3 * shape.box_count),
+        singles_at(shape.boxes, 6 * shape.box_count),
+    )
+    reaches = singles_at(shape.reaches, 7 * shape.reach_count)
+    moved = outer != UNMOVED
+    x0 = y0 = z0 = math.inf
+    x1 = y1 = z1 = -math.inf
+    for part in range(first, end):
+        if parts[PART_FLOATS * part + 3] <= 0:
+            continue
+        for box in range(first_boxes[part], first_boxes[part + 1]):
+            x, y, z, i = _row(boxes, 6 * box)
+            j, k = 1.0 * boxes[6 * box + 4], 1.0 * boxes[6 * box + 5]
+            for at in range(7 * links[3 * box + 1], 7 * links[3 * box + 2], 7):
+                weight = morph_weight(look, palette.skeleton, int(reaches[at]))
+                x, y, z = (
+                    x + weight * reaches[at + 1],
+                    y + weight * reaches[at + 2],
+                    z + weight * reaches[at + 3],
+                )
+                weight = abs(weight)
+                i, j, k = (
+                    i + weight * reaches[at + 4],
+                    j + weight * reaches[at + 5],
+                    k + weight * reaches[at + 6],
+                )
+            m = matrix_at(matrices, 12 * links[3 * box])
+            if moved:
+                m = _row_times(outer[0], m), _row_times(outer[1], m), _row_times(outer[2], m)
+            center, half = (x, y, z), (i, j, k)
+            (x, i), (y, j), (z, k) = (
+                span(m[0], center, half),
+                span(m[1], center, half),
+                span(m[2], center, half),
+            )
+            if look.dual and first_boxes[part + 1] - first_boxes[part] > 1:  # these blend along arcs
+                i, j, k = _ball_span(m[0], half), _ball_span(m[1], half), _ball_span(m[2], half)
+            x0, y0, z0 = min(x0, x - i), min(y0, y - j), min(z0, z - k)
+            x1, y1, z1 = max(x1, x + i), max(y1, y + j), max(z1, z + k)
+    if not 0 <= (x1 - x0) + (y1 - y0) + (z1 - z0) < math.inf:
+        return (outer[0][3], outer[1][3], outer[2][3]), (-1.0, -1.0, -1.0)
+    return ((x0 + x1) / 2, (y0 + y1) / 2, (z0 + z1) / 2), ((x1 - x0) / 2, (y1 - y0) / 2, (z1 - z0) / 2)
+
+
+@kernel
+def read_bounds(look: int, palette: int, transform: int, out: Doubles) -> None:
+    """Writes the lowest and highest corner in the world. With nothing shown, both are the entity's place."""
+    center, half = enclose(
+        look, palette, 0, shape_at(look_at(look).shape).part_count, world_matrix(transform)
+    )
+    for axis in range(3):
+        out[axis], out[3 + axis] = center[axis] - max(half[axis], 0.0), center[axis] + max(half[axis], 0.0)

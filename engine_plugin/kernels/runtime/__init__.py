@@ -1,0 +1,1 @@
+"""Compiles and loads kernels, and lays out the memory that they share with Python."""

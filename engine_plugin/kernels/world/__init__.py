@@ -1,0 +1,1 @@
+"""Attachments and level of detail."""

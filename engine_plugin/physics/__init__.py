@@ -1,0 +1,1 @@
+"""Collision with a level."""

@@ -1,0 +1,192 @@
+"""The methods of `Plugin` that draw."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import esper
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets.arrays import Floats, finite
+from engine_plugin.assets.colors import Color, as_rgba
+from engine_plugin.assets.model import Model
+from engine_plugin.components.skinned_mesh import SkinnedMesh
+from engine_plugin.components.transform import UNTURNED
+from engine_plugin.kernels.runtime.compiling import compile_kernels
+from engine_plugin.render.boxes import as_rows, box_edges
+from engine_plugin.render.draw_list import KERNELS, DrawList
+from engine_plugin.render.drawables import Drawables
+from engine_plugin.render.frame import DrawStats
+from engine_plugin.render.view import View, as_matrix
+from engine_plugin.world.index import Scene
+
+if TYPE_CHECKING:
+    from engine_plugin.render.gl.renderer import Renderer
+
+
+class Canvas:
+    """Each method draws into the current GL context, framebuffer and viewport, and restores state."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._drawables: Drawables | None = None
+        self._renderer: Renderer | None = None
+        self._view: View | None = None
+        self._viewport: tuple[int, ...] = ()
+        self._stats = DrawStats()
+
+    @property
+    def stats(self) -> DrawStats:
+        """Counts from the latest `draw`."""
+        return self._stats
+
+    @property
+    def view_matrix(self) -> Floats:
+        """That of the latest `draw`: 4x4, for column vectors."""
+        return self._latest_view().matrix
+
+    @property
+    def projection_matrix(self) -> Floats:
+        """That of the latest `draw`: 4x4, for column vectors."""
+        return self._latest_view().projection.copy()
+
+    def draw(
+        self, camera: int | None = None, *, view: ArrayLike | None = None, projection: ArrayLike | None = None
+    ) -> None:
+        """Draws the plugin's world as it is now. It clears nothing.
+
+        `camera` is an entity with a Camera. `view` and `projection` replace the camera's matrices: each is a
+        `pyglet.math.Mat4`, or a 4x4 array for column vectors.
+        """
+        view = None if view is None else as_matrix(view, "view")
+        projection = None if projection is None else as_matrix(projection, "projection")
+        drawables, renderer, draw_list = self._caught_up()
+        self._viewport = _, _, width, height = renderer.viewport()
+        self._view, seen = drawables.look(draw_list, max(width, 1) / max(height, 1), camera, view, projection)
+        self._stats = renderer.draw(draw_list, self._view, seen, drawables.surroundings())
+
+    def draw_lines(
+        self, segments: ArrayLike, color: Color = "#ffd23f", *, width: float = 1.5, on_top: bool = False
+    ) -> None:
+        """Draws (n, 2, 3) pairs of points in the world over the latest `draw`. `width` is in pixels."""
+        points, rgba = as_rows(segments, (2, 3), "segments"), as_rgba(color, "color")
+        width, renderer, view = finite(width, "width", 0, 1000), self._attached()[1], self._latest_view()
+        points = points[(np.abs(points) < 1e18).all(axis=(1, 2))]
+        if len(points):
+            renderer.draw_lines(view, points, rgba, width, on_top)
+
+    def draw_boxes(
+        self,
+        centers: ArrayLike,
+        half_extents: ArrayLike,
+        rotations: ArrayLike = UNTURNED,
+        color: Color = "#ffd23f",
+        *,
+        width: float = 1.5,
+        on_top: bool = False,
+    ) -> None:
+        """Draws the edges of one box, or of arrays of them, as `draw_lines` does."""
+        self.draw_lines(box_edges(centers, half_extents, rotations), color, width=width, on_top=on_top)
+
+    def draw_with(self, program: Any, entities: Iterable[int] | None = None) -> None:
+        """Draws meshes with a game's own program, whose vertex shader has `skinning_glsl()` in it.
+
+        `program` is a pyglet `ShaderProgram` or a GL id. Its other uniforms, and depth testing, culling and
+        blending, are the game's to set. Nothing is culled. By default all entities are drawn.
+        """
+        name = getattr(program, "id", program)
+        if not isinstance(name, int):
+            raise TypeError(f"program must be a pyglet ShaderProgram or a GL id, not {program!r}")
+        drawables, renderer, draw_list = self._caught_up()
+        chosen = range(len(draw_list.table)) if entities is None else [drawables.row_of(e) for e in entities]
+        rows = np.array(chosen, dtype=np.int64)
+        rows = rows[draw_list.groups[rows] >= 0]
+        renderer.draw_with(name, draw_list, rows[draw_list.groups[rows].argsort(kind="stable")])
+
+    def to_screen(self, points: ArrayLike) -> Floats:
+        """Where the latest `draw` put a point of the world, or an array of them, for placing labels.
+
+        Gives x and y in the window's coordinates, and the depth, which is negative behind the camera.
+        """
+        view, given = self._latest_view(), as_rows(points, (3,), "points")
+        relative, window = given - view.eye, self._attached()[1].window
+        clip = relative @ view.to_clip[:, :3].T + view.to_clip[:, 3]
+        # Not the pixel ratio: on a dense screen, pyglet counts in points only if told to stretch.
+        box = np.array(self._viewport) * window.get_size()[0] / max(window.get_framebuffer_size()[0], 1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            pixels = box[:2] + box[2:] * (clip[:, :2] / clip[:, 3:] + 1) / 2
+        return np.column_stack([pixels, relative @ view.forward]).reshape(np.shape(points))
+
+    def prepare(self, *looks: Model | SkinnedMesh) -> None:
+        """Uploads models and compiles their shaders now, as on a loading screen, and not at first sight.
+
+        Pass a `SkinnedMesh` for a look that needs other shaders, such as `lighting="unlit"`. Without a
+        window, it only builds the models' tables.
+        """
+        for look in looks:
+            mesh = look if isinstance(look, SkinnedMesh) else SkinnedMesh(look)
+            if self._renderer and self._drawables:
+                self._refresh()
+                self._renderer.rehearse(mesh, self._drawables.surroundings())
+
+    def _attach(self, window: Any) -> None:
+        from engine_plugin.render.gl.renderer import Renderer
+
+        compile_kernels(*KERNELS)
+        window.switch_to()
+        drawables = self._drawables or Drawables(self._scene)
+        self._renderer, self._drawables = Renderer(window, drawables.palettes), drawables
+
+    def _detach(self) -> None:
+        self._drawables = self._renderer = None
+
+    def _attached(self) -> tuple[Drawables, "Renderer"]:
+        if self._drawables is None or self._renderer is None:
+            raise RuntimeError("this plugin has no window, or was uninstalled: call install(window) to draw")
+        return self._drawables, self._renderer
+
+    def _caught_up(self) -> tuple[Drawables, "Renderer", DrawList]:
+        """With whatever the game has changed since the tick."""
+        drawables, renderer = self._attached()
+        self._refresh()
+        drawables.pack()
+        return drawables, renderer, drawables.place()
+
+    def _refresh(self) -> None:
+        if esper.current_world == self._scene.world:
+            self._scene.refresh()
+        elif self._scene.world in esper.list_worlds():
+            with in_world(self._scene.world):
+                self._scene.refresh()
+
+    def _latest_view(self) -> View:
+        if self._view is None:
+            raise RuntimeError("call plugin.draw() first: this needs its camera")
+        return self._view
+
+    def _gpu_vertices(self, entity: int, origin: ArrayLike = (0, 0, 0)) -> tuple[Floats, Floats]:
+        """Positions relative to `origin`, and normals, read back from the vertex shader."""
+        drawables, renderer, draw_list = self._caught_up()
+        return renderer.capture(draw_list, drawables.row_of(entity), np.array(origin, dtype=np.float64))
+
+
+@contextmanager
+def in_world(name: str) -> Iterator[None]:
+    previous = esper.current_world
+    esper.switch_world(name)
+    try:
+        yield
+    finally:
+        esper.switch_world(previous)
+
+
+@contextmanager
+def scratch_world() -> Iterator[None]:
+    """An empty esper world for one of our commands, which a program may call in the middle of its own."""
+    name = "esper-rig command"
+    try:
+        with in_world(name):
+            yield
+    finally:
+        esper.delete_world(name)

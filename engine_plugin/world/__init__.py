@@ -1,0 +1,1 @@
+"""Which entity has what: change detection, address tables and the attachment graph."""

@@ -1,0 +1,117 @@
+"""The vehicle, crowd, procedural and custom scenes do what they say."""
+
+import math
+
+import esper
+import numpy as np
+import pytest
+
+from engine_plugin import AnimationPlayer, LevelOfDetail, Skeleton, SkinnedMesh, Transform, bundled_character
+from engine_plugin.demos.support.demo import TOUR_RATE, Options
+from engine_plugin.demos.support.runner import Game
+
+
+def start(window, name, count=None):
+    return Game(window, name, Options(bundled_character(), crowd_size=count))
+
+
+def run(game, seconds):
+    for _ in range(round(seconds * 20)):
+        game.step(0.05)
+
+
+def skeletons():
+    return [skeleton for _, skeleton in sorted(esper.get_component(Skeleton))]
+
+
+@pytest.mark.parametrize("name", ["vehicle", "crowd", "procedural", "custom"])
+def test_a_tour_runs_to_its_end(window, name):
+    game = start(window, name, 5)
+    for _ in game.scene.tour():
+        game.step(1 / TOUR_RATE)
+    game.draw()
+    assert game.time >= 2 and game.scene.plugin.stats.drawn > 3
+
+
+def test_the_wheels_roll_at_four_speeds_and_ease_to_ten_times_reverse(window):
+    game = start(window, "vehicle")
+    (tank,), wheels = skeletons(), game.scene.wheels
+    first = np.array([track.speed for track in wheels.values()])
+    assert len(set(first.round(3))) == 4
+    for seconds, gear in (10, 1), (1.25, 1 - 11 * 5 / 32), (1.25, -4.5), (2.5, -10), (1, -10):
+        run(game, seconds)
+        assert [track.speed for track in wheels.values()] == pytest.approx(gear * first)
+    for wheel in wheels:  # the point that touches the ground is at rest
+        before = tank.joint_matrix(wheel, "world")
+        contact = np.append(before[:3, 3] * (1, 0, 1), 1)
+        game.step(1e-3)
+        assert math.dist(tank.joint_matrix(wheel, "world") @ np.linalg.solve(before, contact), contact) < 2e-3
+    game.controls.tap(ord("r"))
+    run(game, 9)
+    assert game.scene.gear == 1
+
+
+def test_code_steers_the_turret_and_hull_on_top_of_their_clips(window):
+    game = start(window, "vehicle")
+    (tank,) = skeletons()
+    game.controls.on_key_press(ord("a"))
+    game.controls.on_key_press(ord("z"))
+    run(game, 1.25)  # the scan is at its widest, 0.25
+    hull, turret = (math.atan2(*tank.joint_matrix(joint)[[0, 2], 2]) for joint in ("hull", "turret"))
+    assert (hull, turret) == pytest.approx((0.4, 0.4 + 1.5 * 1.25 + 0.25), abs=1e-3)
+
+
+def test_a_crowd_is_varied_and_takes_no_more_draw_calls_than_a_few(window):
+    game = start(window, "crowd", 90)
+    members = game.scene.characters
+    places = [esper.component_for_entity(entity, Transform) for entity in members]
+    before = np.array([place.position for place in places])
+    game.step(0.01)
+    steps = np.array([place.position for place in places]) - before
+    moving = np.linalg.norm(steps, axis=1) > 0
+    ahead = np.einsum("ij,ij->i", steps, [place.forward for place in places])
+    assert len(members) == 90 and moving.sum() > 40
+    assert (ahead[moving] > 0.99 * np.linalg.norm(steps[moving], axis=1)).all()
+    looks = {str(esper.component_for_entity(entity, SkinnedMesh).get_state()) for entity in members}
+    feet = {tuple(skeleton.joint_position("right_hand").round(4)) for skeleton in skeletons()}
+    rates = {track.speed for _, player in esper.get_component(AnimationPlayer) for track in player.tracks}
+    assert len(looks) == 90 and len(feet) > 70 and len(rates) > 70
+
+    game.controls.tap(ord("l"))
+    game.step(0.1)
+    game.draw()
+    rows = {row.name: row.value for row in game.scene.readout()}
+    assert {"Sampling", "Blending", "Hierarchy", "PaletteUpload", "Render"} <= rows.keys()
+    assert rows["Draw calls"].startswith("4 ") and len(esper.get_component(LevelOfDetail)) == 90
+
+
+@pytest.mark.parametrize(
+    ("digit", "joint"), [(1, "head"), (2, "left_foot"), (3, "head"), (4, "right_hand"), (5, "tail_7")]
+)
+def test_each_toggle_changes_its_own_character_alone(window, digit, joint):
+    poses = []
+    for toggled in (False, True):
+        esper.switch_world(f"toggled {toggled}")
+        game = start(window, "procedural")
+        if toggled:
+            game.controls.tap(ord(str(digit)))
+        run(game, 1.5)
+        poses.append([skeleton.pose for skeleton in skeletons()])
+    assert [not np.allclose(a.matrices, b.matrices) for a, b in zip(*poses, strict=True)] == [
+        number == digit for number in range(1, 6)
+    ]
+    assert math.dist(*(side[digit - 1].joint_position(joint) for side in poses)) > 0.005
+    assert [text.endswith("off") for text, _ in game.scene.captions()].index(True) == digit - 1
+
+
+def test_the_custom_processors_and_layer_move_their_characters(window):
+    game = start(window, "custom")
+    bower, dancer, *fans = skeletons()
+    run(game, 1.55)
+    assert bower.joint_position("head")[2] > 0.25
+    hands = [fan.joint_position("left_hand")[1] for fan in fans]
+    assert max(hands) > 1.6 and min(hands) < 0.9
+    assert dancer.joint_position("left_hand")[1] > 1.5
+    game.controls.tap(ord(" "))
+    run(game, 1.25)
+    assert dancer.joint_position("left_hand")[1] < 0.9

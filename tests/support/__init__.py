@@ -1,0 +1,5 @@
+"""Helpers, references and sample files that the tests share."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
