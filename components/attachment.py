@@ -1,26 +1,33 @@
 """Makes an entity follow a joint of another."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.assets.arrays import as_quaternion, as_vector, finite
+from engine_plugin.assets.arrays import ORIGIN, UNTURNED, as_quaternion, as_vector, finite
 from engine_plugin.assets.errors import unknown_name
 from engine_plugin.assets.rig import Joint
-from engine_plugin.components.transform import ORIGIN, UNTURNED
-from engine_plugin.ecs.component import Component
+from engine_plugin.ecs.component import Component, Watcher
 from engine_plugin.ecs.links import Link
+from engine_plugin.ecs.saved import check_keys
 from engine_plugin.ecs.settings import entity_or_none
-from engine_plugin.kernels.runtime.memory import address_of
-from engine_plugin.kernels.world.attachments import SocketRecord
-from engine_plugin.layers.layer import Watcher
+from engine_plugin.kernels.world.attachments import AttachmentRecord
 
 _SPACES = ("joint", "model")
 
 
-class Attachment(Component):
+@dataclass(eq=False, slots=True)
+class AttachmentCore:
+    record: AttachmentRecord
+    parent: Link
+    watcher: Watcher
+    joint: Joint | None = None
+
+
+class Attachment(Component[AttachmentCore]):
     """Sets the entity's Transform, in every tick, to a joint of `parent`, or without one to its Transform.
 
     `position` and `rotation` are an offset along the joint's own axes. With `space="model"` they are along
@@ -32,7 +39,7 @@ class Attachment(Component):
     `delete_with_parent` is set.
     """
 
-    __slots__ = ("_address", "_joint", "_link", "_record", "_watcher", "delete_with_parent")
+    __slots__ = ("delete_with_parent",)
 
     def __init__(
         self,
@@ -47,10 +54,7 @@ class Attachment(Component):
     ) -> None:
         if space not in _SPACES:
             raise unknown_name("space", space, _SPACES)
-        self._record = SocketRecord(upright=space == "model")
-        self._address = address_of(self._record)
-        self._watcher: Watcher | None = None
-        self._link, self._joint = Link(None), joint
+        self._core = AttachmentCore(AttachmentRecord(upright=space == "model"), Link(None), Watcher())
         self.parent, self.joint = parent, joint
         self.position, self.rotation, self.scale = position, rotation, scale
         self.delete_with_parent = bool(delete_with_parent)
@@ -58,57 +62,58 @@ class Attachment(Component):
     def __repr__(self) -> str:
         return f"Attachment({self.parent!r}, {self.joint!r})"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def _copy(self, memo: dict[Any, Any]) -> Self:
         twin = type(self)(self.parent)
         twin.set_state(self.get_state())
+        twin._core.parent = self._core.parent.copy()
         return twin
 
     @property
     def parent(self) -> int | None:
         """None lets go."""
-        return self._link.to if isinstance(self._link.to, int) else None
+        return self._core.parent.entity
 
     @parent.setter
     def parent(self, parent: int | None) -> None:
-        self._link = Link(entity_or_none(parent, "parent"))
-        self._changed()
+        self._core.parent = Link(entity_or_none(parent, "parent"))
+        self._core.watcher.notify()
 
     @property
     def joint(self) -> Joint | None:
-        return self._joint
+        return self._core.joint
 
     @joint.setter
     def joint(self, joint: Joint | None) -> None:
         if not isinstance(joint, str | int | np.integer | None):
             raise TypeError(f"joint must be a name, a role, an index or None, not {joint!r}")
-        self._joint = int(joint) if isinstance(joint, np.integer) else joint
-        self._changed()
+        self._core.joint = int(joint) if isinstance(joint, np.integer) else joint
+        self._core.watcher.notify()
 
     @property
     def position(self) -> ArrayLike:
-        return self._record.x, self._record.y, self._record.z
+        return self._core.record.x, self._core.record.y, self._core.record.z
 
     @position.setter
     def position(self, position: ArrayLike) -> None:
-        self._record.x, self._record.y, self._record.z = as_vector(position, "position")
+        self._core.record.x, self._core.record.y, self._core.record.z = as_vector(position, "position")
 
     @property
     def rotation(self) -> ArrayLike:
-        return self._record.qx, self._record.qy, self._record.qz, self._record.qw
+        return self._core.record.qx, self._core.record.qy, self._core.record.qz, self._core.record.qw
 
     @rotation.setter
     def rotation(self, rotation: ArrayLike) -> None:
-        state = self._record
+        state = self._core.record
         state.qx, state.qy, state.qz, state.qw = as_quaternion(rotation, "rotation")
 
     @property
     def scale(self) -> float | None:
-        return self._record.scale if self._record.scales else None
+        return self._core.record.scale if self._core.record.scales else None
 
     @scale.setter
     def scale(self, scale: float | None) -> None:
-        self._record.scale = 1.0 if scale is None else finite(scale, "scale")
-        self._record.scales = scale is not None
+        self._core.record.scale = 1.0 if scale is None else finite(scale, "scale")
+        self._core.record.scales = scale is not None
 
     def get_state(self) -> dict[str, Any]:
         """Plain data for a saved game. It tells whether there is a parent, but not which: numbers change."""
@@ -116,17 +121,15 @@ class Attachment(Component):
             **{name: getattr(self, name) for name in ("joint", "scale", "delete_with_parent")},
             "attached": self.parent is not None,
             **{name: list(getattr(self, name)) for name in ("position", "rotation")},
-            "space": _SPACES[self._record.upright],
+            "space": _SPACES[self._core.record.upright],
         }
 
     def set_state(self, state: Mapping[str, Any]) -> None:
-        """Takes what `get_state` gave."""
-        options = dict(state)
-        loaded = Attachment(self.parent if options.pop("attached", True) else None, **options)
-        for name in ("parent", "joint", "position", "rotation", "scale", "delete_with_parent"):
+        """Takes what `get_state` gave. On an error, nothing changes."""
+        check_keys(state, self.get_state(), "Attachment")
+        loaded = Attachment(None, **{name: value for name, value in state.items() if name != "attached"})
+        if not state["attached"]:
+            self.parent = None
+        for name in ("joint", "position", "rotation", "scale", "delete_with_parent"):
             setattr(self, name, getattr(loaded, name))
-        self._record.upright = loaded._record.upright
-
-    def _changed(self) -> None:
-        if self._watcher:
-            self._watcher[0][self._watcher[1]] = None
+        self._core.record.upright = loaded._core.record.upright

@@ -10,22 +10,22 @@ from engine_plugin.ecs.component import Component
 from engine_plugin.kernels.runtime.memory import Buffer
 
 
-class BoxCollider(Component):
+class BoxCollider(Component[Buffer]):
     """Solid boxes that follow the entity's Transform: `BoxCollider(*model.collision_boxes)`.
 
     They stop a `CharacterMover` and a `FollowCamera`, and their tops are ground. See `install_gameplay`.
     """
 
-    __slots__ = ("_boxes", "_numbers")
+    __slots__ = ("_boxes",)
 
     def __init__(self, *boxes: CollisionBox) -> None:
         self._boxes = tuple(map(_checked, boxes))
-        self._numbers = Buffer.of([np.concatenate(box[:3]) for box in self._boxes], np.float64)
+        self._core = Buffer.of([np.concatenate(box[:3]) for box in self._boxes], np.float64)
 
     def __repr__(self) -> str:
         return f"BoxCollider({', '.join(map(repr, self._boxes))})"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def _copy(self, memo: dict[Any, Any]) -> Self:
         return type(self)(*self._boxes)
 
     @property

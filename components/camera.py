@@ -1,12 +1,10 @@
 """Where the scene is seen from."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from engine_plugin.assets.arrays import finite
-from engine_plugin.components.transform import Transform
 from engine_plugin.ecs.settings import TINY, Check, Settings, flag, number, optional
 
 
@@ -34,11 +32,3 @@ class Camera(Settings):
         "height": optional(number(TINY)),
         "active": flag,
     }
-
-
-def newest_active(
-    cameras: Mapping[int, tuple[Camera, Transform | None]],
-) -> tuple[Camera, Transform | None] | None:
-    """The one in use, of cameras by entity."""
-    entity = max((number for number, (camera, _) in cameras.items() if camera.active), default=None)
-    return None if entity is None else cameras[entity]

@@ -1,17 +1,18 @@
 """Walks an entity through a level."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.assets.arrays import Floats, as_vector, finite
-from engine_plugin.ecs.component import Component
-from engine_plugin.kernels.physics.moving import MoverRecord
-from engine_plugin.kernels.runtime.memory import address_of
-from engine_plugin.layers.layer import Setting
+from engine_plugin.assets.arrays import Floats, as_vector, finite, sample_points
+from engine_plugin.ecs.component import Grounded
+from engine_plugin.ecs.lock import locked
+from engine_plugin.ecs.saved import check_keys
+from engine_plugin.ecs.settings import Setting
+from engine_plugin.kernels.physics.moving import MoverRecord, find_footing
 
 _MOST = 1e9
 # The fields of the record, each with its least and greatest value.
@@ -25,7 +26,7 @@ _LIMITS = dict.fromkeys(("wish_x", "wish_z", "climb", "sunk"), (-_MOST, _MOST)) 
 }
 
 
-class CharacterMover(Component):
+class CharacterMover(Grounded):
     """Turns the entity's Transform to `wish`, and moves it the way it faces. See `install_gameplay`.
 
     Its body is an upright capsule, in the world's units whatever the Transform's scale. It slides along
@@ -33,7 +34,7 @@ class CharacterMover(Component):
     `turn_time` is the seconds in which it turns about two thirds of the way.
     """
 
-    __slots__ = ("_address", "_ground", "_record")
+    __slots__ = ()
 
     radius = Setting(*_LIMITS["radius"])
     height = Setting(*_LIMITS["height"])
@@ -54,13 +55,11 @@ class CharacterMover(Component):
         turn_time: float = 0.12,
         gravity: float = 9.81,
     ) -> None:
-        self._record = MoverRecord()
-        self._address = address_of(self._record)
-        self._ground: Callable[[ArrayLike, ArrayLike], Floats] | None = None  # while a world has it
+        self._core = MoverRecord()
         self.radius, self.height, self.step_height, self.max_slope = radius, height, step_height, max_slope
         self.acceleration, self.turn_time, self.gravity = acceleration, turn_time, gravity
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def _copy(self, memo: dict[Any, Any]) -> Self:
         twin = type(self)()
         twin.set_state(self.get_state())
         return twin
@@ -68,40 +67,42 @@ class CharacterMover(Component):
     @property
     def wish(self) -> ArrayLike:
         """The velocity that it tries for, in the world. The height is ignored."""
-        return self._record.wish_x, 0.0, self._record.wish_z
+        return self._core.wish_x, 0.0, self._core.wish_z
 
     @wish.setter
     def wish(self, velocity: ArrayLike) -> None:
         x, _, z = as_vector(velocity, "wish")
         finite(math.hypot(x, z), "the speed of wish", 0, _MOST)
-        self._record.wish_x, self._record.wish_z = x, z
+        self._core.wish_x, self._core.wish_z = x, z
 
     @property
     def speed(self) -> float:
         """How fast it really moves over the map: 0 against a wall. This is what a gait should follow."""
-        return self._record.speed
+        return self._core.speed
 
     @property
     def grounded(self) -> bool:
-        return self._record.grounded
+        return self._core.grounded
 
     def jump(self, height: float) -> None:
         """Leaves the ground just fast enough to rise by `height`. In the air it does nothing."""
         height = finite(height, "height", 0, _MOST / 2)
         if self.grounded:
-            self._record.climb, self._record.grounded = math.sqrt(2 * self.gravity * height), False
+            self._core.climb, self._core.grounded = math.sqrt(2 * self.gravity * height), False
 
+    @locked
     def ground_height(self, x: ArrayLike, z: ArrayLike) -> Floats:
         """The ground that it could step on from where it is, or NaN. Give this to `FootPlacement`."""
-        return self._ground(x, z) if self._ground else np.full(np.broadcast(x, z).shape, np.nan)
+        xs, zs = sample_points(x, z)
+        find_footing(np.array([self._core.address]), xs.ravel(), zs.ravel())
+        return xs[()]
 
     def get_state(self) -> dict[str, Any]:
         """Plain data for a saved game."""
-        return {name: getattr(self._record, name) for name in _LIMITS}
+        return {name: getattr(self._core, name) for name in _LIMITS}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Takes what `get_state` gave. On an error, nothing changes."""
-        if not isinstance(state, Mapping) or state.keys() != _LIMITS.keys():
-            raise ValueError(f"state must come from CharacterMover.get_state(), not {state!r:.80}")
+        check_keys(state, _LIMITS, "CharacterMover")
         for name, value in [(name, finite(state[name], name, *_LIMITS[name])) for name in _LIMITS]:
-            setattr(self._record, name, value)
+            setattr(self._core, name, value)

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import Floats, as_vector, finite
+from engine_plugin.ecs.links import Link
+from engine_plugin.ecs.saved import check_keys
 from engine_plugin.ecs.settings import TINY, Check, Settings, entity_or_none, number
 
 _STEEPEST = 1.55  # straight down, a camera has no left and right
@@ -45,6 +47,18 @@ class FollowCamera(Settings):
         **dict.fromkeys(("smoothing", "radius"), number(0)),
     }
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "target":
+            vars(self)["_link"] = Link(self.target)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._checks}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, value)
+
     def get_state(self) -> dict[str, Any]:
         """Plain data for a saved game: every setting but `target`."""
         state = {name: getattr(self, name) for name in self._checks if name != "target"}
@@ -52,7 +66,9 @@ class FollowCamera(Settings):
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Takes what `get_state` gave. On an error, nothing changes."""
-        vars(self).update(vars(FollowCamera(self.target, **state)))
+        check_keys(state, self.get_state(), "FollowCamera")
+        checked = FollowCamera(None, **state)
+        vars(self).update({name: getattr(checked, name) for name in state})
 
     def orbit(self, yaw: float, pitch: float = 0.0) -> None:
         """Adds to both angles."""
@@ -70,3 +86,8 @@ class FollowCamera(Settings):
         sin, cos = math.sin(self.yaw), math.cos(self.yaw)
         right, ahead = finite(right, "right"), finite(ahead, "ahead")
         return np.array([ahead * sin - right * cos, 0.0, ahead * cos + right * sin])
+
+
+def target_link(camera: FollowCamera) -> Link:
+    link: Link = vars(camera)["_link"]
+    return link

@@ -7,39 +7,39 @@ from engine_plugin.ecs.component import Component
 from engine_plugin.kernels.world.detail import DetailRecord
 
 
-class LevelOfDetail(Component):
+class LevelOfDetail(Component[DetailRecord]):
     """Poses the entity only every few ticks. Its clocks, events and root motion stay exact.
 
     Each `distance` from the camera adds a tick between poses, up to one pose in `slowest` ticks. That is also
     the rate of an entity that the latest draw culled. While a pose is held, writes to its joints are dropped.
     """
 
-    __slots__ = ("_record",)
+    __slots__ = ()
 
     def __init__(self, distance: float = 20.0, *, slowest: int = 8) -> None:
-        self._record = DetailRecord()
+        self._core = DetailRecord()
         self.distance, self.slowest = distance, slowest
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def _copy(self, memo: dict[Any, Any]) -> Self:
         return type(self)(self.distance, slowest=self.slowest)
 
     @property
     def distance(self) -> float:
-        return self._record.distance
+        return self._core.distance
 
     @distance.setter
     def distance(self, distance: float) -> None:
-        self._record.distance = finite(distance, "distance", 1e-9)
+        self._core.distance = finite(distance, "distance", 1e-9)
 
     @property
     def slowest(self) -> int:
-        return self._record.slowest
+        return self._core.slowest
 
     @slowest.setter
     def slowest(self, ticks: int) -> None:
-        self._record.slowest = int(finite(ticks, "slowest", 1, 1e6))
+        self._core.slowest = int(finite(ticks, "slowest", 1, 1e6))
 
     @property
     def interval(self) -> int:
         """The ticks from one pose to the next, as of the latest tick."""
-        return max(self._record.interval, 1)
+        return max(self._core.interval, 1)

@@ -7,45 +7,38 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.assets import quaternions
-from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, finite
-from engine_plugin.ecs.component import Component
+from engine_plugin.assets.arrays import ORIGIN, UNTURNED, Floats, as_quaternion, as_scale, as_vector, finite
+from engine_plugin.ecs.component import Placed
+from engine_plugin.ecs.saved import check_keys
 from engine_plugin.kernels.records import TransformRecord
-from engine_plugin.kernels.runtime.memory import address_of
 
-ORIGIN, UNTURNED = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0)
-
-
-def _as_scale(scale: ArrayLike) -> tuple[float, ...]:
-    if isinstance(scale, int | float | np.number):
-        return (finite(float(scale), "scale"),) * 3
-    return as_vector(scale, "scale")
+_SAVED = "position", "rotation", "scale"
 
 
-class Transform(Component):
+class Transform(Placed):
     """Scales, rotates and then moves a model into the world.
 
     `position`, `rotation` (x y z w) and `scale` are live arrays: `transform.position[0] += 1` takes effect.
     `scale` also takes one number.
     """
 
-    __slots__ = ("_address", "_record", "_values")
+    __slots__ = ("_values",)
 
     def __init__(
         self, position: ArrayLike = ORIGIN, rotation: ArrayLike = UNTURNED, scale: ArrayLike = 1.0
     ) -> None:
-        self._record = TransformRecord(
+        self._core = TransformRecord(
             *(position if position is ORIGIN else as_vector(position, "position")),
             *(rotation if rotation is UNTURNED else as_quaternion(rotation, "rotation")),
-            *_as_scale(scale),
+            *as_scale(scale),
         )
-        self._address = address_of(self._record)
-        self._values: Floats = np.frombuffer(self._record)  # type: ignore[call-overload]
+        self._values: Floats = np.frombuffer(self._core)  # type: ignore[call-overload]
 
     def __repr__(self) -> str:
         position, rotation, scale = (part.round(4).tolist() for part in np.split(self._values, [3, 7]))
         return f"Transform({position=}, {rotation=}, {scale=})"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def _copy(self, memo: dict[Any, Any]) -> Self:
         twin = type(self)()
         twin._values[:] = self._values
         return twin
@@ -72,7 +65,7 @@ class Transform(Component):
 
     @scale.setter
     def scale(self, value: ArrayLike) -> None:
-        self._values[7:] = _as_scale(value)
+        self._values[7:] = as_scale(value)
 
     @property
     def forward(self) -> Floats:
@@ -112,11 +105,12 @@ class Transform(Component):
 
     def get_state(self) -> dict[str, Any]:
         """Plain data for a saved game."""
-        return {name: getattr(self, name).tolist() for name in ("position", "rotation", "scale")}
+        return {name: getattr(self, name).tolist() for name in _SAVED}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        """Takes what `get_state` gave."""
+        """Takes what `get_state` gave. On an error, nothing changes."""
+        check_keys(state, _SAVED, "Transform")
         checked = Transform(**state)
-        if np.allclose(checked.rotation, state.get("rotation", 0), rtol=0, atol=1e-12):
+        if np.allclose(checked.rotation, state["rotation"], rtol=0, atol=1e-12):
             checked.rotation[:] = state["rotation"]  # to the last bit, so that a replay does not drift
         self._values[:] = checked._values

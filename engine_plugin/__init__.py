@@ -42,8 +42,7 @@ from engine_plugin.layers.procedural_walk import ProceduralWalk
 from engine_plugin.layers.spring_chain import SpringChain
 from engine_plugin.layers.two_bone_ik import TwoBoneIK
 from engine_plugin.physics.collision_world import CollisionWorld
-from engine_plugin.playback.events import AnimationEvent
-from engine_plugin.playback.track import Track
+from engine_plugin.playback.track import AnimationEvent, Track
 from engine_plugin.playback.transitions import Transition
 from engine_plugin.plugin import Plugin, install, install_gameplay
 from engine_plugin.render.frame import DrawStats

@@ -4,15 +4,16 @@ import esper
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.arrays import ORIGIN, UNTURNED, Floats
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.model import Model
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.skeleton import Skeleton
-from engine_plugin.components.skinned_mesh import SkinnedMesh
-from engine_plugin.components.transform import ORIGIN, UNTURNED, Transform
+from engine_plugin.components.skinned_mesh import SkinnedMesh, fitting_record, model_vertices
+from engine_plugin.components.transform import Transform
+from engine_plugin.ecs.component import core_of
+from engine_plugin.ecs.lock import LOCK, locked
 from engine_plugin.kernels.render.bounds import read_bounds
-from engine_plugin.kernels.runtime.memory import address_of
 from engine_plugin.layers.layer import Layer
 from engine_plugin.playback.cue import ClipKey
 
@@ -48,7 +49,8 @@ def spawn(
     player = by_type[AnimationPlayer]
     if play is not None and isinstance(player, AnimationPlayer):
         player.play(play)
-    return esper.create_entity(*by_type.values())
+    with LOCK:
+        return esper.create_entity(*by_type.values())
 
 
 def skinned_vertices(entity: int) -> Floats:
@@ -57,20 +59,26 @@ def skinned_vertices(entity: int) -> Floats:
     It follows the mesh's `skinning`, `weights_per_vertex` and `set_morph`. Hidden parts are included.
     """
     mesh, skeleton, transform = _shown(entity)
-    points = mesh._vertices(skeleton)
+    points = model_vertices(mesh, skeleton)
     matrix = (transform or Transform()).matrix
     return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
 
 
+@locked
 def world_bounds(entity: int) -> Floats:
     """(2, 3): the lowest and highest corner of a box around the entity's present pose, without hidden parts.
 
     It comes from a box for each joint, so it is quick, and a little larger than the vertices need.
     """
     mesh, skeleton, transform = _shown(entity)
-    mesh._palette(skeleton)
-    corners = np.empty(6)
-    read_bounds(address_of(mesh._look), mesh._address, transform._address if transform else 0, corners)
+    instance, corners = core_of(mesh), np.empty(6)
+    instance.skinning_matrices(fitting_record(mesh, skeleton))
+    read_bounds(
+        instance.look.address,
+        instance.palette.address,
+        core_of(transform).address if transform else 0,
+        corners,
+    )
     return corners.reshape(2, 3)
 
 

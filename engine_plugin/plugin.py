@@ -4,14 +4,19 @@ from typing import Any
 
 import esper
 
+from engine_plugin.components.character_mover import CharacterMover
+from engine_plugin.components.follow_camera import FollowCamera
+from engine_plugin.ecs.database import in_world
+from engine_plugin.ecs.lock import locked
+from engine_plugin.ecs.reminder import note_install
 from engine_plugin.kernels.hierarchy import build_palettes
-from engine_plugin.kernels.physics.boxes import find_heights, first_hit, place_boxes
+from engine_plugin.kernels.physics.boxes import find_heights, first_hit, place_level
 from engine_plugin.kernels.physics.moving import move_characters
 from engine_plugin.kernels.playback.blending import blend_poses
 from engine_plugin.kernels.playback.sampling import advance_players
 from engine_plugin.kernels.runtime.compiling import compile_kernels
-from engine_plugin.physics.collision_world import CollisionWorld
-from engine_plugin.render.canvas import Canvas, in_world
+from engine_plugin.physics.collision_world import CollisionWorld, collision_world_of
+from engine_plugin.render.canvas import Canvas
 from engine_plugin.stage import Stage
 from engine_plugin.systems.attachments import AttachmentSystem
 from engine_plugin.systems.blending import BlendingSystem
@@ -24,13 +29,14 @@ from engine_plugin.systems.movement import MovementSystem
 from engine_plugin.systems.palette_upload import PaletteUploadSystem
 from engine_plugin.systems.procedural import ProceduralSystem
 from engine_plugin.systems.render import RenderSystem
-from engine_plugin.systems.reporting import ReportingSystem, installed
 from engine_plugin.systems.sampling import SamplingSystem
-from engine_plugin.systems.system import System
-from engine_plugin.world.index import Scene
-from engine_plugin.world.reminder import GameplayReminder
+from engine_plugin.systems.tick_end import TickEndSystem
+from engine_plugin.systems.tick_start import TickStartSystem
+from engine_plugin.world.index import WorldIndex
+from engine_plugin.world.system import System
+from engine_plugin.world.tick import Tick, installed
 
-# One tick, in order.
+# One tick, in order. Each runs at its `stage`.
 _SYSTEMS: tuple[type[System], ...] = (
     DetailSystem,
     ControlSystem,
@@ -42,8 +48,12 @@ _SYSTEMS: tuple[type[System], ...] = (
     EventSystem,
 )
 _DRAWING_SYSTEMS: tuple[type[System], ...] = (PaletteUploadSystem, RenderSystem)
-_MOVEMENT, _FOLLOWING = Stage.CONTROL + 50, Stage.ATTACHMENTS - 50
-_LAST = min(Stage) - 100
+# Those of `install_gameplay`, each with its priority and the component that it serves.
+_GAMEPLAY_SYSTEMS: tuple[tuple[type[System], int, type], ...] = (
+    (MovementSystem, Stage.CONTROL + 50, CharacterMover),
+    (FollowCameraSystem, Stage.ATTACHMENTS - 50, FollowCamera),
+)
+_FIRST, _LAST = -1, min(Stage) - 100
 _MOST_THREADS = 256
 
 
@@ -51,30 +61,35 @@ class Plugin(Canvas):
     """What `install` returns."""
 
     def __init__(self, threads: int) -> None:
-        super().__init__(Scene(threads))
+        super().__init__(Tick(WorldIndex(threads)))
         self._processors: list[esper.Processor] = []
-        self._add(ReportingSystem(self._scene, self), _LAST)
+        self._add(TickStartSystem(self._tick), _FIRST)
+        self._add(TickEndSystem(self._tick, self), _LAST)
         for kind in _SYSTEMS:
             self._add(kind(), kind.stage)
-        self._scene.shared(GameplayReminder)
+        self._tick.world.unserved = {component: "install_gameplay()" for *_, component in _GAMEPLAY_SYSTEMS}
+        self._tick.world.tracker.add_types(*self._tick.world.unserved)
 
     @property
+    @locked
     def timings(self) -> dict[str, float]:
         """The seconds that each of our systems took in the latest tick, by class name.
 
         "EntityChanges" is the time for finding added and removed components.
         """
-        return dict(self._scene.timings)
+        return dict(self._tick.timings)
 
+    @locked
     def uninstall(self) -> None:
         """Removes our systems from the world that they were installed in. Components keep their state."""
-        if self._scene.world in esper.list_worlds():
-            with in_world(self._scene.world):
+        database = self._tick.world.database
+        if database.exists():
+            with in_world(database.name):
                 for processor in self._processors:
                     if esper.get_processor(type(processor)) is processor:
                         esper.remove_processor(type(processor))
         self._processors.clear()
-        self._scene.close()
+        self._tick.close()
         self._detach()
 
     def _use_window(self, window: Any) -> None:
@@ -88,6 +103,7 @@ class Plugin(Canvas):
         self._processors.append(processor)
 
 
+@locked
 def install(window: Any = None, *, threads: int = 1) -> Plugin:
     """Adds the animation systems to the current esper world, and with a pyglet window the drawing ones.
 
@@ -101,6 +117,7 @@ def install(window: Any = None, *, threads: int = 1) -> Plugin:
     if window is not None and window.context is None:
         raise ValueError("window is closed")
     compile_kernels(advance_players, blend_poses, build_palettes)
+    note_install()
     existing = installed()
     plugin: Plugin = existing.plugin if existing else Plugin(int(threads))
     if window is not None:
@@ -108,6 +125,7 @@ def install(window: Any = None, *, threads: int = 1) -> Plugin:
     return plugin
 
 
+@locked
 def install_gameplay(*, floor: float | None = 0.0) -> CollisionWorld:
     """Adds the systems behind `CharacterMover`, `BoxCollider` and `FollowCamera` to the current esper world.
 
@@ -115,11 +133,11 @@ def install_gameplay(*, floor: float | None = 0.0) -> CollisionWorld:
     `plugin.uninstall()` undoes both. A second call only sets the floor.
     """
     plugin = install()
-    world = plugin._scene.shared(CollisionWorld)
-    world.floor = floor
-    plugin._scene.shared(GameplayReminder).needed = False
-    compile_kernels(place_boxes, find_heights, first_hit, move_characters)
-    for kind, priority in ((MovementSystem, _MOVEMENT), (FollowCameraSystem, _FOLLOWING)):
+    level = collision_world_of(plugin._tick)
+    level.floor = floor
+    plugin._tick.world.unserved.clear()
+    compile_kernels(place_level, find_heights, first_hit, move_characters)
+    for kind, priority, _ in _GAMEPLAY_SYSTEMS:
         if esper.get_processor(kind) is None:
             plugin._add(kind(), priority)
-    return world
+    return level

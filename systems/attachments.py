@@ -1,8 +1,8 @@
 """Makes entities follow joints."""
 
 from engine_plugin.stage import Stage
-from engine_plugin.systems.system import System
-from engine_plugin.world.attachments import Sockets
+from engine_plugin.world.attachments import AttachmentGraph
+from engine_plugin.world.system import System
 
 
 class AttachmentSystem(System):
@@ -10,11 +10,7 @@ class AttachmentSystem(System):
 
     stage = Stage.ATTACHMENTS
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._sockets = self._scene.shared(Sockets)
-
     def _run(self, dt: float) -> None:
-        self._sockets.refresh()
-        if self._sockets.levels:
-            self._sockets.place()
+        graph = self._world.shared(AttachmentGraph)
+        graph.refresh()
+        graph.place(1, graph.deepest)

@@ -2,7 +2,7 @@
 
 from engine_plugin.kernels.playback.blending import blend_poses
 from engine_plugin.stage import Stage
-from engine_plugin.systems.system import System
+from engine_plugin.world.system import System
 
 
 class BlendingSystem(System):
@@ -11,4 +11,4 @@ class BlendingSystem(System):
     stage = Stage.BLENDING
 
     def _run(self, dt: float) -> None:
-        self._scene.workers.run(blend_poses, self._scene.actors.table)
+        self._world.workers.run(blend_poses, self._world.characters.rows)

@@ -1,10 +1,8 @@
 """Hands animation events to the game."""
 
-import esper
-
-from engine_plugin.playback.events import EVENT_NAMES
+from engine_plugin.ecs.lock import unlocked
 from engine_plugin.stage import Stage
-from engine_plugin.systems.system import System
+from engine_plugin.world.system import System
 
 
 class EventSystem(System):
@@ -13,20 +11,20 @@ class EventSystem(System):
     stage = Stage.EVENTS
 
     def _run(self, dt: float) -> None:
-        scene = self._scene
-        if not scene.eventful:
-            return
-        waiting = [
-            (a.entity, event) for a in scene.eventful if a.player for event in a.player._mixer.events()
-        ]
-        scene.eventful.clear()
-        for entity, event in waiting:
-            # An earlier handler may have deleted the entity, or gone to another world.
-            if esper.entity_exists(entity) and esper.current_world == scene.world:
-                try:
-                    esper.dispatch_event(EVENT_NAMES[event.kind], entity, event)
-                except Exception as error:
-                    error.add_note(
-                        f"In a handler of the {event.kind} event {event.name!r} of entity {entity}"
-                    )
-                    scene.report(error)
+        tick, database = self._tick, self._world.database
+        while tick.events:
+            name, entity, numbering, event = tick.events.popleft()
+            if not database.is_alive(entity):
+                continue
+            for reference in list(database.handlers.get(name, ())):
+                # An earlier handler may have cleared the world, or gone to another one.
+                if not (database.is_current() or tick.enter()) or tick.is_closed:
+                    return
+                if database.numbering() is numbering and (handler := reference()):
+                    try:
+                        unlocked(handler, entity, event)
+                    except Exception as error:
+                        error.add_note(
+                            f"In a handler of the {event.kind} event {event.name!r} of entity {entity}"
+                        )
+                        self._world.problems.report(error)

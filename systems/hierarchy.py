@@ -1,8 +1,8 @@
 """Turns poses into palettes."""
 
-from engine_plugin.kernels.runtime.workers import update_palettes
+from engine_plugin.kernels.hierarchy import update_palettes
 from engine_plugin.stage import Stage
-from engine_plugin.systems.system import System
+from engine_plugin.world.system import System
 
 
 class HierarchySystem(System):
@@ -11,4 +11,4 @@ class HierarchySystem(System):
     stage = Stage.HIERARCHY
 
     def _run(self, dt: float) -> None:
-        self._scene.workers.run(update_palettes, self._scene.actors.table)
+        self._world.workers.run(update_palettes, self._world.characters.rows)

@@ -1,15 +1,19 @@
 """Advances playback."""
 
-import esper
+from collections.abc import Iterable
+
 import numpy as np
 
+from engine_plugin.components.root_motion import RootMotion
 from engine_plugin.kernels.playback.root_motion import apply_root_motion
 from engine_plugin.kernels.playback.sampling import advance_players
-from engine_plugin.kernels.records import ATTENTION, DUE
-from engine_plugin.playback.events import EVENT_BITS
+from engine_plugin.kernels.records import DUE
+from engine_plugin.playback.events import EVENT_BITS, EVENT_NAMES
+from engine_plugin.playback.track import public_events
 from engine_plugin.stage import Stage
-from engine_plugin.systems.system import System
-from engine_plugin.world.index import Actor
+from engine_plugin.world.info import EntityInfo
+from engine_plugin.world.system import System
+from engine_plugin.world.tick import QueuedEvent
 
 
 class SamplingSystem(System):
@@ -21,37 +25,55 @@ class SamplingSystem(System):
 
     stage = Stage.SAMPLING
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._travellers: set[int] = set()
-        self._scene.subscribe(self)
-
-    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
-        if actor and actor.root_motion:
-            self._travellers.add(entity)
-        else:
-            self._travellers.discard(entity)
+    _is_unfinished = False  # It stays set if Ctrl-C ends `_run`.
 
     def _run(self, dt: float) -> None:
-        scene, wanted = self._scene, DUE
-        if esper.event_registry:
-            wanted |= sum(bit for name, bit in EVENT_BITS.items() if esper.event_registry.get(name))
-        scene.eventful.clear()
-        table, actors = scene.actors.table, scene.actors.members
-        attention = scene.workers.run(advance_players, table, dt, False, wanted)
-        while attention:
-            rows = np.flatnonzero(table[:, ATTENTION])
-            stopped = []
-            for row, happened in zip(rows.tolist(), table[rows, ATTENTION].tolist(), strict=True):
-                actor = actors[row]
-                if happened & ~DUE:
-                    scene.eventful[actor] = None
-                if happened & DUE and actor.player:
-                    actor.player._mixer.catch_up()
-                    stopped.append(row)
-            if not stopped:
+        world, wanted = self._world, DUE
+        if self._is_unfinished:
+            players = [info for info in world.characters.members if info.player]
+            self._attend(players, [DUE] * len(players), {})
+            self._queue_events(players)
+        if handlers := world.database.handlers:
+            wanted |= sum(bit for name, bit in EVENT_BITS.items() if handlers.get(name))
+        self._is_unfinished = True
+        if world.workers.run(advance_players, world.characters.rows, dt, False, wanted):
+            self._finish(dt, wanted)
+        self._is_unfinished = False
+        if world.database.by_type.get(RootMotion):
+            apply_root_motion(world.characters.rows)
+
+    def _finish(self, dt: float, wanted: int) -> None:
+        """Acts for each player that the kernel has stopped, and has it play the rest of its tick."""
+        rows, infos = self._world.characters.rows, self._world.characters.members
+        eventful: dict[EntityInfo, None] = {}
+        while True:
+            places = np.flatnonzero(rows["attention"])
+            bits, infos = rows["attention"][places], [infos[place] for place in places.tolist()]
+            stopped = self._attend(infos, bits.tolist(), eventful)
+            rows, infos = rows[places[stopped]], [infos[place] for place in stopped]
+            if not (stopped and advance_players(rows, dt, True, wanted)):
                 break
-            table, actors = table[stopped], [actors[row] for row in stopped]
-            attention = advance_players(table, dt, True, wanted)
-        if self._travellers:
-            apply_root_motion(scene.actors.table)
+        self._queue_events(eventful)
+
+    @staticmethod
+    def _attend(infos: list[EntityInfo], bits: list[int], eventful: dict[EntityInfo, None]) -> list[int]:
+        """Notes who has events, and does what is due. Returns the places of those for which something was."""
+        stopped = []
+        for place, (info, happened) in enumerate(zip(infos, bits, strict=True)):
+            if happened & ~DUE:
+                eventful[info] = None
+            if happened & DUE and info.player:
+                info.player.catch_up()
+                stopped.append(place)
+        return stopped
+
+    def _queue_events(self, eventful: Iterable[EntityInfo]) -> None:
+        numbering, queue = self._world.database.numbering(), self._tick.events
+        for info in eventful:
+            if mixer := info.player:
+                mixer.collect_events()
+                events = public_events(mixer, mixer.undelivered)
+                queue += [
+                    QueuedEvent(EVENT_NAMES[event.kind], info.entity, numbering, event) for event in events
+                ]
+                mixer.undelivered = []

@@ -14,6 +14,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 Shape: TypeAlias = tuple[int | None, ...]  # None stands for any length
 
 LARGEST = 1e18  # its square still fits a float32
+ORIGIN, UNTURNED = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0)
 
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
@@ -98,3 +99,25 @@ def as_quaternion(value: ArrayLike, what: str) -> tuple[float, ...]:
     if length < 1e-12:
         raise ValueError(f"{what} must not be all zeros: no rotation is (0, 0, 0, 1)")
     return x / length, y / length, z / length, w / length
+
+
+def as_scale(scale: ArrayLike) -> tuple[float, ...]:
+    """An argument of one number or three."""
+    if isinstance(scale, int | float | np.number):
+        return (finite(float(scale), "scale"),) * 3
+    return as_vector(scale, "scale")
+
+
+def as_direction(value: ArrayLike, what: str) -> tuple[float, ...]:
+    """An argument as a vector of length 1."""
+    x, y, z = as_vector(value, what)
+    length = math.hypot(x, y, z)
+    if not length:
+        raise ValueError(f"{what} must not be all zeros")
+    return x / length, y / length, z / length
+
+
+def sample_points(x: ArrayLike, z: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Coordinates as two new arrays of one shape."""
+    xs, zs = (np.array(values, np.float64, order="C") for values in np.broadcast_arrays(x, z))
+    return xs, zs

@@ -17,10 +17,11 @@ from engine_plugin.assets.skinning import find_vertex
 from engine_plugin.commands.options import add_clip_option, add_loading_options, loading_options
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.skinned_mesh import SkinnedMesh
+from engine_plugin.ecs.database import scratch_world
 from engine_plugin.entities import skinned_vertices, spawn
 from engine_plugin.formats.loading import load_model
 from engine_plugin.plugin import Plugin, install
-from engine_plugin.render.canvas import scratch_world
+from engine_plugin.render.canvas import driver_name, gpu_vertices
 from engine_plugin.tables.style import Skinning
 from engine_plugin.window import open_window
 
@@ -69,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         with scratch_world():
             plugin = install(window)
-            print(f"Driver: {plugin._attached()[1].driver}")
+            print(f"Driver: {driver_name(plugin)}")
             misses = list(_misses(plugin, model, args.samples, args.skinning))
     finally:
         window.close()
@@ -94,7 +95,7 @@ def _misses(plugin: Plugin, model: Model, samples: int, skinning: Skinning) -> I
     def measure(pose: str) -> Miss:
         esper.process(0)
         wanted = skinned_vertices(entity)
-        distances = np.linalg.norm(plugin._gpu_vertices(entity)[0] - wanted, axis=1)
+        distances = np.linalg.norm(gpu_vertices(plugin, entity)[0] - wanted, axis=1)
         distances[np.isnan(distances)] = np.inf
         vertex = int(distances.argmax())
         return Miss(float(distances[vertex]), pose, vertex, float(np.abs(wanted[vertex]).max()))

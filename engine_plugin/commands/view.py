@@ -14,8 +14,8 @@ from engine_plugin.commands.options import (
     output_file,
     whole_number,
 )
+from engine_plugin.ecs.database import scratch_world
 from engine_plugin.formats.loading import load_model
-from engine_plugin.render.canvas import scratch_world
 from engine_plugin.window import has_display, open_window, screenshot
 
 _SIZE = 1280, 720

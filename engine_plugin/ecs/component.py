@@ -1,13 +1,85 @@
 """What our components have in common."""
 
 import copy
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Generic, Self, TypeVar
+
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.ecs.lock import locked
+from engine_plugin.kernels.physics.moving import MoverRecord
+from engine_plugin.kernels.records import TransformRecord
+
+_Core = TypeVar("_Core", covariant=True)
+_C = TypeVar("_C", bound="Component[Any]")
 
 
-class Component:
-    """Owns the memory that kernels work on, so even a shallow copy must be a deep one."""
+class Component(Generic[_Core]):
+    """The public face of a *core*: the one object through which the package works with the component.
 
-    __slots__ = ("__weakref__",)
+    The core owns the memory that kernels work on, so even a shallow copy must be a deep one.
+    """
+
+    __slots__ = ("__weakref__", "_core")
+
+    _core: _Core
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
+
+    @locked
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Self:
+        twin = self._copy(memo)
+        for action in memo.pop((when_copied, id(self)), ()):
+            action(twin)
+        return twin
+
+    def _copy(self, memo: dict[Any, Any]) -> Self:
+        raise NotImplementedError
+
+
+class Placed(Component[TransformRecord]):
+    """The base of `Transform`, for the packages that lie below the components."""
+
+    __slots__ = ()
+
+
+class Grounded(Component[MoverRecord]):
+    """The base of `CharacterMover`, likewise."""
+
+    __slots__ = ()
+
+    def ground_height(self, x: ArrayLike, z: ArrayLike) -> Floats:
+        raise NotImplementedError
+
+
+def core_of(component: Component[_Core]) -> _Core:
+    return component._core
+
+
+def when_copied(component: _C, memo: dict[Any, Any], action: Callable[[_C], object]) -> None:
+    """Calls `action` with the component's copy, if the same `deepcopy` has made one or makes one later."""
+    if id(component) in memo:
+        action(memo[id(component)])
+    else:
+        memo.setdefault((when_copied, id(component)), []).append(action)
+
+
+class Watcher:
+    """Tells a system that an object of one of its entities needs another look."""
+
+    __slots__ = ("_changed", "_entity")
+
+    def __init__(self) -> None:
+        self._changed: set[int] | None = None
+        self._entity = 0
+
+    def watch(self, changed: set[int], entity: int) -> None:
+        """From now on `notify` adds `entity` to `changed`."""
+        self._changed, self._entity = changed, entity
+
+    @locked
+    def notify(self) -> None:
+        if self._changed is not None:
+            self._changed.add(self._entity)

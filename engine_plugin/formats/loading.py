@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import re
 import struct
 import threading
@@ -10,6 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 
@@ -43,8 +45,12 @@ _ADVICE = {
 # What a reader raises when a field is absent or of the wrong kind.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error, zlib.error)
 
-# One thread: readers hold the GIL for part of their work, and more of them would starve the game.
-_background = ThreadPoolExecutor(1, "esper-rig-loader")
+
+@cache
+def _background(process: int) -> ThreadPoolExecutor:
+    """Each process has its own, since a forked child inherits no threads."""
+    # Readers hold the GIL for part of their work, so more than one thread would starve the game.
+    return ThreadPoolExecutor(1, "esper-rig-loader")
 
 
 def load_model(
@@ -78,7 +84,9 @@ def load_model_async(
 
     Poll the future's `done()` each frame; its `result()` gives the model or raises the `ModelError`.
     """
-    return _background.submit(load_model, source, scale=scale, up=up, allow_folders=allow_folders)
+    return _background(os.getpid()).submit(
+        load_model, source, scale=scale, up=up, allow_folders=allow_folders
+    )
 
 
 def read_model(file: Source, *, scale: float = 1.0, up: UpAxis | None = None) -> Model:

@@ -4,13 +4,15 @@ import math
 from typing import TypeAlias
 
 from engine_plugin.kernels.records import transform_at
-from engine_plugin.kernels.runtime.compiling import Doubles, compiled, inlined
-from engine_plugin.kernels.runtime.memory import Address
+from engine_plugin.kernels.runtime.compiling import compiled, inlined
+from engine_plugin.kernels.runtime.types import Address, Doubles
 
 Vector: TypeAlias = tuple[float, float, float]
 Quaternion: TypeAlias = tuple[float, float, float, float]
+Axes: TypeAlias = tuple[Vector, Vector, Vector]  # the columns of a 3x3 matrix
 Placement: TypeAlias = tuple[Vector, Quaternion, Vector]  # translation, rotation, scale
 
+ORIGIN: Vector = (0.0, 0.0, 0.0)
 IDENTITY: Quaternion = (0.0, 0.0, 0.0, 1.0)
 
 
@@ -73,6 +75,15 @@ def frame(placement: Placement) -> Quaternion:
     if x == y == z:
         return placement[1]
     return multiply(placement[1], (1.0 * (y == z), 1.0 * (x == z), 1.0 * (x == y), 0.0))
+
+
+@inlined
+def position_of(transform: Address) -> Vector:
+    """Where a Transform stands, or the origin for address 0."""
+    if transform == 0:
+        return ORIGIN
+    t = transform_at(transform)
+    return t.x, t.y, t.z
 
 
 @compiled
@@ -147,3 +158,32 @@ def unplace(placement: Placement, point: Vector) -> Vector:
     if sx == 1 and sy == 1 and sz == 1:
         return x, y, z
     return x / sx, y / sy, z / sz
+
+
+@compiled
+def along_axes(axes: Axes, vector: Vector) -> Vector:
+    """The multiples of three axes that add up to `vector`. Axes in one plane give infinity or NaN."""
+    a, b, c = axes
+    volume = dot(a, cross(b, c))
+    return (
+        dot(vector, cross(b, c)) / volume,
+        dot(vector, cross(c, a)) / volume,
+        dot(vector, cross(a, b)) / volume,
+    )
+
+
+@compiled
+def rotation_of(axes: Axes) -> Quaternion:
+    """The turn that takes X to the first axis, and the XY plane to the plane of the first two."""
+    x, z = axes[0], cross(axes[0], axes[1])
+    if not norm(z) > 1e-30:
+        return IDENTITY
+    (a, d, g), (c, f, i) = scaled(x, 1 / norm(x)), scaled(z, 1 / norm(z))
+    b, e, h = cross((c, f, i), (a, d, g))
+    if a + e + i > 0:
+        return unit_rotation((h - f, c - g, d - b, 1 + a + e + i))
+    if a > e and a > i:
+        return unit_rotation((1 + a - e - i, b + d, c + g, h - f))
+    if e > i:
+        return unit_rotation((b + d, 1 - a + e - i, f + h, c - g))
+    return unit_rotation((c + g, f + h, 1 - a - e + i, d - b))

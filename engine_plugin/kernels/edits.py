@@ -1,10 +1,38 @@
-"""Weighted edits of one joint, and the same read or edit for many skeletons."""
+"""A game's reads and weighted edits of one joint, for any number of skeletons."""
 
-from engine_plugin.kernels.algebra import Quaternion, about, unit_rotation
-from engine_plugin.kernels.joints import read_local, read_placed, space_frame, turn, write_local
-from engine_plugin.kernels.records import ROTATION
-from engine_plugin.kernels.runtime.compiling import Doubles, Longs, compiled, kernel
-from engine_plugin.kernels.runtime.memory import Address, doubles_at
+from engine_plugin.kernels.algebra import (
+    ORIGIN,
+    Quaternion,
+    about,
+    inverse,
+    minus,
+    multiply,
+    unit_rotation,
+    unplace,
+    vector_at,
+    world_placement,
+)
+from engine_plugin.kernels.joints import (
+    MODEL_SPACE,
+    WORLD_SPACE,
+    read_local,
+    read_placed,
+    space_frame,
+    turn,
+    write_local,
+)
+from engine_plugin.kernels.records import ROTATION, TRANSLATION
+from engine_plugin.kernels.runtime.compiling import compiled, kernel
+from engine_plugin.kernels.runtime.memory import Record, doubles_at, record
+from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
+from engine_plugin.kernels.spaces import locate, moved_translation
+
+
+@record
+class PoseRow(Record):
+    skeleton: Address
+    transform: Address
+    entity: int
 
 
 @compiled
@@ -20,39 +48,45 @@ def blend_local(skeleton: Address, kind: int, joint: int, value: Quaternion, wei
 
 
 @kernel
-def read_joints(
-    skeletons: Longs, transforms: Longs, joint: int, space: int, axes: bool, out: Doubles
-) -> None:
+def read_joints(rows: Rows[PoseRow], joint: int, space: int, axes: bool, out: Doubles) -> None:
     """The 16 numbers of `read_placed` for each skeleton."""
-    for row in range(len(skeletons)):
-        read_placed(skeletons[row], transforms[row], joint, space, axes, out, 16 * row)
+    for row in range(len(rows)):
+        read_placed(rows[row].skeleton, rows[row].transform, joint, space, axes, out, 16 * row)
 
 
 @kernel
-def read_transforms(transforms: Longs, out: Doubles) -> None:
-    """10 numbers each. Those for address 0 are left as they are."""
-    for row in range(len(transforms)):
-        if transforms[row]:
-            values = doubles_at(transforms[row], 10)
+def read_transforms(rows: Rows[PoseRow], out: Doubles) -> None:
+    """10 numbers each. Those of a row without a Transform are left as they are."""
+    for row in range(len(rows)):
+        if rows[row].transform:
+            values = doubles_at(rows[row].transform, 10)
             for cell in range(10):
                 out[10 * row + cell] = values[cell]
 
 
 @kernel
-def turn_joints(
-    skeletons: Longs, transforms: Longs, joint: int, space: int, axes: Doubles, angles: Doubles
-) -> None:
-    for row in range(len(skeletons)):
+def turn_joints(rows: Rows[PoseRow], joint: int, space: int, axes: Doubles, angles: Doubles) -> None:
+    """`axes` have length 1."""
+    for row in range(len(rows)):
         if angles[row]:
-            rotation = about((axes[3 * row], axes[3 * row + 1], axes[3 * row + 2]), angles[row])
-            turn(skeletons[row], joint, rotation, space_frame(skeletons[row], transforms[row], joint, space))
+            skeleton, rotation = rows[row].skeleton, about(vector_at(axes, 3 * row), angles[row])
+            turn(skeleton, joint, rotation, space_frame(skeleton, rows[row].transform, joint, space))
 
 
 @kernel
-def write_joints(skeletons: Longs, kind: int, joint: int, values: Doubles, weights: Doubles) -> None:
+def write_joints(
+    rows: Rows[PoseRow], kind: int, joint: int, space: int, values: Doubles, weights: Doubles
+) -> None:
+    """Sets a translation or rotation that is given in `space`, or a scale along the joint's own axes."""
     width = 4 if kind == ROTATION else 3
-    for row in range(len(skeletons)):
-        if weights[row]:
-            at = width * row
-            value = values[at], values[at + 1], values[at + 2], values[at + width - 1]
-            blend_local(skeletons[row], kind, joint, value, weights[row])
+    for row in range(len(rows)):
+        if weights[row] == 0:
+            continue
+        skeleton, transform, at = rows[row].skeleton, rows[row].transform, width * row
+        value = values[at], values[at + 1], values[at + 2], values[at + width - 1]
+        if space >= MODEL_SPACE and kind == ROTATION:
+            value = multiply(inverse(space_frame(skeleton, transform, joint, space)), value)
+        elif space >= MODEL_SPACE and kind == TRANSLATION:
+            point = unplace(world_placement(transform if space == WORLD_SPACE else 0), value[:3])
+            value = moved_translation(skeleton, joint, minus(point, locate(skeleton, joint, ORIGIN)[0]))
+        blend_local(skeleton, kind, joint, value, weights[row])

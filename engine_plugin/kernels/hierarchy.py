@@ -3,8 +3,7 @@
 from engine_plugin.kernels.groups import find_group
 from engine_plugin.kernels.records import (
     AHEAD,
-    PALETTE,
-    SKELETON,
+    CharacterRow,
     PlanRecord,
     SkeletonRecord,
     palette_at,
@@ -12,9 +11,11 @@ from engine_plugin.kernels.records import (
     rig_at,
     skeleton_at,
 )
-from engine_plugin.kernels.runtime.compiling import Singles, Table, inlined, kernel
-from engine_plugin.kernels.runtime.memory import CACHE_LINE, Address, longs_at, prefetch, singles_at
+from engine_plugin.kernels.runtime.compiling import inlined, kernel
+from engine_plugin.kernels.runtime.memory import CACHE_LINE, longs_at, prefetch, singles_at
 from engine_plugin.kernels.runtime.simd import LANES, Lanes, load, load_row, shuffler, splat, store
+from engine_plugin.kernels.runtime.types import Address, Rows, Singles
+from engine_plugin.kernels.runtime.workers import thread_scratch
 
 # The scratch array holds each block's local matrices, and then one model-space matrix per slot.
 # Within a block, row r of joint j starts at r * LOCAL_ROW + 4 * j.
@@ -91,28 +92,35 @@ def _build_palette(
 
 
 @inlined
-def _look_ahead(actors: Table, row: int, own: tuple[Address, Address]) -> tuple[Address, Address]:
+def _look_ahead(
+    characters: Rows[CharacterRow], row: int, own: tuple[Address, Address]
+) -> tuple[Address, Address]:
     """Asks for the records of the coming rows. Returns the pose and palette of one of them, or `own`."""
-    if row + 3 * AHEAD >= len(actors):
+    if row + 3 * AHEAD >= len(characters):
         return own
-    prefetch(actors[row + 3 * AHEAD, SKELETON])
-    prefetch(actors[row + 3 * AHEAD, PALETTE])
-    skeleton, palette = actors[row + AHEAD, SKELETON], actors[row + AHEAD, PALETTE]
+    prefetch(characters[row + 3 * AHEAD].skeleton)
+    prefetch(characters[row + 3 * AHEAD].palette)
+    skeleton, palette = characters[row + AHEAD].skeleton, characters[row + AHEAD].palette
     return (skeleton_at(skeleton).pose, palette_at(palette).matrices) if skeleton and palette else own
 
 
 @kernel
-def build_palettes(actors: Table, scratch: Singles) -> None:
+def build_palettes(characters: Rows[CharacterRow], scratch: Singles) -> None:
     """Brings every palette up to date with its skeleton. One that is current costs next to nothing."""
-    for row in range(len(actors)):
-        if actors[row, PALETTE] == 0:
+    for row in range(len(characters)):
+        if characters[row].palette == 0:
             continue
-        palette = palette_at(actors[row, PALETTE])
+        palette = palette_at(characters[row].palette)
         plan = plan_at(palette.plan)
-        address = actors[row, SKELETON] if actors[row, SKELETON] else plan.rest_skeleton
+        address = characters[row].skeleton if characters[row].skeleton else plan.rest_skeleton
         skeleton = skeleton_at(address)
         if palette.skeleton != address or palette.version != skeleton.version:
             palette.skeleton, palette.version = address, skeleton.version
-            later = _look_ahead(actors, row, (skeleton.pose, palette.matrices))
+            later = _look_ahead(characters, row, (skeleton.pose, palette.matrices))
             matrices = singles_at(palette.matrices, 12 * plan.entry_count + 4)
             _build_palette(skeleton, plan, matrices, scratch, later)
+
+
+def update_palettes(characters: Rows[CharacterRow]) -> None:
+    """`build_palettes` with this thread's scratch memory."""
+    build_palettes(characters, thread_scratch())

@@ -17,11 +17,12 @@ from engine_plugin.kernels.algebra import (
     unit_rotation,
     world_placement,
 )
-from engine_plugin.kernels.groups import find_group, group_bit, group_start
-from engine_plugin.kernels.records import LAST_BIT, ROTATION, SCALE, TRANSLATION, rig_at, skeleton_at
-from engine_plugin.kernels.runtime.compiling import Doubles, compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import Address, longs_at, singles_at
-from engine_plugin.kernels.runtime.simd import LANES, load, store
+from engine_plugin.kernels.groups import find_group, own_group, placement_of, touch
+from engine_plugin.kernels.records import ROTATION, rig_at, skeleton_at
+from engine_plugin.kernels.runtime.compiling import compiled, inlined
+from engine_plugin.kernels.runtime.memory import longs_at
+from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.runtime.types import Address, Doubles
 
 JOINT_SPACE, PARENT_SPACE, MODEL_SPACE, WORLD_SPACE = range(4)
 
@@ -48,28 +49,18 @@ def write_local(skeleton: Address, kind: int, index: int, value: Quaternion) -> 
     state = skeleton_at(skeleton)
     if state.held:
         return
-    rig = rig_at(state.rig)
-    group = kind * rig.blocks + (index >> 4)
-    pose = singles_at(state.pose, rig.pose_size)
-    if not state.moved & group_bit(group):
-        rest = singles_at(rig.rest, rig.pose_size)
-        end = group_start(rig.blocks, group + 1) if group < LAST_BIT else rig.pose_size
-        for at in range(group_start(rig.blocks, min(group, LAST_BIT)), end, LANES):
-            store(pose, at, load(rest, at))
-        state.moved |= group_bit(group)
-    at = group_start(rig.blocks, group) + (index & 15)
+    pose, start = own_group(state, kind * rig_at(state.rig).blocks + (index >> 4))
+    at = start + (index & 15)
     pose[at], pose[at + LANES], pose[at + 2 * LANES] = value[0], value[1], value[2]
     if kind == ROTATION:
         pose[at + 3 * LANES] = value[3]
-    state.edited = True
-    state.version += 1
+    touch(state)
 
 
 @compiled
 def local_placement(skeleton: Address, joint: int) -> Placement:
-    x, y, z, _ = read_local(skeleton, TRANSLATION, joint)
-    sx, sy, sz, _ = read_local(skeleton, SCALE, joint)
-    return (x, y, z), read_local(skeleton, ROTATION, joint), (sx, sy, sz)
+    """`placement_of`, as a call."""
+    return placement_of(skeleton_at(skeleton), joint)
 
 
 @compiled
@@ -126,20 +117,3 @@ def read_placed(
         out[at + 3 * column], out[at + 3 * column + 1], out[at + 3 * column + 2] = point
     rotation = multiply(space_frame(skeleton, transform, joint, space), local[1])
     out[at + 12], out[at + 13], out[at + 14], out[at + 15] = rotation
-
-
-@kernel
-def read_joint(skeleton: int, transform: int, joint: int, space: int, out: Doubles) -> None:
-    """The 16 numbers of `read_placed`."""
-    read_placed(skeleton, transform, joint, space, True, out, 0)
-
-
-@kernel
-def write_joint(skeleton: int, kind: int, index: int, x: float, y: float, z: float, w: float) -> None:
-    write_local(skeleton, kind, index, (x, y, z, w))
-
-
-@kernel
-def turn_joint(skeleton: int, transform: int, joint: int, space: int, rotation: Doubles) -> None:
-    quaternion = rotation[0], rotation[1], rotation[2], rotation[3]
-    turn(skeleton, joint, quaternion, space_frame(skeleton, transform, joint, space))

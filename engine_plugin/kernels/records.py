@@ -5,16 +5,14 @@ A local pose is a run of groups. A group holds one property of 16 joints, a comp
 next B scales, and the rest hold 16 morph weights each, in their x. All but rotations have three components.
 """
 
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, record
+from engine_plugin.kernels.runtime.memory import Record, accessor, record
 from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.runtime.types import Address
 
 ROTATION, TRANSLATION, SCALE, MORPH = range(4)
 ROTATION_GROUP, VECTOR_GROUP = 4 * LANES, 3 * LANES  # floats
 LAST_BIT = 62  # in a mask of groups, this one stands for all later groups too
 
-# Columns of the actor table, which has a row of addresses for each animated or drawn entity.
-SKELETON, PLAYER, PALETTE, TRANSFORM, ROOT_MOTION, ATTENTION = range(6)
-ACTOR_COLUMNS = 6
 # A large crowd does not fit the processor's caches, so kernels ask for memory this many rows early. They ask
 # a little at a time: a burst stalls the processor for as long as the misses would.
 AHEAD = 2
@@ -23,6 +21,18 @@ ONCE, LOOP, PING_PONG = range(3)
 
 # Why a player needs Python, as bits.
 DUE, MARKER, LOOPED, FINISHED = 1, 2, 4, 8
+
+
+@record
+class CharacterRow(Record):
+    """There is one for each entity that has any of our components. What it lacks is 0."""
+
+    skeleton: Address
+    player: Address
+    palette: Address
+    transform: Address
+    root_motion: Address
+    attention: int  # The sampling kernel sets the bits for which the player needs Python.
 
 
 @record
@@ -157,7 +167,7 @@ class TrackRecord(Record):
     time_ramp: Address
     path: Address
     space: Address
-    point: int  # its place in that blend space
+    index: int  # its place in that blend space
 
 
 @record
@@ -196,8 +206,9 @@ class SpaceRecord(Record):
 
     x: float
     y: float
-    x_from: Address  # float64: the field above, or a state machine's parameter
-    y_from: Address
+    parameters: Address  # float64: those of a state machine, which then stand in for x and y.
+    x_from: int  # Which of them.
+    y_from: int  # It is -1 for one dimension.
     triangle_count: int
     triangles: Address  # int64 triples
     point_count: int

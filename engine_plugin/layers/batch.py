@@ -1,19 +1,20 @@
 """Many skeletons of one rig, read and edited as arrays."""
 
-from operator import attrgetter
+from collections.abc import Sequence
+from operator import attrgetter, itemgetter
 from typing import Any, TypeVar
 
-import esper
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.anatomy.humanoid import figure_of
 from engine_plugin.assets import quaternions
-from engine_plugin.assets.arrays import LARGEST, Floats, Ints, frozen, in_xyzw_order
-from engine_plugin.assets.rig import Joint, Rig
-from engine_plugin.components.skeleton import READ_SPACES, TURN_SPACES, Space, TurnSpace, space_code
-from engine_plugin.kernels import edits, records
-from engine_plugin.kernels.runtime.compiling import Doubles, Longs
+from engine_plugin.assets.arrays import Floats, Ints, frozen, in_xyzw_order
+from engine_plugin.assets.rig import Joint, Pose
+from engine_plugin.ecs.database import Components
+from engine_plugin.kernels import edits
+from engine_plugin.kernels.runtime.types import Doubles
+from engine_plugin.layers.pose_access import PoseAccess, PoseArrays, unit_quaternions
+from engine_plugin.layers.spaces import Space, TurnSpace
 
 _C = TypeVar("_C")
 
@@ -24,14 +25,11 @@ class SkeletonBatch:
     Reads give new arrays. Writes take one value for all, or one for each. `skeleton_batches` makes them.
     """
 
-    def __init__(
-        self, rig: Rig, entities: Longs, skeletons: Longs, transforms: Longs, owners: object
-    ) -> None:
-        self.rig = rig
-        self.entities: Ints = frozen(np.array(entities, dtype=np.int64))
-        self._skeletons, self._transforms = np.array(skeletons), np.array(transforms)
-        self._owners = owners  # of those addresses
-        self._weights: Doubles = np.ones(len(entities))
+    def __init__(self, access: PoseAccess, components: Sequence[Components], owners: object) -> None:
+        self.rig = access.rig
+        self.entities: Ints = frozen(access.rows["entity"].copy())
+        self._access, self._components = access, components
+        self._owners = owners  # They keep the addresses in the rows alive.
 
     def __len__(self) -> int:
         return len(self.entities)
@@ -49,41 +47,49 @@ class SkeletonBatch:
         """(n, 4): how they are turned."""
         return quaternions.unit_rotations(self._placements()[:, 3:7])
 
+    @property
+    def pose(self) -> PoseArrays:
+        """All joints and morph weights. Assign it again after an edit, or assign one `Pose` for all."""
+        return self._access.read_pose()
+
+    @pose.setter
+    def pose(self, pose: Pose | PoseArrays) -> None:
+        self._access.write_pose(pose)
+
+    @property
+    def matrices(self) -> Floats:
+        """(n, joints, 4, 4): every joint in model space."""
+        return self._access.read_matrices()
+
+    @matrices.setter
+    def matrices(self, matrices: ArrayLike) -> None:
+        self._access.write_matrices(matrices)
+
     def components(self, kind: type[_C]) -> list[_C]:
         """Each entity's component of this type."""
-        return [esper.component_for_entity(entity, kind) for entity in self.entities.tolist()]
+        return list(map(itemgetter(kind), self._components))
 
     def joint_position(self, joint: Joint, space: Space = "model") -> Floats:
         """(n, 3)."""
-        return self._read(joint, space, axes=False)[:, :3]
+        return self._access.read_joint(joint, space)[:, :3]
 
     def joint_rotation(self, joint: Joint, space: Space = "model") -> Floats:
         """(n, 4) quaternions, x y z w."""
-        return self._read(joint, space, axes=False)[:, 12:]
+        return self._access.read_joint(joint, space)[:, 12:]
 
     def joint_matrix(self, joint: Joint, space: Space = "model") -> Floats:
         """(n, 4, 4), for column vectors."""
-        points = self._read(joint, space, axes=True)[:, :12].reshape(-1, 4, 3)
-        matrices = np.tile(np.eye(4), (len(self), 1, 1))
-        matrices[:, :3, :3], matrices[:, :3, 3] = (points[:, 1:] - points[:, :1]).swapaxes(1, 2), points[:, 0]
-        return matrices
+        return self._access.joint_matrix(joint, space)
 
     def turn_joint(
         self, joint: Joint, axis: ArrayLike, angle: ArrayLike, space: TurnSpace = "character"
     ) -> None:
         """Turns a joint by `angle` radians about `axis`. In "character" space x is left, y up, z forward."""
-        code, index = space_code(space, TURN_SPACES), self.rig.index(joint)
-        axes, angles = (
-            quaternions.normalize(_checked(axis, "axis", len(self), 3)),
-            _checked(angle, "angle", len(self)),
-        )
+        access = self._access
+        axes, angles = quaternions.normalize(access.checked(axis, "axis", 3)), access.checked(angle, "angle")
         if np.any((angles != 0) & ~axes.any(axis=-1)):
             raise ValueError("axis must not be all zeros")
-        if space == "character":
-            axes = axes @ figure_of(self.rig).frame.T
-        edits.turn_joints(
-            self._skeletons, self._transforms, index, code, self._flat(axes), angles * self._weights
-        )
+        access.turn_joint(joint, axes, angles, space)
 
     def set_joint(
         self,
@@ -92,35 +98,21 @@ class SkeletonBatch:
         position: ArrayLike | None = None,
         rotation: ArrayLike | None = None,
         scale: ArrayLike | None = None,
+        space: Space = "parent",
     ) -> None:
-        """Replaces a joint's position, rotation or scale in its parent's space."""
-        index = self.rig.index(joint)
-        writes = []
+        """Replaces a joint's position or rotation in `space`, or its scale along its own axes."""
+        access = self._access
         if position is not None:
-            writes.append((records.TRANSLATION, _checked(position, "position", len(self), 3)))
+            position = access.checked(position, "position", 3)
         if rotation is not None:
-            turns = quaternions.normalize(_checked(in_xyzw_order(rotation), "rotation", len(self), 4))
-            if not turns.any(axis=-1).all():
-                raise ValueError("rotation must not be all zeros: no rotation is (0, 0, 0, 1)")
-            writes.append((records.ROTATION, turns))
+            rotation = unit_quaternions(access.checked(in_xyzw_order(rotation), "rotation", 4), "rotation")
         if scale is not None:
-            writes.append((records.SCALE, _checked(scale, "scale", len(self), 3)))
-        for kind, values in writes:
-            edits.write_joints(self._skeletons, kind, index, self._flat(values), self._weights)
-
-    def _flat(self, rows: Floats) -> Doubles:
-        flat = np.empty((len(self), rows.shape[-1]))
-        flat[:] = rows
-        return flat.ravel()
-
-    def _read(self, joint: Joint, space: Space, axes: bool) -> Floats:
-        code, out = space_code(space, READ_SPACES), np.empty((len(self), 16))
-        edits.read_joints(self._skeletons, self._transforms, self.rig.index(joint), code, axes, out.ravel())
-        return out
+            scale = access.checked(np.full(3, scale) if np.ndim(scale) == 0 else scale, "scale", 3)
+        access.set_joint(joint, space, position, rotation, scale)
 
     def _placements(self) -> Floats:
         out = np.zeros((len(self), 10))
-        edits.read_transforms(self._transforms, out.ravel())
+        edits.read_transforms(self._access.rows, out.ravel())
         return out
 
 
@@ -136,24 +128,8 @@ class LayerBatch(SkeletonBatch):
 
     @property
     def weights(self) -> Floats:
-        return self._weights.copy()
+        return self._access.weights.copy()
 
     def values(self, attribute: str) -> Floats:
         """An attribute of each row's layer, as an array."""
         return np.array(list(map(attrgetter(attribute), self.layers)))
-
-
-def _checked(values: ArrayLike, what: str, count: int, width: int = 0) -> Floats:
-    """One value, or `count` of them. With a `width`, each is so many numbers."""
-    try:
-        array = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise TypeError(f"{what} must be numbers, not {values!r:.80}") from None
-    one = (width,) if width else ()
-    if what == "scale" and array.ndim == 0:
-        array = np.full(one, array)
-    if array.shape not in (one, (count, *one)):
-        raise ValueError(f"{what} must have shape {one} or {(count, *one)}, not {array.shape}")
-    if not np.abs(array).max(initial=0) <= LARGEST:
-        raise ValueError(f"{what} must be finite")
-    return array

@@ -6,10 +6,12 @@ from engine_plugin.anatomy.humanoid import role_joints
 from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Rig
+from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.breathing import BreathRecord, breathe
-from engine_plugin.kernels.runtime.compiling import Table
-from engine_plugin.layers.layer import Layer, Plan, Setting
-from engine_plugin.layers.pivots import Pivots, pinned_children
+from engine_plugin.kernels.runtime.memory import RecordArray
+from engine_plugin.layers.layer import Layer
+from engine_plugin.layers.pivots import pinned_children, pivot_run
+from engine_plugin.layers.step import LayerContext, Step
 
 # Radians of forward pitch at a full breath.
 _PITCHES = {"spine": 0.015, "chest": 0.025, "left_shoulder": 0.025, "right_shoulder": 0.025, "neck": -0.02}
@@ -41,18 +43,19 @@ class Breather(Layer):
     @property
     def phase(self) -> float | None:
         """In radians. None has one chosen on the next tick, so that a crowd does not breathe in step."""
-        return self._record.phase if self._record.phased else None
+        return self._core.phase if self._core.phased else None
 
     @phase.setter
     def phase(self, phase: float | None) -> None:
-        self._record.phase = 0.0 if phase is None else finite(phase, "phase", -1e9, 1e9)
-        self._record.phased = phase is not None
+        self._core.phase = 0.0 if phase is None else finite(phase, "phase", -1e9, 1e9)
+        self._core.phased = phase is not None
         if phase is None:
-            self._changed()
+            self._watcher.notify()
 
-    def _take_place(self, place: int) -> None:
-        """Takes the phase of a world's nth breather."""
-        self._record.phase, self._record.phased = place * _GOLDEN_ANGLE % math.tau, True
+    def _choose_phase(self, context: LayerContext) -> None:
+        """The layers of one entity breathe together."""
+        if not self._core.phased:
+            self._core.phase, self._core.phased = context.serial * _GOLDEN_ANGLE % math.tau, True
 
 
 class Breathing(Breather):
@@ -63,16 +66,15 @@ class Breathing(Breather):
 
     _RECORD = BreathRecord
 
-    def _prepare(self, rig: Rig) -> Plan:
-        return derived(rig, Breathing, lambda: _plan(rig))
+    def _prepare(self, context: LayerContext) -> Step:
+        plan = derived(context.rig, Breathing, lambda: _plan(context.rig))
+        self._choose_phase(context)
+        return Step(breathe, plan)
 
-    def _run(self, table: Table, dt: float) -> None:
-        breathe(table, dt)
 
-
-def _plan(rig: Rig) -> Pivots:
+def _plan(rig: Rig) -> RecordArray:
     pitches = {role_joints(rig)[role]: pitch for role, pitch in breath_pitches(rig).items()}
     if not pitches:
         rig.humanoid.require("spine", "chest", user="Breathing")
     free = {joint: pinned_children(rig, joint) is not None for joint in pitches}
-    return Pivots(rig, {joint: pitch * free[joint] for joint, pitch in pitches.items()})
+    return pivot_run(rig, {joint: pitch * free[joint] for joint, pitch in pitches.items()})

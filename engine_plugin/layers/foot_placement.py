@@ -1,19 +1,21 @@
 """Feet on uneven ground."""
 
 import math
-from collections.abc import Callable, Hashable
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from engine_plugin.assets.immutable import derived
-from engine_plugin.assets.rig import Rig
+from engine_plugin.ecs.component import Grounded, core_of, when_copied
+from engine_plugin.ecs.settings import Setting
+from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.layers.feet import SAMPLES, FeetRecord, find_feet, place_feet
-from engine_plugin.kernels.runtime.compiling import Doubles, Table
-from engine_plugin.layers.ik_chains import Legs
-from engine_plugin.layers.layer import Layer, Plan, Setting
-
-Ground: TypeAlias = Callable[[Any, Any], Any]
+from engine_plugin.kernels.physics.moving import find_footing
+from engine_plugin.kernels.runtime.types import Rows
+from engine_plugin.layers.ground import Ground, GroundFunction
+from engine_plugin.layers.ik_chains import legs_of
+from engine_plugin.layers.layer import Layer
+from engine_plugin.layers.step import LayerContext, Step
 
 
 class FootPlacement(Layer):
@@ -22,11 +24,11 @@ class FootPlacement(Layer):
     `ground(x, z)` gives heights in the world, or NaN where there is none. It gets arrays, for all the feet
     that use it; a function that can only take numbers is called for each. `max_step` is the farthest that a
     foot moves, in leg lengths. `smoothing`, in seconds, softens edges such as those of stairs.
+    A copy of a layer that stands on a mover's `ground_height` takes that of its own entity's mover.
     """
 
     _RECORD = FeetRecord
-    _SHARED = ("_ground",)
-    _CALLS_GAME = True
+    _SHARED = ("_ground", "_fit")
 
     max_step = Setting(0, 10)
     max_tilt = Setting(0, 1.3)
@@ -52,44 +54,46 @@ class FootPlacement(Layer):
     def ground(self, ground: Ground) -> None:
         if not callable(ground):
             raise TypeError(f"ground must be a function from x and z to a height, not {ground!r}")
-        self._ground, self._takes_arrays = ground, True
-        self._changed()
+        self._ground, self._fit = ground, _Fit(GroundFunction(ground))
+        self._is_copy = False
+        self._watcher.notify()
 
-    def _prepare(self, rig: Rig) -> Plan:
-        return derived(rig, Legs, lambda: Legs(rig, "FootPlacement"))
+    def _copy(self, memo: dict[Any, Any]) -> Self:
+        twin = super()._copy(memo)
+        if mover := self._mover():
+            twin._is_copy = True
+            when_copied(mover, memo, lambda copied: setattr(twin, "_ground", copied.ground_height))
+        return twin
 
-    def _batch_key(self) -> Hashable:
-        ground = self._ground  # each mention of a method makes a new object
-        return id(getattr(ground, "__self__", None)), id(getattr(ground, "__func__", ground))
+    def _mover(self) -> Grounded | None:
+        """The mover whose `ground_height` the ground is. Kernels ask such a one without Python."""
+        holder = getattr(self._ground, "__self__", None)
+        return holder if isinstance(holder, Grounded) and self._ground == holder.ground_height else None
 
-    def _run(self, table: Table, dt: float) -> None:
-        rows, (xs, zs) = np.empty(len(table), np.int64), np.empty((2, 2 * SAMPLES * len(table)))
-        count = find_feet(table, dt, rows, xs, zs)
-        if count:
-            used = 2 * SAMPLES * count
-            place_feet(table, rows[:count], self._heights(xs[:used], zs[:used]))
+    def _prepare(self, context: LayerContext) -> Step:
+        legs, mover = legs_of(context.rig, "FootPlacement"), self._mover()
+        if mover is None:
+            return Step(self._fit, legs, calls_game=True)
+        if self._is_copy:
+            mover = context.components.get(type(mover)) or mover
+            self._ground = mover.ground_height
+        return Step(_Fit(None), legs, link=core_of(mover))
 
-    def _heights(self, xs: Doubles, zs: Doubles) -> Doubles:
-        if self._takes_arrays:
-            try:
-                found = self._ground(xs.copy(), zs.copy())
-            except (TypeError, ValueError, IndexError):
-                pass  # if numbers fail too, that error is the one to show
-            else:
-                if np.shape(found) == xs.shape:
-                    return np.array(found, dtype=np.float64)
-                if np.shape(found):
-                    raise ValueError(
-                        f"ground must give {len(xs)} heights, not an array of shape {np.shape(found)}"
-                    )
-                # One number may be a level floor, but also a norm or maximum taken over all the points.
-                ends = (self._ground(float(xs[at]), float(zs[at])) for at in (0, -1))
-                if all(height == found for height in ends):
-                    return np.full(len(xs), found, dtype=np.float64)
-        heights = np.array(list(map(self._ground, xs.tolist(), zs.tolist())), dtype=np.float64)
-        if heights.shape != xs.shape:
-            raise ValueError(
-                f"ground must give one height for a point, not an array of shape {heights.shape[1:]}"
-            )
-        self._takes_arrays = False
-        return heights
+
+@dataclass(frozen=True)
+class _Fit:
+    """Fits feet to a game's function, or without one to the ground of the mover that each row links to."""
+
+    ground: GroundFunction | None
+
+    def __call__(self, rows: Rows[LayerRow], dt: float) -> None:
+        chosen, points = np.empty(len(rows), np.int64), np.empty((2, 2 * SAMPLES * len(rows)))
+        count = find_feet(rows, dt, chosen, points[0], points[1])
+        if not count:
+            return
+        chosen, (xs, zs) = chosen[:count], points[:, : 2 * SAMPLES * count]
+        if self.ground:
+            xs = self.ground.heights(xs, zs)
+        else:
+            find_footing(rows["link"][chosen], xs, zs)
+        place_feet(rows, chosen, xs)

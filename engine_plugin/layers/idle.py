@@ -1,14 +1,17 @@
 """A relaxed stance for a character that plays nothing."""
 
 from engine_plugin.assets.immutable import derived
-from engine_plugin.assets.rig import Rig
+from engine_plugin.ecs.component import core_of
+from engine_plugin.ecs.settings import Setting
+from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.layers.stance import MOST_SWAY, IdleRecord, stand
-from engine_plugin.kernels.runtime.compiling import Table
+from engine_plugin.kernels.runtime.memory import Owner
+from engine_plugin.kernels.runtime.types import Rows
 from engine_plugin.kernels.runtime.workers import thread_scratch
 from engine_plugin.layers.breathing import Breather
-from engine_plugin.layers.layer import Plan, Setting
-from engine_plugin.layers.poser import Poser, PoseTable
+from engine_plugin.layers.poser import Poser, pose_table
 from engine_plugin.layers.standing import Standing
+from engine_plugin.layers.step import LayerContext, Runner, Step
 
 
 class Stance(Breather):
@@ -28,6 +31,12 @@ class Stance(Breather):
         super().__init__(rate=rate, depth=depth, phase=phase, weight=weight)
         self.sway = sway
 
+    def _step(self, context: LayerContext, run: Runner, plan: Owner) -> Step:
+        """Its link is the stance before it, which tells how much of the pose is left."""
+        self._choose_phase(context)
+        stances = [core_of(layer) for layer in context.earlier if isinstance(layer, Stance)]
+        return Step(run, plan, link=stances[-1] if stances else None)
+
 
 class Idle(Stance):
     """Stands at ease, breathes, and slowly shifts its weight over planted feet, wherever no track plays.
@@ -37,8 +46,12 @@ class Idle(Stance):
 
     _RECORD = IdleRecord
 
-    def _prepare(self, rig: Rig) -> Plan:
-        return derived(rig, Idle, lambda: PoseTable(rig, Standing(Poser(rig, "Idle")).rows()))
+    def _prepare(self, context: LayerContext) -> Step:
+        rig = context.rig
+        return self._step(
+            context, _stand, derived(rig, Idle, lambda: pose_table(rig, Standing(Poser(rig, "Idle")).rows()))
+        )
 
-    def _run(self, table: Table, dt: float) -> None:
-        stand(table, dt, thread_scratch())
+
+def _stand(rows: Rows[LayerRow], dt: float) -> None:
+    stand(rows, dt, thread_scratch())

@@ -7,15 +7,13 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.anatomy.humanoid import figure_of, joint_index
 from engine_plugin.assets import quaternions
-from engine_plugin.assets.arrays import as_quaternion, as_vector, finite
+from engine_plugin.assets.arrays import as_direction, as_quaternion, as_scale, as_vector, finite
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Joint, Rig
-from engine_plugin.components.skeleton import TURN_SPACES, TurnSpace, space_code
-from engine_plugin.components.transform import _as_scale
 from engine_plugin.kernels.layers.offsets import OffsetRecord, SpotRecord, offset_joints
-from engine_plugin.kernels.runtime.compiling import Table
-from engine_plugin.kernels.runtime.memory import address_of
-from engine_plugin.layers.layer import Layer, Plan
+from engine_plugin.layers.layer import Layer
+from engine_plugin.layers.spaces import TURN_SPACES, TurnSpace, space_code
+from engine_plugin.layers.step import LayerContext, Step
 from engine_plugin.tables.rig_table import rig_table
 
 
@@ -56,22 +54,20 @@ class JointOffset(Layer):
 
     @property
     def angle(self) -> float:
-        return float(self._record.angle)
+        return float(self._core.angle)
 
     @angle.setter
     def angle(self, angle: float) -> None:
-        self._record.angle, self._record.turns = finite(angle, "angle"), True
+        self._core.angle, self._core.turns = finite(angle, "angle"), True
 
     @property
     def axis(self) -> ArrayLike:
-        return self._record.axis_x, self._record.axis_y, self._record.axis_z
+        return self._core.axis_x, self._core.axis_y, self._core.axis_z
 
     @axis.setter
     def axis(self, axis: ArrayLike) -> None:
-        direction = as_vector(axis, "axis")
-        if not any(direction):
-            raise ValueError("axis must not be all zeros")
-        self._record.axis_x, self._record.axis_y, self._record.axis_z = direction
+        as_direction(axis, "axis")  # It reads back as it was given.
+        self._core.axis_x, self._core.axis_y, self._core.axis_z = as_vector(axis, "axis")
 
     @property
     def rotation(self) -> ArrayLike:
@@ -87,12 +83,12 @@ class JointOffset(Layer):
 
     @property
     def position(self) -> ArrayLike | None:
-        state = self._record
+        state = self._core
         return (state.position_x, state.position_y, state.position_z) if state.moves else None
 
     @position.setter
     def position(self, position: ArrayLike | None) -> None:
-        state = self._record
+        state = self._core
         if position is not None:
             state.position_x, state.position_y, state.position_z = as_vector(position, "position")
         state.moves = position is not None
@@ -100,35 +96,34 @@ class JointOffset(Layer):
     @property
     def scale(self) -> ArrayLike | None:
         """Along the joint's own axes. It also takes one number."""
-        state = self._record
+        state = self._core
         return (state.scale_x, state.scale_y, state.scale_z) if state.scales else None
 
     @scale.setter
     def scale(self, scale: ArrayLike | None) -> None:
-        state = self._record
+        state = self._core
         if scale is not None:
-            state.scale_x, state.scale_y, state.scale_z = _as_scale(scale)
+            state.scale_x, state.scale_y, state.scale_z = as_scale(scale)
         state.scales = scale is not None
 
     @property
     def override(self) -> bool:
-        return bool(self._record.override)
+        return bool(self._core.override)
 
     @override.setter
     def override(self, override: bool) -> None:
-        self._record.override = bool(override)
+        self._core.override = bool(override)
 
-    def _prepare(self, rig: Rig) -> Plan:
+    def _prepare(self, context: LayerContext) -> Step:
+        rig, space = context.rig, self._space
         joint = joint_index(rig, self._joint, "JointOffset")
-        return derived(rig, (JointOffset, joint, self._space), lambda: _Spot(rig, joint, self._space))
+        return Step(
+            offset_joints, derived(rig, (JointOffset, joint, space), lambda: _plan(rig, joint, space))
+        )
 
-    def _run(self, table: Table, dt: float) -> None:
-        offset_joints(table, dt)
 
-
-class _Spot:
-    def __init__(self, rig: Rig, joint: int, space: TurnSpace) -> None:
-        self._table = rig_table(rig)
-        axes = quaternions.from_matrix(figure_of(rig).frame if space == "character" else np.eye(3))
-        self._record = SpotRecord(joint, TURN_SPACES[space], address_of(self._table.rest_skeleton), *axes)
-        self.address = address_of(self._record)
+def _plan(rig: Rig, joint: int, space: TurnSpace) -> SpotRecord:
+    spot = SpotRecord.of(joint=joint, space=TURN_SPACES[space], rest=rig_table(rig).rest_skeleton)
+    axes = figure_of(rig).frame if space == "character" else np.eye(3)
+    spot.qx, spot.qy, spot.qz, spot.qw = quaternions.from_matrix(axes)
+    return spot

@@ -3,80 +3,35 @@
 import copy
 import ctypes
 import inspect
-from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias, overload
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from engine_plugin.assets.arrays import LARGEST, as_vector, finite
+from engine_plugin.assets.arrays import LARGEST, finite
 from engine_plugin.assets.rig import Rig
+from engine_plugin.ecs.component import Component, Watcher
+from engine_plugin.ecs.lock import locked
+from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.common import PlainRecord, Weighted
-from engine_plugin.kernels.runtime.compiling import Table
-from engine_plugin.kernels.runtime.memory import Address
+from engine_plugin.layers.batch import LayerBatch
+from engine_plugin.layers.step import LayerContext, Step
 
-if TYPE_CHECKING:
-    from engine_plugin.layers.batch import LayerBatch
-
-# Where to report a change: the set of entities that a system will look at again, and the entity.
-Watcher: TypeAlias = tuple[dict[int, None], int]
-
-_NEVER_NEGATIVE = ("fade_length", "fade_time", "waited", "yaw_limit", "rise_limit", "pace", "rough_pace")
+_TIMES = "fade_length", "fade_time", "waited"
 
 
-class Plan(Protocol):
-    """What a layer prepares from a rig. It owns the memory behind its address."""
-
-    @property
-    def address(self) -> Address: ...
-
-
-class Setting:
-    """A number of its holder's `_record` as a checked attribute."""
-
-    def __init__(self, low: float = -LARGEST, high: float = LARGEST) -> None:
-        self.low, self.high = low, high
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    @overload
-    def __get__(self, holder: None, owner: type) -> Self: ...
-    @overload
-    def __get__(self, holder: object, owner: type) -> float: ...
-    def __get__(self, holder: Any, owner: type) -> Any:
-        return self if holder is None else getattr(holder._record, self._name)
-
-    def __set__(self, holder: Any, value: float) -> None:
-        setattr(holder._record, self._name, finite(value, self._name, self.low, self.high))
-
-
-class VectorSetting:
-    """Three numbers of a layer's record, whose names end in _x, _y and _z."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name, self._fields = name, [f"{name}_{axis}" for axis in "xyz"]
-
-    def __get__(self, layer: "Layer | None", owner: type) -> Any:
-        return self if layer is None else tuple(getattr(layer._record, field) for field in self._fields)
-
-    def __set__(self, layer: "Layer", value: ArrayLike) -> None:
-        for field, number in zip(self._fields, as_vector(value, self._name), strict=True):
-            setattr(layer._record, field, number)
-
-
-class Layer:
+class Layer(Component[Any]):
     """One step of a `ProceduralPose`. It belongs to one entity, and binds to its rig on the next tick.
 
     For a layer of your own, subclass it and write `apply`.
     """
 
     _RECORD: ClassVar[type[Weighted]] = PlainRecord
-    _SHARED: ClassVar[tuple[str, ...]] = ()  # attributes that a copy shares with its original
-    _CALLS_GAME: ClassVar[bool] = False
-    _IS_OWN: ClassVar[bool] = False  # the game has written its `apply`
-    _record: Any
-    _watcher: Watcher | None = None
+    _AHEAD_OF: ClassVar[tuple[type, ...]] = ()  # It moves in front of layers of these classes.
+    _SHARED: ClassVar[tuple[str, ...]] = ()  # A copy shares these attributes with its original.
+    _NEVER_NEGATIVE: ClassVar[tuple[str, ...]] = ()  # Fields of the record that `set_state` checks so.
+    _IS_OWN: ClassVar[bool] = False  # The game has written its `apply`.
+    _watcher: Watcher
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -89,7 +44,7 @@ class Layer:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)  # here, so that a subclass need not call `__init__`
-        layer._record = cls._RECORD(1.0)
+        layer._core, layer._watcher = cls._RECORD(1.0), Watcher()
         return layer
 
     def __init__(self, *, weight: float = 1.0) -> None:
@@ -98,30 +53,27 @@ class Layer:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at weight {self.weight:.3g}>"
 
-    def __copy__(self) -> Self:
-        return copy.deepcopy(self)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def _copy(self, memo: dict[Any, Any]) -> Self:
         twin = memo[id(self)] = type(self).__new__(type(self))
-        twin._record = self._RECORD.from_buffer_copy(self._record)
+        twin._core = self._RECORD.from_buffer_copy(self._core)
         for name, value in vars(self).items():
-            if name not in ("_record", "_watcher"):
+            if name != "_watcher":
                 vars(twin)[name] = value if name in self._SHARED else copy.deepcopy(value, memo)
         return twin
 
     @property
     def weight(self) -> float:
         """How much of the layer shows, from 0 to 1. Setting it ends a fade."""
-        return self._record.weight  # type: ignore[no-any-return]
+        return self._core.weight  # type: ignore[no-any-return]
 
     @weight.setter
     def weight(self, weight: float) -> None:
-        self._record.weight, self._record.fade_length = finite(weight, "weight", 0, 1), 0.0
+        self._core.weight, self._core.fade_length = finite(weight, "weight", 0, 1), 0.0
 
     def fade(self, weight: float, duration: float) -> None:
         """Takes the weight to `weight` over `duration` seconds. A fade that is on its way there goes on."""
         weight, duration = finite(weight, "weight", 0, 1), finite(duration, "duration", 0)
-        state = self._record
+        state = self._core
         if duration == 0:
             self.weight = weight
         elif not (state.fade_length == duration and state.fade_to == weight):
@@ -132,13 +84,13 @@ class Layer:
         """Called before the layer runs on a rig. Raise `ValueError` here if it cannot."""
 
     @classmethod
-    def apply(cls, batch: "LayerBatch", dt: float) -> None:
+    def apply(cls, batch: LayerBatch, dt: float) -> None:
         """Edits the poses of all characters of one rig that have this layer. Called once a tick."""
         raise NotImplementedError
 
     def get_state(self) -> dict[str, Any]:
         """Plain data for a saved game, with the public attributes of a subclass that are plain or arrays."""
-        fields = {name: getattr(self._record, name) for name, _ in self._record._fields_}
+        fields = {name: getattr(self._core, name) for name, _ in self._core._fields_}
         own = {
             name: value.tolist() if isinstance(value, np.ndarray | np.generic) else value
             for name, value in vars(self).items()
@@ -147,16 +99,17 @@ class Layer:
         plain = {name: copy.deepcopy(value) for name, value in own.items() if _is_plain(value)}
         return {"layer": type(self).__name__, **fields, "attributes": plain}
 
+    @locked
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Takes what `get_state` gave, from a layer that was made the same way."""
         loaded = self._load_record(state)
-        ctypes.memmove(ctypes.addressof(self._record), ctypes.addressof(loaded), ctypes.sizeof(loaded))
+        ctypes.memmove(self._core.address, loaded.address, ctypes.sizeof(loaded))
         for name, value in state["attributes"].items():
             now = vars(self).get(name)
             vars(self)[name] = (
                 np.array(value, now.dtype) if isinstance(now, np.ndarray) else copy.deepcopy(value)
             )
-        self._changed()
+        self._watcher.notify()
 
     def _load_record(self, state: Mapping[str, Any]) -> Any:
         name = type(self).__name__
@@ -166,34 +119,42 @@ class Layer:
         if not isinstance(own, Mapping) or not all(isinstance(key, str) and key[:1] != "_" for key in own):
             raise ValueError(f"the state of {name} lacks its 'attributes'")
         loaded = self._RECORD()
-        for field, kind in self._record._fields_:
+        for field, kind in self._core._fields_:
             if field not in state:
                 raise ValueError(f"the state of {name} lacks {field!r}")
             limits = getattr(type(self), field, None)
             if field in ("weight", "fade_from", "fade_to"):
                 limits = Setting(0, 1)
             elif not isinstance(limits, Setting):
-                limits = Setting(0 if field in _NEVER_NEGATIVE else -LARGEST)
+                limits = Setting(0 if field in (*_TIMES, *self._NEVER_NEGATIVE) else -LARGEST)
             value = finite(state[field], field, limits.low, limits.high)
             setattr(loaded, field, value if kind is ctypes.c_double else int(value))
         return loaded
 
-    def _changed(self) -> None:
-        """Has the layer bound again."""
-        if self._watcher:
-            self._watcher[0][self._watcher[1]] = None
+    def _prepare(self, context: LayerContext) -> Step:
+        """Checks that a built-in layer can work on this entity, and declares what it needs.
 
-    def _prepare(self, rig: Rig) -> Plan | None:
-        """Checks that the layer can work on this rig, and gives what its kernel needs."""
+        It runs before the first tick, when the entity's components change, and after `_watcher.notify`.
+        """
         raise TypeError(f"{type(self).__name__} needs the classmethod apply(cls, batch, dt)")
 
-    def _batch_key(self) -> Hashable:
-        """Layers of one class with equal keys run in one call."""
-        return None
 
-    def _run(self, table: Table, dt: float) -> None:
-        """Runs all layers of a call, of which this is one."""
-        raise NotImplementedError
+def prepare_layer(layer: Layer, context: LayerContext) -> Step:
+    layer.bind(context.rig)
+    return Step(None, calls_game=True) if layer._IS_OWN else layer._prepare(context)
+
+
+def watcher_of(layer: Layer) -> Watcher:
+    return layer._watcher
+
+
+def in_running_order(layers: Iterable[Layer]) -> list[Layer]:
+    """The given order, but for the layers that declare themselves ahead of others."""
+    ordered: list[Layer] = []
+    for layer in layers:
+        later = (place for place, other in enumerate(ordered) if isinstance(other, layer._AHEAD_OF))
+        ordered.insert(next(later, len(ordered)) if layer._AHEAD_OF else len(ordered), layer)
+    return ordered
 
 
 def _is_plain(value: object) -> bool:

@@ -8,15 +8,13 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.anatomy.humanoid import figure_of, joint_index, role_joints, t_pose_of
 from engine_plugin.assets import quaternions
-from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.arrays import ORIGIN, finite
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Joint, Rig
-from engine_plugin.components.transform import ORIGIN
+from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.look_at import GazeRecord, NeckRecord, look
-from engine_plugin.kernels.runtime.compiling import Table
-from engine_plugin.kernels.runtime.memory import address_of
-from engine_plugin.layers.layer import Plan, Setting
-from engine_plugin.layers.pivots import Pivots, own_axis, pinned_children
+from engine_plugin.layers.pivots import own_axis, pinned_children, pivot_run
+from engine_plugin.layers.step import LayerContext, Step
 from engine_plugin.layers.targets import Aiming, Target
 
 _SHARES = {"spine": 0.08, "chest": 0.12, "upper_chest": 0.1, "neck": 0.25, "head": 0.45}
@@ -32,6 +30,8 @@ class LookAt(Aiming):
     """
 
     _RECORD = GazeRecord
+    _NEVER_NEGATIVE = ("yaw_limit", "rise_limit")
+
     smoothing = Setting(0)
 
     def __init__(
@@ -61,22 +61,24 @@ class LookAt(Aiming):
 
     @property
     def max_yaw(self) -> float:
-        return 2 * math.atan(self._record.yaw_limit)
+        return 2 * math.atan(self._core.yaw_limit)
 
     @max_yaw.setter
     def max_yaw(self, angle: float) -> None:
-        self._record.yaw_limit = math.tan(min(finite(angle, "max_yaw", 0, math.pi), _WIDEST) / 2)
+        self._core.yaw_limit = math.tan(min(finite(angle, "max_yaw", 0, math.pi), _WIDEST) / 2)
 
     @property
     def max_pitch(self) -> float:
-        return 2 * math.atan(self._record.rise_limit)
+        return 2 * math.atan(self._core.rise_limit)
 
     @max_pitch.setter
     def max_pitch(self, angle: float) -> None:
-        self._record.rise_limit = math.tan(min(finite(angle, "max_pitch", 0, math.pi), _WIDEST / 2) / 2)
+        self._core.rise_limit = math.tan(min(finite(angle, "max_pitch", 0, math.pi), _WIDEST / 2) / 2)
 
-    def _prepare(self, rig: Rig) -> Plan:
-        return derived(rig, (LookAt, self._shares), lambda: _Neck(rig, self._chosen(rig)))
+    def _prepare(self, context: LayerContext) -> Step:
+        rig = context.rig
+        plan = derived(rig, (LookAt, self._shares), lambda: _plan(rig, self._chosen(rig)))
+        return Step(look, plan, targets=self._targets("target"))
 
     def _chosen(self, rig: Rig) -> dict[int, float]:
         if self._shares is not None:
@@ -92,32 +94,25 @@ class LookAt(Aiming):
             j: share for j, share in found.items() if j in lineage and pinned_children(rig, j) is not None
         }
 
-    def _run(self, table: Table, dt: float) -> None:
-        look(table, dt)
 
-
-class _Neck:
-    def __init__(self, rig: Rig, shares: dict[int, float]) -> None:
-        body, head = rig.humanoid, max(shares)
-        kinematics = figure_of(rig).kinematics
-        chain = kinematics.lineage(head)[::-1]
-        for outside in shares.keys() - chain:
-            raise ValueError(
-                f"LookAt needs one chain, but {rig.names[head]!r} is not under {rig.names[outside]!r}"
-            )
-        amounts = {joint: shares.get(joint, 0.0) / sum(shares.values()) for joint in chain}
-        self._pivots = Pivots(rig, amounts)
-
-        axes = np.column_stack([own_axis(rig, head, axis) for axis in (body.left, body.up, body.forward)])
-        parent = rig.rest_pose.matrices[chain[-2], :3, :3] if len(chain) > 1 else np.eye(3)
-        volume = float(np.linalg.det(parent)) or 1.0
-        upright = t_pose_of(rig).positions if figure_of(rig).whole else kinematics.rest
-        lever = sum(amount * (upright[head] - upright[joint]) for joint, amount in amounts.items())
-        self._record = NeckRecord(
-            self._pivots.address,
-            math.copysign(1, volume),
-            chain.index(min(shares)),
-            *quaternions.from_matrix(axes),
-            *(lever @ figure_of(rig).frame / abs(volume) ** (1 / 3)),
+def _plan(rig: Rig, shares: dict[int, float]) -> NeckRecord:
+    body, head = rig.humanoid, max(shares)
+    kinematics = figure_of(rig).kinematics
+    chain = kinematics.lineage(head)[::-1]
+    for outside in shares.keys() - chain:
+        raise ValueError(
+            f"LookAt needs one chain, but {rig.names[head]!r} is not under {rig.names[outside]!r}"
         )
-        self.address = address_of(self._record)
+    amounts = {joint: shares.get(joint, 0.0) / sum(shares.values()) for joint in chain}
+
+    axes = np.column_stack([own_axis(rig, head, axis) for axis in (body.left, body.up, body.forward)])
+    parent = rig.rest_pose.matrices[chain[-2], :3, :3] if len(chain) > 1 else np.eye(3)
+    volume = float(np.linalg.det(parent)) or 1.0
+    upright = t_pose_of(rig).positions if figure_of(rig).whole else kinematics.rest
+    lever = sum(amount * (upright[head] - upright[joint]) for joint, amount in amounts.items())
+    neck = NeckRecord.of(
+        chain=pivot_run(rig, amounts), handedness=math.copysign(1, volume), first=chain.index(min(shares))
+    )
+    neck.qx, neck.qy, neck.qz, neck.qw = quaternions.from_matrix(axes)
+    neck.x, neck.y, neck.z = lever @ figure_of(rig).frame / abs(volume) ** (1 / 3)
+    return neck

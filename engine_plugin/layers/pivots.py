@@ -10,7 +10,7 @@ from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.layers.pivots import PivotRecord
-from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.memory import Buffer, RecordArray
 
 
 def own_axis(rig: Rig, joint: int, axis: Floats) -> Floats:
@@ -42,17 +42,15 @@ def pinned_children(rig: Rig, joint: int) -> list[int] | None:
     return [child for child, kinds in carried.items() if False in kinds]
 
 
-class Pivots:
+def pivot_run(rig: Rig, amounts: Mapping[int, float]) -> RecordArray:
     """`amounts` gives each joint its turn. It must not be empty."""
-
-    def __init__(self, rig: Rig, amounts: Mapping[int, float]) -> None:
-        self._records = (PivotRecord * len(amounts))()
-        self._pins: list[Buffer] = []
-        for place, joint in enumerate(sorted(amounts)):
-            pins = (pinned_children(rig, joint) or []) if amounts[joint] else []
-            self._pins.append(Buffer.of(pins, np.int64))
-            left = own_axis(rig, joint, rig.humanoid.left)
-            self._records[place] = PivotRecord(
-                joint, amounts[joint], *left, len(pins), self._pins[-1].address, len(amounts) - place - 1
-            )
-        self.address = address_of(self._records)
+    pivots = []
+    for place, joint in enumerate(sorted(amounts)):
+        pins = (pinned_children(rig, joint) or []) if amounts[joint] else []
+        pivot = PivotRecord.of(
+            joint=joint, amount=amounts[joint], pin_count=len(pins), pins=Buffer.of(pins, np.int64)
+        )
+        pivot.x, pivot.y, pivot.z = own_axis(rig, joint, rig.humanoid.left)
+        pivot.left = len(amounts) - place - 1
+        pivots.append(pivot)
+    return RecordArray(pivots)

@@ -16,7 +16,7 @@ from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, from_axis_angle, multiply, normalize, rotate
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.layers.stance import PosesRecord
-from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.tables.rig_table import rig_table
 
 Turns: TypeAlias = dict[str | int, Floats]  # by role or joint
@@ -166,13 +166,15 @@ class Poser:
         return Leg(hip, hip - UP * (thigh + shin), thigh, shin)
 
 
-class PoseTable:
+def pose_table(rig: Rig, rows: Floats) -> PosesRecord:
     """Rows from `Poser.poses`, for kernels/layers/stance.py. The first is a difference of two poses."""
-
-    def __init__(self, rig: Rig, rows: Floats) -> None:
-        table, size = rig_table(rig), rows.shape[1]
-        moves = (rows[1:] != table.rest.array[:size]).any(axis=0) | (rows[0] != 0)
-        groups = np.unique(table.group_of[:size][moves])
-        self._data, self._groups = Buffer.of(rows, np.float32), Buffer.of(groups, np.int64)
-        self._record = PosesRecord(len(rows), size, self._data.address, len(groups), self._groups.address)
-        self.address = address_of(self._record)
+    table, size = rig_table(rig), rows.shape[1]
+    moves = (rows[1:] != table.rest.array[:size]).any(axis=0) | (rows[0] != 0)
+    groups = np.unique(table.group_of[:size][moves])
+    return PosesRecord.of(
+        rows=len(rows),
+        row_size=size,
+        data=Buffer.of(rows, np.float32),
+        group_count=len(groups),
+        groups=Buffer.of(groups, np.int64),
+    )

@@ -5,16 +5,16 @@ import numpy as np
 from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Rig
+from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.layers.walking import GaitRecord, WalkRecord, walk
-from engine_plugin.kernels.runtime.compiling import Table
-from engine_plugin.kernels.runtime.memory import address_of
+from engine_plugin.kernels.runtime.types import Rows
 from engine_plugin.kernels.runtime.workers import thread_scratch
 from engine_plugin.layers.gait import Gait
-from engine_plugin.layers.idle import Stance
-from engine_plugin.layers.ik_chains import Legs
-from engine_plugin.layers.layer import Plan
-from engine_plugin.layers.poser import Poser, PoseTable
+from engine_plugin.layers.idle import Idle, Stance
+from engine_plugin.layers.ik_chains import legs_of
+from engine_plugin.layers.poser import Poser, pose_table
 from engine_plugin.layers.standing import Standing
+from engine_plugin.layers.step import LayerContext, Step
 
 
 class ProceduralWalk(Stance):
@@ -25,6 +25,8 @@ class ProceduralWalk(Stance):
     """
 
     _RECORD = WalkRecord
+    _AHEAD_OF = (Idle,)  # An idle would leave nothing for it.
+    _NEVER_NEGATIVE = ("pace", "rough_pace")
 
     def __init__(
         self,
@@ -41,32 +43,35 @@ class ProceduralWalk(Stance):
 
     @property
     def speed(self) -> float | None:
-        return self._record.speed if self._record.driven else None
+        return self._core.speed if self._core.driven else None
 
     @speed.setter
     def speed(self, speed: float | None) -> None:
-        self._record.speed = 0.0 if speed is None else finite(speed, "speed")
-        self._record.driven = speed is not None
+        self._core.speed = 0.0 if speed is None else finite(speed, "speed")
+        self._core.driven = speed is not None
 
-    def _prepare(self, rig: Rig) -> Plan:
-        return derived(rig, ProceduralWalk, lambda: _Steps(rig))
-
-    def _run(self, table: Table, dt: float) -> None:
-        walk(table, dt, thread_scratch())
+    def _prepare(self, context: LayerContext) -> Step:
+        return self._step(context, _walk, derived(context.rig, ProceduralWalk, lambda: _plan(context.rig)))
 
 
-class _Steps:
-    def __init__(self, rig: Rig) -> None:
-        standing = Standing(Poser(rig, "ProceduralWalk"))
-        gait = Gait(standing)
-        self._poses = PoseTable(rig, np.concatenate([standing.rows(), gait.rows()]))
-        self._legs = Legs(rig, "ProceduralWalk")
-        left, right, inner = (
-            ankle / rig.humanoid.leg_length
-            for ankle in (standing.ankles["left"], standing.ankles["right"], gait.innermost("left"))
-        )
-        x, _, z = (left + right) / 2
-        self._record = GaitRecord(
-            self._poses.address, self._legs.address, gait.centre, x, z, left[0] - x, left[0] - inner[0]
-        )
-        self.address = address_of(self._record)
+def _walk(rows: Rows[LayerRow], dt: float) -> None:
+    walk(rows, dt, thread_scratch())
+
+
+def _plan(rig: Rig) -> GaitRecord:
+    standing = Standing(Poser(rig, "ProceduralWalk"))
+    gait = Gait(standing)
+    left, right, inner = (
+        ankle / rig.humanoid.leg_length
+        for ankle in (standing.ankles["left"], standing.ankles["right"], gait.innermost("left"))
+    )
+    x, _, z = (left + right) / 2
+    return GaitRecord.of(
+        poses=pose_table(rig, np.concatenate([standing.rows(), gait.rows()])),
+        legs=legs_of(rig, "ProceduralWalk"),
+        centre=gait.centre,
+        x=x,
+        z=z,
+        spread=left[0] - x,
+        narrowing=left[0] - inner[0],
+    )

@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.anatomy.humanoid import figure_of, joint_index
 from engine_plugin.anatomy.vectors import length
-from engine_plugin.assets.arrays import Floats, float_array
+from engine_plugin.assets.arrays import ORIGIN, Floats, float_array
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Joint, Rig
-from engine_plugin.components.transform import ORIGIN
+from engine_plugin.ecs.lock import locked
+from engine_plugin.ecs.settings import Setting, VectorSetting
 from engine_plugin.kernels.layers import springs
-from engine_plugin.kernels.runtime.compiling import Table
-from engine_plugin.kernels.runtime.memory import Buffer, address_of
-from engine_plugin.layers.layer import Layer, Plan, Setting, VectorSetting
+from engine_plugin.kernels.runtime.memory import Buffer
+from engine_plugin.layers.layer import Layer
+from engine_plugin.layers.step import LayerContext, Step
 
 _KEPT = springs.BONE  # numbers of a bone's state that last from tick to tick
 
@@ -26,7 +27,7 @@ class SpringChain(Layer):
 
     `frequency` is the swings a second of the tip: lower is softer. `damping` goes from 0, which rings for
     ever, to 1, which does not overshoot. `drag` makes it stream behind a steady run. `gravity` is an
-    acceleration in the world, which also serves as wind. No bone strays beyond `max_angle` from the pose.
+    acceleration in the world, which also serves as wind. No bone swings beyond `max_angle` from the pose.
     """
 
     _RECORD = springs.SpringRecord
@@ -53,39 +54,38 @@ class SpringChain(Layer):
             raise ValueError("root must name at least one joint")
         self.frequency, self.damping, self.drag = frequency, damping, drag
         self.gravity, self.max_angle, self.weight = gravity, max_angle, weight
-        self._states = np.zeros((0, springs.STATE_SIZE))
+        self._states = Buffer(0, np.float64)  # STATE_SIZE numbers for each bone.
 
     def reset(self) -> None:
         """Stills the chain. A teleport needs no call: the chain comes along as it is."""
-        self._record.settled = False
+        self._core.settled = False
 
     def get_state(self) -> dict[str, Any]:
-        return {**super().get_state(), "bones": self._states[:, :_KEPT].tolist()}
+        return {
+            **super().get_state(),
+            "bones": self._states.array.reshape(-1, springs.STATE_SIZE)[:, :_KEPT].tolist(),
+        }
 
+    @locked
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._load_record(state)
         bones = float_array(state.get("bones", math.nan), (None, _KEPT), "the state's bones", np.float64)
         super().set_state(state)
-        self._states = np.pad(bones, [(0, 0), (0, springs.STATE_SIZE - _KEPT)])
+        self._states = Buffer.of(np.pad(bones, [(0, 0), (0, springs.STATE_SIZE - _KEPT)]), np.float64)
 
-    def _prepare(self, rig: Rig) -> Plan:
+    def _prepare(self, context: LayerContext) -> Step:
+        rig = context.rig
         bones = derived(rig, (SpringChain, self._roots), lambda: _measure(rig, self._roots))
         count = len(bones.array) // springs.BONE_SIZE
-        if len(self._states) != count:
-            self._states = np.zeros((count, springs.STATE_SIZE))
+        if len(self._states.array) != count * springs.STATE_SIZE:
+            self._states = Buffer(count * springs.STATE_SIZE, np.float64)
             self.reset()
-        longest = float(bones.array[springs.ALONG :: springs.BONE_SIZE].max())  # a snake has no height
-        return _Chain(bones, self._states, max(rig.humanoid.size, longest))
-
-    def _run(self, table: Table, dt: float) -> None:
-        springs.swing_chains(table, dt)
-
-
-class _Chain:
-    def __init__(self, bones: Buffer, states: Floats, size: float) -> None:
-        self._kept = bones, states
-        self._record = springs.ChainRecord(len(states), bones.address, states.ctypes.data, size)
-        self.address = address_of(self._record)
+        longest = float(bones.array[springs.ALONG :: springs.BONE_SIZE].max())  # A snake has no height.
+        size = max(rig.humanoid.size, longest)
+        return Step(
+            springs.swing_chains,
+            springs.ChainRecord.of(count=count, bones=bones, states=self._states, size=size),
+        )
 
 
 def _measure(rig: Rig, roots: tuple[Joint, ...]) -> Buffer:

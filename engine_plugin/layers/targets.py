@@ -1,32 +1,50 @@
 """What a layer aims at: a point in the world, an entity, or a Transform."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import as_vector
-from engine_plugin.components.transform import Transform
+from engine_plugin.ecs.component import Placed, when_copied
 from engine_plugin.ecs.links import Link
-from engine_plugin.kernels.layers.spaces import FOLLOWED, NOTHING, POINT
-from engine_plugin.layers.layer import Layer, VectorSetting
+from engine_plugin.ecs.lock import locked
+from engine_plugin.ecs.settings import VectorSetting
+from engine_plugin.kernels.layers.targets import FOLLOWED, NOTHING, POINT
+from engine_plugin.layers.layer import Layer
+from engine_plugin.layers.step import Followed
 
-Target: TypeAlias = ArrayLike | int | Transform | None
+Target: TypeAlias = ArrayLike | int | Placed | None
 
 
 class Aiming(Layer):
-    """A layer with a target. `offset` is the point to aim at in the space of a followed entity."""
+    """A layer with a target. `offset` is the point to aim at in the space of a followed entity.
 
-    _AIMS: ClassVar[tuple[str, ...]] = ("target",)  # in the order of their columns
+    It can have any number of further targets. Each has a name, and the fields `<name>_mode`, `<name>_x`,
+    `<name>_y` and `<name>_z` in the record.
+    """
+
+    _SHARED: ClassVar[tuple[str, ...]] = ("_followed",)
 
     offset = VectorSetting()
-    _links: dict[str, Link]
+    _followed: dict[str, Link | Placed]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)
-        layer._links = {}
+        layer._followed = {}
         return layer
+
+    def _copy(self, memo: dict[Any, Any]) -> Self:
+        twin = super()._copy(memo)
+        twin._followed = {
+            name: to.copy() if isinstance(to, Link) else to for name, to in self._followed.items()
+        }
+        for name, to in self._followed.items():
+            if isinstance(to, Placed):
+                when_copied(to, memo, partial(twin._followed.__setitem__, name))
+        return twin
 
     @property
     def target(self) -> Target:
@@ -37,29 +55,40 @@ class Aiming(Layer):
     def target(self, target: Target) -> None:
         self._aim_at("target", target)
 
+    @locked
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Which entity or Transform it followed is not saved, so it follows the one that it has now."""
         super().set_state(state)
-        self._links = {name: link for name, link in self._links.items() if state[f"{name}_mode"] == FOLLOWED}
+        self._followed = {
+            name: to for name, to in self._followed.items() if state[f"{name}_mode"] == FOLLOWED
+        }
+
+    def _targets(self, *names: str) -> list[Followed]:
+        """For `Step.targets`. The kernel finds each by its place in `names`, and "target" comes first."""
+        return [self._followed.get(name) for name in names] if self._followed else []
 
     def _aim(self, name: str) -> Target:
-        mode = getattr(self._record, f"{name}_mode")
+        mode = getattr(self._core, f"{name}_mode")
         if mode == POINT:
-            return tuple(getattr(self._record, f"{name}_{axis}") for axis in "xyz")
-        return self._links[name].to if mode == FOLLOWED and name in self._links else None
+            return tuple(getattr(self._core, f"{name}_{axis}") for axis in "xyz")
+        to = self._followed.get(name) if mode == FOLLOWED else None
+        return to.entity if isinstance(to, Link) else to
 
     def _aim_at(self, name: str, target: Target) -> None:
-        state, mode = self._record, NOTHING
-        if isinstance(target, int | np.integer | Transform) and not isinstance(target, bool):
-            followed, mode = target if isinstance(target, Transform) else int(target), FOLLOWED
-            if name not in self._links or self._links[name].to != followed:
-                self._links[name] = Link(followed)
-                self._changed()
+        old, mode = self._followed.get(name), FOLLOWED
+        new: Followed = None
+        if isinstance(target, Placed):
+            new = target
+        elif isinstance(target, int | np.integer) and not isinstance(target, bool):
+            new = old if isinstance(old, Link) and old.is_to(int(target)) else Link(int(target))
+        elif target is None:
+            mode = NOTHING
         else:
-            if target is not None:
-                for axis, value in zip("xyz", as_vector(target, name), strict=True):
-                    setattr(state, f"{name}_{axis}", value)
-                mode = POINT
-            if self._links.pop(name, None):
-                self._changed()
-        setattr(state, f"{name}_mode", mode)
+            mode = POINT
+            for axis, value in zip("xyz", as_vector(target, name), strict=True):
+                setattr(self._core, f"{name}_{axis}", value)
+        if new is not old:
+            others = {key: to for key, to in self._followed.items() if key != name}
+            self._followed = others if new is None else others | {name: new}
+            self._watcher.notify()
+        setattr(self._core, f"{name}_mode", mode)

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.anatomy.humanoid import figure_of, joint_index, role_joints
+from engine_plugin.assets.arrays import ORIGIN
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.names import ROLES
 from engine_plugin.assets.rig import Joint, Rig
-from engine_plugin.components.transform import ORIGIN
-from engine_plugin.kernels.layers.two_bone import ReachRecord, reach
-from engine_plugin.kernels.runtime.compiling import Table
-from engine_plugin.layers.ik_chains import LIMB_ROLES, IKChain, humanoid_chain
-from engine_plugin.layers.layer import Plan
+from engine_plugin.kernels.layers.two_bone import ReachRecord, TwoBoneRecord, reach
+from engine_plugin.layers.ik_chains import LIMB_ROLES, humanoid_chain, ik_chain
+from engine_plugin.layers.step import LayerContext, Step
 from engine_plugin.layers.targets import Aiming, Target
 
 
@@ -25,7 +24,6 @@ class TwoBoneIK(Aiming):
     """
 
     _RECORD = ReachRecord
-    _AIMS = ("target", "pole")
 
     def __init__(
         self,
@@ -53,20 +51,18 @@ class TwoBoneIK(Aiming):
 
     @property
     def keep_rotation(self) -> bool:
-        return bool(self._record.keep_rotation)
+        return bool(self._core.keep_rotation)
 
     @keep_rotation.setter
     def keep_rotation(self, keep: bool) -> None:
-        self._record.keep_rotation = bool(keep)
+        self._core.keep_rotation = bool(keep)
 
-    def _prepare(self, rig: Rig) -> Plan:
-        return derived(rig, (TwoBoneIK, self._chain), lambda: _limb(rig, self._chain))
-
-    def _run(self, table: Table, dt: float) -> None:
-        reach(table, dt)
+    def _prepare(self, context: LayerContext) -> Step:
+        plan = derived(context.rig, (TwoBoneIK, self._chain), lambda: _plan(context.rig, self._chain))
+        return Step(reach, plan, targets=self._targets("target", "pole"))
 
 
-def _limb(rig: Rig, chain: tuple[Joint, ...]) -> IKChain:
+def _plan(rig: Rig, chain: tuple[Joint, ...]) -> TwoBoneRecord:
     body = rig.humanoid
     # A role stays as it is, since a limb can reach without a hand or foot.
     parts = [part if part in ROLES and part not in rig.names else rig.index(part) for part in chain]
@@ -86,4 +82,4 @@ def _limb(rig: Rig, chain: tuple[Joint, ...]) -> IKChain:
         names = ", ".join(repr(rig.names[joint]) for joint in joints)
         raise ValueError(f"TwoBoneIK needs three joints, each under the one before, not {names}")
     upper, lower, end = joints
-    return IKChain(rig, upper, lower, end)
+    return ik_chain(rig, upper, lower, end)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.assets.arrays import LARGEST, Floats, as_vector, finite
-from engine_plugin.components.box_collider import BoxCollider
-from engine_plugin.kernels.physics.boxes import BOX_SIZE, OWNER, find_heights, first_hit, place_boxes
-from engine_plugin.kernels.runtime.compiling import Doubles, Longs
-from engine_plugin.world.address_table import Roster
-from engine_plugin.world.index import Actor, Scene
+from engine_plugin.assets.arrays import LARGEST, Floats, as_direction, as_vector, finite, sample_points
+from engine_plugin.ecs.lock import locked
+from engine_plugin.ecs.settings import entity_or_none
+from engine_plugin.kernels.physics.boxes import BOX_SIZE, find_heights, first_hit
+from engine_plugin.physics.level import Level, level_of
+from engine_plugin.world.tick import Tick
 
 
 class RayHit(NamedTuple):
@@ -22,28 +22,26 @@ class RayHit(NamedTuple):
 class CollisionWorld:
     """Every `BoxCollider` of one esper world, where it is now, and the floor. `install_gameplay` gives it."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._floor = 0.0
-        self._roster: Roster[Actor] = Roster(3)
-        self._counts: dict[int, int] = {}  # of boxes, by entity
-        scene.subscribe(self, BoxCollider)
+    def __init__(self, level: Level) -> None:
+        self._level = level
 
     @property
     def floor(self) -> float | None:
         """The height of an endless level ground, or None."""
-        return None if self._floor == -math.inf else self._floor
+        return None if self._level.record.floor == -math.inf else self._level.record.floor
 
     @floor.setter
     def floor(self, height: float | None) -> None:
-        self._floor = -math.inf if height is None else finite(height, "floor")
+        self._level.record.floor = -math.inf if height is None else finite(height, "floor")
 
     @property
+    @locked
     def boxes(self) -> tuple[Floats, Floats, Floats]:
         """Centres, half extents and rotations in the world: `plugin.draw_boxes(*world.boxes)`."""
-        rows = self._placed().reshape(-1, BOX_SIZE)
+        rows = self._level.placed().reshape(-1, BOX_SIZE).copy()
         return rows[:, :3], rows[:, 3:6], rows[:, 6:]
 
+    @locked
     def ground_height(
         self, x: ArrayLike, z: ArrayLike, *, below: float | None = None, ignore: int | None = None
     ) -> Floats:
@@ -51,14 +49,17 @@ class CollisionWorld:
 
         `ignore` is an entity whose boxes do not count.
         """
-        boxes = self._placed()
+        boxes = self._level.placed()
         if below is None:
             tops = boxes[1::BOX_SIZE] + boxes.reshape(-1, BOX_SIZE)[:, 3:6].sum(axis=1)
             below = float(tops[np.abs(tops) < LARGEST].max(initial=0)) + 1
-        xs, zs = (np.array(values, np.float64, order="C") for values in np.broadcast_arrays(x, z))
-        find_heights(boxes, self._others(ignore), self._floor, finite(below, "below"), xs.ravel(), zs.ravel())
+        xs, zs = sample_points(x, z)
+        find_heights(
+            self._level.record.address, _entity(ignore), finite(below, "below"), xs.ravel(), zs.ravel()
+        )
         return xs[()]
 
+    @locked
     def raycast(
         self, origin: ArrayLike, direction: ArrayLike, *, margin: float = 0.0, ignore: int | None = None
     ) -> RayHit | None:
@@ -66,33 +67,23 @@ class CollisionWorld:
 
         A box that the ray starts in does not count, nor do those of the entity `ignore`.
         """
-        start, way = as_vector(origin, "origin"), as_vector(direction, "direction")
-        margin, length = finite(margin, "margin", 0), math.hypot(*way)
-        if not length:
-            raise ValueError("direction must not be all zeros")
-        boxes, ray = self._placed(), np.array([*start, *(part / length for part in way)])
-        distance, box = first_hit(boxes, self._others(ignore), ray, margin)
-        if way[1] < 0 and start[1] >= self._floor:
-            to_floor = max(start[1] - self._floor - margin, 0.0) * length / -way[1]
+        start, way = as_vector(origin, "origin"), as_direction(direction, "direction")
+        margin = finite(margin, "margin", 0)
+        self._level.placed()
+        distance, entity = first_hit(
+            self._level.record.address, _entity(ignore), np.array([*start, *way]), margin
+        )
+        if way[1] < 0 and start[1] >= self._level.record.floor:
+            to_floor = max(start[1] - self._level.record.floor - margin, 0.0) / -way[1]
             if to_floor < distance:
                 return RayHit(to_floor, None)
-        return RayHit(distance, int(self._roster.table[box, OWNER])) if box >= 0 else None
+        return RayHit(distance, entity) if entity >= 0 else None
 
-    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
-        for box in range(self._counts.pop(entity, 0)):
-            self._roster.drop((entity, box))
-        if actor and (collider := actor.components.get(BoxCollider)):
-            self._counts[entity] = len(collider.boxes)
-            placement = actor.transform._address if actor.transform else 0
-            for box in range(len(collider.boxes)):
-                shape = collider._numbers.address + 8 * BOX_SIZE * box
-                self._roster.put((entity, box), actor, (shape, placement, entity))
 
-    def _placed(self) -> Doubles:
-        self._scene.refresh()
-        boxes = np.empty(len(self._roster) * BOX_SIZE)
-        place_boxes(self._roster.table, boxes)
-        return boxes
+def _entity(ignore: int | None) -> int:
+    return entity_or_none(ignore, "ignore") or -1
 
-    def _others(self, entity: int | None) -> Longs:
-        return np.flatnonzero(self._roster.table[:, OWNER] != entity).astype(np.int64, copy=False)
+
+def collision_world_of(tick: Tick) -> CollisionWorld:
+    found: CollisionWorld = tick.kept.setdefault(CollisionWorld, CollisionWorld(level_of(tick)))
+    return found

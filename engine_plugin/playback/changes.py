@@ -1,33 +1,36 @@
 """A scheduled change."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
+from engine_plugin.ecs.lock import locked
 from engine_plugin.kernels.records import RampRecord
 from engine_plugin.playback.ramps import Ramped
+from engine_plugin.playback.track_data import TrackData
 
-if TYPE_CHECKING:
-    from engine_plugin.playback.track import Track
+
+@dataclass(eq=False, slots=True)
+class ScheduledChange:
+    track: TrackData | None  # None stands for the player itself.
+    targets: dict[str, float]
+    at: float
+    duration: float
+    ease: bool
+    cancelled: bool = False
+    started: list[tuple[Ramped, str, RampRecord]] = field(default_factory=list)
 
 
 class Change:
     """What `schedule` returns."""
 
-    __slots__ = ("_at", "_cancelled", "_duration", "_ease", "_started", "_targets", "_track")
+    __slots__ = ("_scheduled",)
 
-    def __init__(
-        self, track: "Track | None", targets: dict[str, float], at: float, duration: float, ease: bool
-    ) -> None:
-        self._track = track  # None for the player itself
-        self._targets = targets
-        self._at = at
-        self._duration = duration
-        self._ease = ease
-        self._cancelled = False
-        self._started: list[tuple[Ramped, str, RampRecord]] = []
+    def __init__(self, scheduled: ScheduledChange) -> None:
+        self._scheduled = scheduled
 
+    @locked
     def cancel(self) -> None:
         """A change that has not begun never will. One that is running stops at its present value."""
-        self._cancelled = True
-        for holder, field, ramp in self._started:
-            if holder._ramps.get(field) is ramp:
-                holder._drop_ramp(field)
+        self._scheduled.cancelled = True
+        for holder, name, ramp in self._scheduled.started:
+            if holder.ramps.get(name) is ramp:
+                holder.drop_ramp(name)

@@ -11,6 +11,7 @@ ClipKey: TypeAlias = str | int | Clip
 Loop: TypeAlias = bool | Literal["ping_pong"]
 
 MAX_PRIORITY = 1000
+MAX_QUEUED = 10_000
 MAX_WEIGHT = 1e6  # sums of squares must fit a float32
 LOOPS: dict[int, Loop] = {ONCE: False, LOOP: True, PING_PONG: "ping_pong"}
 _MODES = {loop: mode for mode, loop in LOOPS.items()}
@@ -47,3 +48,10 @@ class Cue(NamedTuple):
 class Queued(NamedTuple):
     cue: Cue | None  # None only fades out
     fade: float
+
+
+def check_queue(length: int) -> None:
+    if length > MAX_QUEUED:
+        raise ValueError(
+            f"a priority can have at most {MAX_QUEUED:,} clips queued. Is queue() called on every frame?"
+        )

@@ -1,12 +1,10 @@
 """Reads the events out of what a track has just played."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from engine_plugin.kernels.records import FINISHED, LOOP, LOOPED, MARKER
-
-if TYPE_CHECKING:
-    from engine_plugin.playback.track import Track
+from engine_plugin.playback.track_data import TrackData
 
 # The esper event of each kind, and the kernel's bit for it.
 EVENT_NAMES = {"marker": "animation_marker", "looped": "animation_looped", "finished": "animation_finished"}
@@ -15,21 +13,21 @@ EVENT_BITS = {"animation_marker": MARKER, "animation_looped": LOOPED, "animation
 MOST_PASSES = 10_000  # of one track in one tick; those beyond raise no events
 
 
-class AnimationEvent(NamedTuple):
+class Event(NamedTuple):
     kind: Literal["marker", "looped", "finished"]
     name: str  # the marker's, or else the clip's
-    track: "Track"
+    track: TrackData
 
 
-def span_events(track: "Track") -> Iterator[tuple[float, AnimationEvent]]:
+def span_events(track: TrackData) -> Iterator[tuple[float, Event]]:
     """The events in order, each with how far through the span it came, from 0 to 1."""
-    record, clip = track._record, track.clip
+    record, clip = track.record, track.cue.clip
     markers = clip.markers if record.happened & MARKER else ()
     turns = record.span_turns
     if turns > MOST_PASSES:
         turns = MOST_PASSES - turns % 2  # a ping-pong must come out heading the right way
 
-    found: list[tuple[float, AnimationEvent]] = []
+    found: list[tuple[float, Event]] = []
     start, forwards, from_start, played = record.span_from, record.span_heading > 0, record.span_fresh, 0.0
     for leg in range(turns + 1):
         if leg == turns and (record.span_ends_fresh or record.happened & FINISHED):
@@ -37,10 +35,10 @@ def span_events(track: "Track") -> Iterator[tuple[float, AnimationEvent]]:
         end = record.span_to if leg == turns else clip.duration if forwards else 0.0
         for name, time in markers if forwards else reversed(markers):
             if from_start if time == start else start < time <= end or end <= time < start:
-                found.append((played + abs(time - start), AnimationEvent("marker", name, track)))
+                found.append((played + abs(time - start), Event("marker", name, track)))
         played += abs(end - start)
         if leg < turns and record.happened & (LOOPED | FINISHED):
-            ending = AnimationEvent("finished" if record.happened & FINISHED else "looped", clip.name, track)
+            ending = Event("finished" if record.happened & FINISHED else "looped", clip.name, track)
             found.append((played, ending))
         from_start = record.mode == LOOP
         start, forwards = (clip.duration - end, forwards) if from_start else (end, not forwards)

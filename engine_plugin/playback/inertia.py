@@ -7,47 +7,15 @@ import numpy as np
 
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels import records
 from engine_plugin.kernels.playback.blending import blend_poses
-from engine_plugin.kernels.playback.control import CONTROLLED, mix_spaces
-from engine_plugin.kernels.runtime.memory import Buffer, address_of
-from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.playback.control import ControllerRow, mix_spaces
+from engine_plugin.kernels.runtime.memory import Buffer, one_row
 from engine_plugin.playback.mixer import Mixer
-from engine_plugin.tables.clip_table import ClipTable
+from engine_plugin.playback.offset import Offset
 from engine_plugin.tables.rig_table import RigTable, rig_table
 
 _GLANCE = 1 / 120  # seconds ahead at which velocities are measured
-_PROGRESS = np.linspace(0, 1, 33)
-# A cubic that starts with a given value and slope, and ends flat at zero.
-_CURVES = np.column_stack([1 - _PROGRESS**2 * (3 - 2 * _PROGRESS), _PROGRESS * (1 - _PROGRESS) ** 2])
-
-
-class Offset:
-    """An additive track of the mixer's own. `gap` and `drift`, its change per second, are flat poses."""
-
-    def __init__(self, rig: Rig, gap: Floats, drift: Floats, duration: float, end: float) -> None:
-        self.gap, self.drift, self.end = gap, drift, end
-        layout = rig_table(rig)
-        identity = layout.identity()
-        vary = np.zeros(layout.groups, dtype=bool)
-        vary[layout.group_of[np.abs(gap) + np.abs(drift) * duration > 1e-6]] = True
-        cells = vary[layout.group_of]
-        rows = identity[cells] + _CURVES @ np.array([gap[cells], drift[cells] * duration])
-        keyed = np.ones(layout.groups * LANES)
-        self._table = ClipTable(
-            layout, _PROGRESS * duration, rows, vary=vary, fixed=identity, keyed=keyed, moves=vary
-        )
-        self.record = records.TrackRecord(
-            clip=self._table.address,
-            duration=duration,
-            speed=1,
-            weight=1,
-            share=1,
-            enabled=True,
-            additive=True,
-        )
-        self.address = address_of(self.record)
 
 
 @contextmanager
@@ -63,7 +31,7 @@ def gliding(mixer: Mixer, level: tuple[bool, int], fade: float, inertial: bool) 
 
 def _can_coast(mixer: Mixer, level: tuple[bool, int]) -> bool:
     """Where tracks leave room, a procedural stance fills it, and only a crossfade hands that over."""
-    base = sum(track.influence for track in mixer.tracks if track._cue.level == (False, 0))
+    base = sum(track.influence for track in mixer.tracks if track.cue.level == (False, 0))
     return mixer.rig is not None and (level != (False, 0) or base > 0.999)
 
 
@@ -72,12 +40,11 @@ def _glance(mixer: Mixer) -> list[Floats]:
     assert mixer.rig is not None
     layout = rig_table(mixer.rig)
     pose = Buffer(layout.pose_size)
-    skeleton = records.SkeletonRecord(layout.address, pose.address)
-    row = np.zeros((1, records.ACTOR_COLUMNS), dtype=np.int64)
-    row[0, records.SKELETON], row[0, records.PLAYER] = address_of(skeleton), mixer.address
-    if any(track._space for track in mixer.tracks):
-        mix_spaces(np.full((1, CONTROLLED + 1), mixer.address))
-    states = [track._record for track in mixer.tracks] + ([mixer.offset.record] if mixer.offset else [])
+    skeleton = records.SkeletonRecord.of(rig=layout.record, pose=pose)
+    row = one_row(records.CharacterRow.of(skeleton=skeleton, player=mixer))
+    if any(track.space for track in mixer.tracks):
+        mix_spaces(one_row(ControllerRow.of(player=mixer)))
+    states = [track.record for track in mixer.tracks] + ([mixer.offset.record] if mixer.offset else [])
     times = [state.time for state in states]
     poses = []
     for ahead in (0, _GLANCE):
@@ -106,6 +73,7 @@ def _coast(mixer: Mixer, before: Sequence[Floats], duration: float) -> None:
     # A stepped key within the glance would read as an enormous velocity.
     bound = 3 * (np.abs(now).max() + 1) / duration
     drift = np.clip((ahead - now) / _GLANCE, -bound, bound)
+    mixer.unlink()
     mixer.offset = Offset(mixer.rig, now - layout.identity(), drift, duration, mixer.record.clock + duration)
     mixer.relink()
 

@@ -3,7 +3,6 @@
 import math
 
 from engine_plugin.kernels.records import PlayerRecord, RampRecord, TrackRecord
-from engine_plugin.kernels.runtime.memory import address_of
 
 _ADDRESS_FIELDS = {
     "speed": "speed_ramp",
@@ -16,32 +15,33 @@ _ADDRESS_FIELDS = {
 class Ramped:
     """Holds a record, and the ramps that are running on its fields."""
 
-    __slots__ = ("_ramps", "_record")
+    __slots__ = ("ramps", "record")
 
-    _record: TrackRecord | PlayerRecord
-    _ramps: dict[str, RampRecord]
+    record: TrackRecord | PlayerRecord
+    ramps: dict[str, RampRecord]
 
-    def _start_ramp(self, field: str, ramp: RampRecord) -> None:
-        self._ramps[field] = ramp
-        setattr(self._record, _ADDRESS_FIELDS[field], address_of(ramp))
+    def start_ramp(self, field: str, ramp: RampRecord) -> None:
+        address = ramp.address
+        _replaced, self.ramps[field] = self.ramps.get(field), ramp  # The old one outlives its address.
+        setattr(self.record, _ADDRESS_FIELDS[field], address)
 
-    def _drop_ramp(self, field: str) -> None:
+    def drop_ramp(self, field: str) -> None:
         """Leaves the field at its present value."""
-        if field in self._ramps:
-            setattr(self._record, _ADDRESS_FIELDS[field], 0)
-            del self._ramps[field]
+        if field in self.ramps:
+            setattr(self.record, _ADDRESS_FIELDS[field], 0)
+            del self.ramps[field]
 
-    def _end_ramps(self, clock: float) -> None:
-        for field, ramp in list(self._ramps.items()):
+    def end_ramps(self, clock: float) -> None:
+        for field, ramp in list(self.ramps.items()):
             if end_of(ramp) <= clock:
-                self._drop_ramp(field)
+                self.drop_ramp(field)
                 if field != "time":  # which has travelled there, and may have looped on arrival
-                    setattr(self._record, field, ramp.target)
+                    setattr(self.record, field, ramp.target)
 
-    def _next_due(self, clock: float) -> float:
+    def next_due(self, clock: float) -> float:
         """When a ramp next ends, or takes the speed through zero."""
-        due = min(map(end_of, self._ramps.values()), default=math.inf)
-        speed = self._ramps.get("speed")
+        due = min(map(end_of, self.ramps.values()), default=math.inf)
+        speed = self.ramps.get("speed")
         if speed is not None and speed.origin * speed.target < 0:
             share = speed.origin / (speed.origin - speed.target)
             progress = 0.5 - math.sin(math.asin(1 - 2 * share) / 3) if speed.eased else share

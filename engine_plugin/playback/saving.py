@@ -1,7 +1,6 @@
 """A player's state as plain data, and back. Everything read is checked, since kernels will trust it."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,38 +8,31 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats, finite, float_array
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.curves import WIDTHS
-from engine_plugin.assets.errors import UnknownNameError
 from engine_plugin.assets.rig import Pose, Rig
+from engine_plugin.ecs.saved import VERSION
 from engine_plugin.kernels.records import RampRecord
-from engine_plugin.playback.changes import Change
-from engine_plugin.playback.cue import LOOPS, MAX_WEIGHT, Cue, Queued, checked_priority, loop_mode
-from engine_plugin.playback.inertia import Offset
+from engine_plugin.playback.changes import ScheduledChange
+from engine_plugin.playback.cue import (
+    LOOPS,
+    MAX_WEIGHT,
+    Cue,
+    Queued,
+    check_queue,
+    checked_priority,
+    loop_mode,
+)
 from engine_plugin.playback.mixer import Mixer
+from engine_plugin.playback.offset import Offset
 from engine_plugin.playback.ramps import Ramped
-from engine_plugin.playback.track import Track
+from engine_plugin.playback.track_data import TrackData
 from engine_plugin.tables.mask_table import mask_table
 from engine_plugin.tables.rig_table import rig_table
 
 Saved: TypeAlias = dict[str, Any]
 
-VERSION = 1
 _POSE_ARRAYS = ("translations", "rotations", "scales", "morph_weights")
 _TRACK_RANGES = {"speed": (), "time": (), "weight": (0, MAX_WEIGHT), "enabled": (0, 1)}
 _PLAYER_RANGES = {"priority_blend": (0, 1)}
-
-
-@contextmanager
-def reading(state: Mapping[str, Any], owner: str) -> Iterator[None]:
-    """Checks the version, and turns any fault in the data into one clear error."""
-    try:
-        if state["version"] > VERSION:
-            raise ValueError(f"it has version {state['version']}, and this esper-rig reads up to {VERSION}")
-        yield
-    except UnknownNameError:
-        raise
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise ValueError(f"state is not what {owner}.get_state() gives: {cause}") from None
 
 
 def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> Saved:
@@ -59,19 +51,19 @@ def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> Saved:
             "slot": cue.slot and list(cue.slot),
         }
 
-    def save_track(track: Track) -> Saved:
+    def save_track(track: TrackData) -> Saved:
         fields = ("time", "speed", "weight", "share", "enabled", "fresh", "backwards", "passes")
         return {
-            "cue": save_cue(track._cue),
-            **{field: getattr(track._record, field) for field in fields},
-            "loop": track.loop,
-            "leaving": track._leaving,
+            "cue": save_cue(track.cue),
+            **{field: getattr(track.record, field) for field in fields},
+            "loop": LOOPS[track.record.mode],
+            "leaving": track.leaving,
             "lead": track in mixer.leads.values(),
             "ramps": _save_ramps(track),
-            "queue": [{"cue": cue and save_cue(cue), "fade": fade} for cue, fade in track._queue],
+            "queue": [{"cue": cue and save_cue(cue), "fade": fade} for cue, fade in track.queue],
         }
 
-    places: dict[Track | None, int | None] = {track: place for place, track in enumerate(mixer.tracks)}
+    places: dict[TrackData | None, int | None] = {track: place for place, track in enumerate(mixer.tracks)}
     places[None] = None
     return {
         "version": VERSION,
@@ -80,9 +72,9 @@ def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> Saved:
         "ramps": _save_ramps(mixer),
         "tracks": [save_track(track) for track in mixer.tracks],
         "changes": [
-            [places[change._track], dict(change._targets), change._at, change._duration, change._ease]
+            [places[change.track], dict(change.targets), change.at, change.duration, change.ease]
             for change in mixer.agenda
-            if not change._cancelled
+            if not change.cancelled
         ],
         "started": dict(mixer.started),
         "offset": _save_offset(mixer.offset, mixer.rig) if mixer.offset and mixer.rig else None,
@@ -112,27 +104,30 @@ def load_mixer(mixer: Mixer, state: Mapping[str, Any], find_clip: Callable[[Any]
     _load_ramps(mixer, state["ramps"], _PLAYER_RANGES)
     for saved in state["tracks"]:
         track = mixer.add(load_cue(saved["cue"]), finite(saved["weight"], "weight", 0, MAX_WEIGHT))
-        record = track._record
+        record = track.record
         record.mode, record.speed = loop_mode(saved["loop"]), finite(saved["speed"], "speed")
-        record.time = track._within(finite(saved["time"], "time"))[0]  # the clip may have been edited since
+        record.time = track.within(finite(saved["time"], "time"))[0]  # the clip may have been edited since
         record.share, record.passes = (
             finite(saved["share"], "share", 0, 1.001),
             finite(saved["passes"], "passes", 0),
         )
         record.enabled, record.fresh, record.backwards = saved["enabled"], saved["fresh"], saved["backwards"]
         _load_ramps(track, saved["ramps"], _TRACK_RANGES)
-        track._leaving = bool(saved["leaving"]) and "weight" in track._ramps
-        track._queue = tuple(
+        track.leaving = bool(saved["leaving"]) and "weight" in track.ramps
+        check_queue(len(saved["queue"]))
+        track.queue = tuple(
             Queued(item["cue"] and load_cue(item["cue"]), finite(item["fade"], "fade", 0))
             for item in saved["queue"]
         )
         if saved["lead"]:
-            mixer.leads[track._cue.level] = track
+            mixer.leads[track.cue.level] = track
     for place, targets, at, duration, ease in state["changes"]:
         ranges: Mapping[str, Any] = _PLAYER_RANGES if place is None else _TRACK_RANGES
         checked = {field: finite(value, field, *ranges[field]) for field, value in targets.items()}
         owner = None if place is None else mixer.tracks[place]
-        mixer.agenda.append(Change(owner, checked, finite(at, "at"), finite(duration, "duration", 0), ease))
+        mixer.agenda.append(
+            ScheduledChange(owner, checked, finite(at, "at"), finite(duration, "duration", 0), ease)
+        )
     mixer.started = {str(kind): str(key) for kind, key in state["started"].items()}
     if state["offset"] and mixer.rig:
         mixer.offset = _load_offset(state["offset"], mixer.rig)
@@ -140,14 +135,14 @@ def load_mixer(mixer: Mixer, state: Mapping[str, Any], find_clip: Callable[[Any]
 
 
 def _save_ramps(holder: Ramped) -> Saved:
-    return {field: [r.start, r.duration, r.origin, r.target, r.eased] for field, r in holder._ramps.items()}
+    return {field: [r.start, r.duration, r.origin, r.target, r.eased] for field, r in holder.ramps.items()}
 
 
 def _load_ramps(holder: Ramped, saved: Saved, ranges: Mapping[str, Any]) -> None:
     for field, (start, duration, origin, target, eased) in saved.items():
         span = finite(start, "start"), finite(duration, "duration", 1e-300)
         ends = (finite(value, field, *ranges[field]) for value in (origin, target))
-        holder._start_ramp(field, RampRecord(*span, *ends, bool(eased)))
+        holder.start_ramp(field, RampRecord(*span, *ends, bool(eased)))
 
 
 def _save_offset(offset: Offset, rig: Rig) -> Saved:

@@ -1,45 +1,30 @@
-"""One clip as it plays."""
+"""What a game holds of a clip that plays."""
 
 import weakref
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.clip import Clip
-from engine_plugin.kernels.records import ONCE, TrackRecord
-from engine_plugin.kernels.runtime.memory import address_of
+from engine_plugin.ecs.lock import locked
 from engine_plugin.playback.changes import Change
-from engine_plugin.playback.cue import LOOPS, MAX_WEIGHT, Cue, Loop, Queued, checked_priority, loop_mode
-from engine_plugin.playback.ramps import Ramped
+from engine_plugin.playback.cue import LOOPS, MAX_WEIGHT, Loop, checked_priority, loop_mode
+from engine_plugin.playback.events import Event
+from engine_plugin.playback.mixer import Mixer
+from engine_plugin.playback.track_data import TrackData
 from engine_plugin.tables.mask_table import Mask, mask_table
 
-if TYPE_CHECKING:
-    from engine_plugin.playback.mixer import Mixer
 
-
-class Track(Ramped):
+class Track:
     """A clip on an `AnimationPlayer`. Setting a value ends any fade or running change of that value.
 
     Once a track has been stopped or replaced, it can still be read, and writing to it changes nothing else.
     """
 
-    __slots__ = ("_address", "_cue", "_leaving", "_mixer", "_queue", "_space", "_tables")
+    __slots__ = ("__weakref__", "_data", "_mixer")
 
-    _record: TrackRecord
-
-    def __init__(self, mixer: "Mixer", cue: Cue) -> None:
-        self._mixer: weakref.ref[Mixer] | None = weakref.ref(mixer)
-        self._cue = cue
-        self._ramps = {}
-        self._leaving = False  # removed when its weight ramp ends
-        self._queue: tuple[Queued, ...] = ()
-        self._tables: tuple[object, ...] = ()  # what the record's addresses point into
-        self._space: object = None
-        record = self._record = TrackRecord()
-        self._address = address_of(record)
-        record.duration, record.speed, record.mode = cue.clip.duration, cue.speed, cue.mode
-        record.share, record.enabled, record.fresh = 1.0, True, True
-        record.priority, record.additive = cue.priority, bool(cue.additive)
-        record.mask = cue.mask.address if cue.mask else 0
+    def __init__(self, mixer: Mixer, data: TrackData) -> None:
+        self._mixer, self._data = weakref.ref(mixer), data
 
     def __repr__(self) -> str:
         return f"<Track {self.name!r} at {self.time:.3f} s, weight {self.weight:.3g}>"
@@ -49,17 +34,17 @@ class Track(Ramped):
 
     @property
     def clip(self) -> Clip:
-        return self._cue.clip
+        return self._data.cue.clip
 
     @property
     def name(self) -> str:
         """The clip's name."""
-        return self._cue.clip.name
+        return self._data.cue.clip.name
 
     @property
     def time(self) -> float:
         """Seconds into the clip. Setting it seeks, without events or root motion. A sync group follows."""
-        return self._record.time
+        return self._data.record.time
 
     @time.setter
     def time(self, time: float) -> None:
@@ -68,7 +53,7 @@ class Track(Ramped):
     @property
     def speed(self) -> float:
         """1 is as authored, 0 pauses, and below 0 plays backwards."""
-        return self._record.speed
+        return self._data.record.speed
 
     @speed.setter
     def speed(self, speed: float) -> None:
@@ -76,7 +61,7 @@ class Track(Ramped):
 
     @property
     def weight(self) -> float:
-        return self._record.weight
+        return self._data.record.weight
 
     @weight.setter
     def weight(self, weight: float) -> None:
@@ -85,7 +70,7 @@ class Track(Ramped):
     @property
     def enabled(self) -> bool:
         """A disabled track stands still and weighs nothing."""
-        return self._record.enabled
+        return self._data.record.enabled
 
     @enabled.setter
     def enabled(self, enabled: bool) -> None:
@@ -94,62 +79,65 @@ class Track(Ramped):
     @property
     def loop(self) -> Loop:
         """True, False to hold the last frame, or "ping_pong"."""
-        return LOOPS[self._record.mode]
+        return LOOPS[self._data.record.mode]
 
     @loop.setter
+    @locked
     def loop(self, loop: Loop) -> None:
-        mode = loop_mode(loop)
-        if mode != self._record.mode:
-            if mixer := self._owner():
-                mixer.collect_events()  # they are read by the mode that they happened in
-            self._record.mode, self._record.backwards = mode, False
+        if mixer := self._owner():
+            mixer.set_mode(self._data, loop_mode(loop))
+        else:
+            self._data.record.mode = loop_mode(loop)
 
     @property
     def priority(self) -> int:
         """Tracks of one priority blend together, and are then mixed over those of a lower one."""
-        return self._record.priority
+        return self._data.record.priority
 
     @priority.setter
+    @locked
     def priority(self, priority: int) -> None:
-        self._record.priority = checked_priority(priority)
-        self._cue = self._cue._replace(priority=self._record.priority)
+        self._data.record.priority = checked_priority(priority)
+        self._data.cue = self._data.cue._replace(priority=self._data.record.priority)
         if mixer := self._owner():
-            mixer.leads = {level: lead for level, lead in mixer.leads.items() if lead._cue.level == level}
+            mixer.leads = {level: lead for level, lead in mixer.leads.items() if lead.cue.level == level}
             mixer.relink()
 
     @property
     def mask(self) -> dict[str, float] | None:
         """Weights by joint name, each for the joints below it too. None for the whole rig."""
-        return dict(self._cue.mask.weights) if self._cue.mask else None
+        return dict(self._data.cue.mask.weights) if self._data.cue.mask else None
 
     @mask.setter
+    @locked
     def mask(self, mask: Mask | None) -> None:
         mixer = self._owner()
         table = (
             None if mask is None else mask_table(mixer.rig if mixer and mixer.rig else self.clip.rig, mask)
         )
-        self._record.mask = table.address if table else 0
-        self._cue = self._cue._replace(mask=table)
+        data = self._data
+        data.cue, data.record.mask = data.cue._replace(mask=table), table.address if table else 0
         if mixer:
             mixer.record.stale = True
 
     @property
     def influence(self) -> float:
         """What it counts for now: its weight, times its share of a blend space, or 0 if disabled."""
-        return self._record.weight * self._record.share if self._record.enabled else 0.0
+        return self._data.influence
 
     @property
     def finished(self) -> bool:
         """Whether a track that does not loop has reached its end, and holds that frame."""
-        record = self._record
-        return record.mode == ONCE and record.time == (0.0 if record.speed < 0 else record.duration)
+        return self._data.finished
 
+    @locked
     def stop(self, fade: float = 0.0) -> None:
         """Fades this track out, and removes it."""
         fade = finite(fade, "fade", 0)
         if mixer := self._owner():
-            mixer.stop([self], fade)
+            mixer.stop([self._data], fade)
 
+    @locked
     def schedule(
         self,
         *,
@@ -177,34 +165,33 @@ class Track(Ramped):
         mixer = self._owner()
         if mixer is None:
             raise ValueError(f"track {self.name!r} has been removed from its player")
-        return mixer.schedule(self, given, at, duration, ease)
+        return Change(mixer.schedule(self._data, given, at, duration, ease))
 
-    def _owner(self) -> "Mixer | None":
-        return None if self._mixer is None else self._mixer()
+    def _owner(self) -> Mixer | None:
+        return None if self._data.removed else self._mixer()
 
+    @locked
     def _change(self, field: str, value: float) -> None:
         if mixer := self._owner():
-            mixer.change(self, field, value)
+            mixer.change(self._data, field, value)
         else:
-            setattr(self._record, field, value)
+            setattr(self._data.record, field, value)
 
-    def _within(self, time: float) -> tuple[float, bool]:
-        """A time brought into the clip, and whether that is on the return leg of a ping-pong."""
-        length, loop = self._record.duration, self.loop
-        if 0 <= time <= length:
-            return time, self._record.backwards
-        if not loop or not length:
-            return min(max(time, 0.0), length), False
-        laps, into = divmod(time, length)
-        return (length - into, True) if loop == "ping_pong" and laps % 2 else (into, False)
 
-    def _seek(self, time: float) -> None:
-        record = self._record
-        time, record.backwards = self._within(time)
-        if time != record.time:
-            record.time, record.fresh = time, True
+class AnimationEvent(NamedTuple):
+    kind: Literal["marker", "looped", "finished"]
+    name: str  # the marker's, or else the clip's
+    track: Track
 
-    def _time_in_step_with(self, other: "Track", time: float) -> float:
-        """Where this track is in its sync group when `other` is at `time`."""
-        phase = time / other._record.duration
-        return self._record.duration * (phase if (self.speed < 0) == (other.speed < 0) else 1 - phase)
+
+def track_for(mixer: Mixer, data: TrackData) -> Track:
+    """The same `Track` every time, for as long as the game holds it."""
+    track: Track | None = data.handle() if data.handle else None
+    if track is None:
+        track = Track(mixer, data)
+        data.handle = weakref.ref(track)
+    return track
+
+
+def public_events(mixer: Mixer, events: Iterable[Event]) -> list[AnimationEvent]:
+    return [AnimationEvent(kind, name, track_for(mixer, data)) for kind, name, data in events]

@@ -2,26 +2,22 @@
 
 import math
 from operator import attrgetter, itemgetter
-from typing import TYPE_CHECKING
 
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.records import PlayerRecord
-from engine_plugin.kernels.runtime.memory import address_of
-from engine_plugin.playback.changes import Change
+from engine_plugin.playback.changes import ScheduledChange
 from engine_plugin.playback.cue import Cue
-from engine_plugin.playback.events import AnimationEvent, span_events
+from engine_plugin.playback.events import Event, span_events
+from engine_plugin.playback.offset import Offset
 from engine_plugin.playback.ramps import Ramped
-from engine_plugin.playback.track import Track
+from engine_plugin.playback.track_data import TrackData
 from engine_plugin.tables.clip_table import ClipTable, clip_table
 from engine_plugin.tables.path_table import PathTable, path_table
 
-if TYPE_CHECKING:
-    from engine_plugin.playback.inertia import Offset
-
 Extraction = tuple[int | None, bool, bool]  # root motion's joint, yaw and vertical
 
-_LEVEL = attrgetter("_cue.level")
+_LEVEL = attrgetter("cue.level")
 
 
 class TrackList(Ramped):
@@ -33,26 +29,27 @@ class TrackList(Ramped):
         "extraction",
         "leads",
         "offset",
-        "record",
         "rig",
         "started",
         "tracks",
+        "undelivered",
     )
 
     def __init__(self) -> None:
-        self._record = self.record = PlayerRecord()
+        self.record = PlayerRecord()
         self.record.priority_blend, self.record.due = 1.0, math.inf
-        self.address = address_of(self.record)
-        self._ramps = {}
+        self.address = self.record.address
+        self.ramps = {}
         self.rig: Rig | None = None  # once set, only ever replaced by one that matches
-        self.tracks: list[Track] = []  # in blending order
-        self.leads: dict[tuple[bool, int], Track] = {}  # what was last played at each level
-        self.agenda: list[Change] = []  # not yet begun, earliest first
+        self.tracks: list[TrackData] = []  # in blending order
+        self.leads: dict[tuple[bool, int], TrackData] = {}  # what was last played at each level
+        self.agenda: list[ScheduledChange] = []  # not yet begun, earliest first
         self.offset: Offset | None = None  # of an inertial transition
         self.started: dict[str, str] = {}  # by kind of controller, the slot key that it last started
         self.extraction: Extraction | None = None
-        self._events: list[AnimationEvent] = []
+        self._events: list[Event] = []
         self._events_tick = 0
+        self.undelivered: list[Event] = []  # Those of `_events` that no handler has been promised yet.
 
     def check_clip(self, clip: Clip, rig: Rig | None = None) -> None:
         rig = rig or self.rig
@@ -67,7 +64,7 @@ class TrackList(Ramped):
         if rig is self.rig and extraction == self.extraction:
             return
         for track in self.tracks:
-            self.check_clip(track.clip, rig)
+            self.check_clip(track.cue.clip, rig)
         if self.rig is not None and not self.rig.matches(rig):
             raise ValueError(
                 f"its AnimationPlayer has played on {self.rig!r}, but its Skeleton is of {rig!r}"
@@ -77,7 +74,7 @@ class TrackList(Ramped):
             self._load_tables(track)
         self.record.stale = True
 
-    def events(self) -> list[AnimationEvent]:
+    def events(self) -> list[Event]:
         """Those of the latest tick."""
         self.collect_events()
         return self._events
@@ -85,34 +82,41 @@ class TrackList(Ramped):
     def collect_events(self) -> None:
         """Reads the tracks' spans, before the kernel reuses them or a track goes."""
         if self._events_tick != self.record.tick:
-            self._events, self._events_tick = [], self.record.tick
-        found: list[tuple[float, AnimationEvent]] = []
+            self._events, self.undelivered, self._events_tick = [], [], self.record.tick
+        found: list[tuple[float, Event]] = []
         for track in self.tracks:
-            if track._record.happened:
+            if track.record.happened:
                 found += span_events(track)
-                track._record.happened = 0
+                track.record.happened = 0
         if found:
             found.sort(key=itemgetter(0))
-            self._events += map(itemgetter(1), found)
+            events = [event for _, event in found]
+            self._events += events
+            self.undelivered += events
+
+    def unlink(self) -> None:
+        """Hides the tracks from kernels while they change. If Ctrl-C comes first, the next tick relinks."""
+        record = self.record
+        record.first, record.first_active, record.due = 0, 0, -math.inf
 
     def relink(self) -> None:
         """Brings the record up to date with the list of tracks, their ramps and the agenda."""
         self.tracks.sort(key=_LEVEL)
         record = self.record
-        due = self.agenda[0]._at if self.agenda else math.inf
+        due = self.agenda[0].at if self.agenda else math.inf
         following, synced, awaiting = 0, False, False
-        ramping = [self] if self._ramps else []
+        ramping = [self] if self.ramps else []
         if self.offset is not None:
             following, due = self.offset.address, min(due, self.offset.end)
         for track in reversed(self.tracks):
-            state = track._record
-            state.next, following = following, track._address
-            state.awaited = bool(track._queue)
+            state = track.record
+            state.next, following = following, track.address
+            state.awaited = bool(track.queue)
             awaiting, synced = awaiting or state.awaited, synced or state.sync > 0
-            if track._ramps:
+            if track.ramps:
                 ramping.append(track)  # type: ignore[arg-type]
         for holder in ramping:
-            due = min(due, holder._next_due(record.clock))
+            due = min(due, holder.next_due(record.clock))
         record.first, record.first_active, record.due, record.stale = following, 0, due, True
         record.ramping, record.synced, record.awaiting = bool(ramping), synced, awaiting
 
@@ -124,16 +128,16 @@ class TrackList(Ramped):
         path = path_table(cue.clip, *self.extraction)
         return clip_table(path.remainder or cue.clip, rig), path
 
-    def _load_tables(self, track: Track) -> None:
-        table, path = self.tables_for(track._cue)
-        track._record.clip, track._record.path = table.address, path.address if path else 0
-        track._tables = table, path
+    def _load_tables(self, track: TrackData) -> None:
+        table, path = self.tables_for(track.cue)
+        record = track.record
+        track.tables, record.clip, record.path = (table, path), table.address, path.address if path else 0
         self.record.stale = True
 
-    def _remove(self, track: Track) -> None:
+    def _remove(self, track: TrackData) -> None:
         self.collect_events()
-        self.record.first = self.record.first_active = 0  # until `relink`
+        self.unlink()
         self.tracks.remove(track)
         if self.agenda:
-            self.agenda = [change for change in self.agenda if change._track is not track]
-        track._mixer, track._record.passes = None, math.inf
+            self.agenda = [change for change in self.agenda if change.track is not track]
+        track.removed, track.record.passes = True, math.inf

@@ -11,7 +11,7 @@ from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.errors import unknown_name
 from engine_plugin.kernels.playback.control import ABOVE, BELOW, EQUAL
 from engine_plugin.kernels.records import TransitionRecord
-from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.memory import Buffer, RecordArray
 
 ANY = "*"
 MAX_TRIGGERS = 63
@@ -101,16 +101,24 @@ class TransitionTable:
         ]
         sourced.sort(key=lambda pair: pair[0] != ANY)
         self.transitions = [transition for _, transition in sourced]
-        self._conditions = []
-        self._records = (TransitionRecord * len(sourced))()
-        for record, (source, transition) in zip(self._records, sourced, strict=True):
+        records = []
+        for source, transition in sourced:
             rows = [(self.parameters[name], *test) for name, *test in _conditions(transition.when)]
-            self._conditions.append(Buffer.of(rows, np.float64))
-            record.source, record.target = -1 if source == ANY else index(source), index(transition.target)
-            record.trigger = 0 if transition.trigger is None else self.triggers[transition.trigger]
-            record.exit_time = transition.exit_time
-            record.condition_count, record.conditions = len(rows), self._conditions[-1].address
-        self.address = address_of(self._records)
+            records.append(
+                TransitionRecord.of(
+                    source=-1 if source == ANY else index(source),
+                    target=index(transition.target),
+                    trigger=self.trigger_of(transition),
+                    exit_time=transition.exit_time,
+                    condition_count=len(rows),
+                    conditions=Buffer.of(rows, np.float64),
+                )
+            )
+        self.records = RecordArray(records)
+
+    def trigger_of(self, transition: Transition) -> int:
+        """Its bit, or 0."""
+        return 0 if transition.trigger is None else self.triggers[transition.trigger]
 
 
 transition_table = lru_cache(maxsize=256)(TransitionTable)

@@ -1,25 +1,25 @@
 """The methods of `Plugin` that draw."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-import esper
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.assets.arrays import Floats, finite
+from engine_plugin.assets.arrays import UNTURNED, Floats, finite
 from engine_plugin.assets.colors import Color, as_rgba
 from engine_plugin.assets.model import Model
 from engine_plugin.components.skinned_mesh import SkinnedMesh
-from engine_plugin.components.transform import UNTURNED
+from engine_plugin.ecs.component import core_of
+from engine_plugin.ecs.database import in_world
+from engine_plugin.ecs.lock import locked
 from engine_plugin.kernels.runtime.compiling import compile_kernels
 from engine_plugin.render.boxes import as_rows, box_edges
 from engine_plugin.render.draw_list import KERNELS, DrawList
 from engine_plugin.render.drawables import Drawables
 from engine_plugin.render.frame import DrawStats
 from engine_plugin.render.view import View, as_matrix
-from engine_plugin.world.index import Scene
+from engine_plugin.world.tick import Tick
 
 if TYPE_CHECKING:
     from engine_plugin.render.gl.renderer import Renderer
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 class Canvas:
     """Each method draws into the current GL context, framebuffer and viewport, and restores state."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, tick: Tick) -> None:
+        self._tick = tick
         self._drawables: Drawables | None = None
         self._renderer: Renderer | None = None
         self._view: View | None = None
@@ -51,6 +51,7 @@ class Canvas:
         """That of the latest `draw`: 4x4, for column vectors."""
         return self._latest_view().projection.copy()
 
+    @locked
     def draw(
         self, camera: int | None = None, *, view: ArrayLike | None = None, projection: ArrayLike | None = None
     ) -> None:
@@ -89,6 +90,7 @@ class Canvas:
         """Draws the edges of one box, or of arrays of them, as `draw_lines` does."""
         self.draw_lines(box_edges(centers, half_extents, rotations), color, width=width, on_top=on_top)
 
+    @locked
     def draw_with(self, program: Any, entities: Iterable[int] | None = None) -> None:
         """Draws meshes with a game's own program, whose vertex shader has `skinning_glsl()` in it.
 
@@ -118,6 +120,7 @@ class Canvas:
             pixels = box[:2] + box[2:] * (clip[:, :2] / clip[:, 3:] + 1) / 2
         return np.column_stack([pixels, relative @ view.forward]).reshape(np.shape(points))
 
+    @locked
     def prepare(self, *looks: Model | SkinnedMesh) -> None:
         """Uploads models and compiles their shaders now, as on a loading screen, and not at first sight.
 
@@ -127,15 +130,15 @@ class Canvas:
         for look in looks:
             mesh = look if isinstance(look, SkinnedMesh) else SkinnedMesh(look)
             if self._renderer and self._drawables:
-                self._refresh()
-                self._renderer.rehearse(mesh, self._drawables.surroundings())
+                self._refresh(self._drawables)
+                self._renderer.rehearse(core_of(mesh), self._drawables.surroundings())
 
     def _attach(self, window: Any) -> None:
         from engine_plugin.render.gl.renderer import Renderer
 
         compile_kernels(*KERNELS)
         window.switch_to()
-        drawables = self._drawables or Drawables(self._scene)
+        drawables = self._tick.kept.setdefault(Drawables, Drawables(self._tick.world))
         self._renderer, self._drawables = Renderer(window, drawables.palettes), drawables
 
     def _detach(self) -> None:
@@ -149,44 +152,31 @@ class Canvas:
     def _caught_up(self) -> tuple[Drawables, "Renderer", DrawList]:
         """With whatever the game has changed since the tick."""
         drawables, renderer = self._attached()
-        self._refresh()
+        self._refresh(drawables)
         drawables.pack()
         return drawables, renderer, drawables.place()
 
-    def _refresh(self) -> None:
-        if esper.current_world == self._scene.world:
-            self._scene.refresh()
-        elif self._scene.world in esper.list_worlds():
-            with in_world(self._scene.world):
-                self._scene.refresh()
+    def _refresh(self, drawables: Drawables) -> None:
+        world = self._tick.world
+        if world.database.is_current():
+            world.refresh()
+            drawables.watch_all()
+        elif world.database.exists():
+            with in_world(world.database.name):
+                self._refresh(drawables)
 
     def _latest_view(self) -> View:
         if self._view is None:
             raise RuntimeError("call plugin.draw() first: this needs its camera")
         return self._view
 
-    def _gpu_vertices(self, entity: int, origin: ArrayLike = (0, 0, 0)) -> tuple[Floats, Floats]:
-        """Positions relative to `origin`, and normals, read back from the vertex shader."""
-        drawables, renderer, draw_list = self._caught_up()
-        return renderer.capture(draw_list, drawables.row_of(entity), np.array(origin, dtype=np.float64))
+
+@locked
+def gpu_vertices(canvas: Canvas, entity: int, origin: ArrayLike = (0, 0, 0)) -> tuple[Floats, Floats]:
+    """Positions relative to `origin`, and normals, read back from the vertex shader."""
+    drawables, renderer, draw_list = canvas._caught_up()
+    return renderer.capture(draw_list, drawables.row_of(entity), np.array(origin, dtype=np.float64))
 
 
-@contextmanager
-def in_world(name: str) -> Iterator[None]:
-    previous = esper.current_world
-    esper.switch_world(name)
-    try:
-        yield
-    finally:
-        esper.switch_world(previous)
-
-
-@contextmanager
-def scratch_world() -> Iterator[None]:
-    """An empty esper world for one of our commands, which a program may call in the middle of its own."""
-    name = "esper-rig command"
-    try:
-        with in_world(name):
-            yield
-    finally:
-        esper.delete_world(name)
+def driver_name(canvas: Canvas) -> str:
+    return canvas._attached()[1].driver

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.kernels.render import culling, packing
-from engine_plugin.kernels.render.records import INSTANCE_FLOATS, PLACED_FLOATS, TEXTURE_WIDTH
-from engine_plugin.kernels.runtime.compiling import Longs, Singles, Table
+from engine_plugin.kernels.render.records import INSTANCE_FLOATS, PLACED_FLOATS, TEXTURE_WIDTH, DrawnRow
+from engine_plugin.kernels.runtime.types import Longs, Rows, Singles
+from engine_plugin.tables.mesh_instance import MeshInstance
 
 KERNELS = (
     packing.pack_palettes,
@@ -30,12 +30,12 @@ class Palettes:
         self.revision = 0  # counts the calls of `take_changes` that found any
         self._changed = np.array([_NOWHERE, 0])
 
-    def pack(self, table: Table) -> None:
-        self.used = packing.pack_palettes(table, self.texels, self._changed)
+    def pack(self, rows: Rows[DrawnRow]) -> None:
+        self.used = packing.pack_palettes(rows, self.texels, self._changed)
         if 4 * self.used > len(self.texels):
-            rows = 1 << (self.used // TEXTURE_WIDTH).bit_length()
-            self.texels = np.pad(self.texels, (0, 4 * TEXTURE_WIDTH * rows - len(self.texels)))
-            packing.pack_palettes(table, self.texels, self._changed)
+            lines = 1 << (self.used // TEXTURE_WIDTH).bit_length()
+            self.texels = np.pad(self.texels, (0, 4 * TEXTURE_WIDTH * lines - len(self.texels)))
+            packing.pack_palettes(rows, self.texels, self._changed)
 
     def take_changes(self) -> range:
         """The texels that differ from the previous revision."""
@@ -58,12 +58,12 @@ class Seen(NamedTuple):
 class DrawList:
     """The drawn entities at one moment, placed in the world."""
 
-    def __init__(self, table: Table, meshes: list[SkinnedMesh]) -> None:
-        self.table, self.meshes = table, meshes
-        self._placed = np.empty(PLACED_FLOATS * len(table))
-        self.groups: Longs = np.empty(len(table), dtype=np.int64)
+    def __init__(self, rows: Rows[DrawnRow], meshes: list[MeshInstance]) -> None:
+        self.table, self.meshes = rows, meshes
+        self._placed = np.empty(PLACED_FLOATS * len(rows))
+        self.groups: Longs = np.empty(len(rows), dtype=np.int64)
         extent = np.empty(7)
-        culling.place_entities(table, self._placed, self.groups, extent)
+        culling.place_entities(rows, self._placed, self.groups, extent)
         self._extent: list[float] = extent.tolist()
         self.typical_size = self._extent[6]
 

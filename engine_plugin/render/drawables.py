@@ -1,70 +1,55 @@
 """What a world shows: its meshes, cameras and lights, kept up to date for the two drawing systems."""
 
-from typing import Any
-
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.components.ambient_light import AmbientLight
-from engine_plugin.components.camera import Camera, newest_active
+from engine_plugin.components.camera import Camera
 from engine_plugin.components.directional_light import DirectionalLight
 from engine_plugin.components.fog import Fog
-from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.components.sky import Sky
 from engine_plugin.components.transform import Transform
-from engine_plugin.kernels.render.records import DRAWN_COLUMNS, PAGE_TEXELS
-from engine_plugin.kernels.runtime.memory import address_of
-from engine_plugin.kernels.runtime.workers import update_palettes
+from engine_plugin.kernels.hierarchy import update_palettes
+from engine_plugin.kernels.render.records import PAGE_TEXELS, DrawnRow
 from engine_plugin.render.draw_list import DrawList, Palettes, Seen
 from engine_plugin.render.frame import Surroundings
 from engine_plugin.render.lights import choose_suns
 from engine_plugin.render.view import Framing, View, from_transform, from_view_matrix, look_through
-from engine_plugin.world.address_table import Roster
-from engine_plugin.world.index import Actor, Scene
+from engine_plugin.tables.mesh_instance import MeshInstance
+from engine_plugin.world.address_table import AddressTable
+from engine_plugin.world.cameras import CAMERAS, active_camera
+from engine_plugin.world.component_table import EntitiesWith
+from engine_plugin.world.index import WorldIndex
+from engine_plugin.world.info import EntityInfo
+from engine_plugin.world.tick import Tick
 
-_FIXTURES = (Camera, DirectionalLight, AmbientLight, Fog, Sky)
+_SUNS, _AMBIENT, _FOGS, _SKIES = map(EntitiesWith, (DirectionalLight, AmbientLight, Fog, Sky))
 
 
 class Drawables:
-    def __init__(self, scene: Scene) -> None:
-        self.palettes = Palettes()
-        self._scene = scene
-        self._drawn: Roster[SkinnedMesh] = Roster(DRAWN_COLUMNS)  # the scene's actors keep the rest alive
-        self._fixtures: dict[type, dict[int, tuple[Any, Transform | None]]] = {kind: {} for kind in _FIXTURES}
-        self._furnished: set[int] = set()  # the entities in `_fixtures`
-        self._framing = Framing()
-        scene.subscribe(self, *_FIXTURES)
+    """It makes no GL call, since any context may be current in a tick. `Plugin.draw` submits it."""
 
-    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
-        if actor and (mesh := actor.mesh) and self._fits(actor, mesh):
-            if self._drawn.get(entity) is not mesh:
-                self._framing.forget()
-            skeleton, transform = actor.skeleton, actor.transform
-            posed, placed = skeleton._address if skeleton else 0, transform._address if transform else 0
-            self._drawn.put(entity, mesh, (posed, mesh._address, placed, address_of(mesh._look), -1, 0, 0, 0))
-        elif dropped := self._drawn.drop(entity):
-            dropped._record.culled = False
-            self._framing.forget()
-        if entity in self._furnished:
-            self._furnished.remove(entity)
-            for fixtures in self._fixtures.values():
-                fixtures.pop(entity, None)
-        if actor and not actor.components.keys().isdisjoint(_FIXTURES):
-            self._furnished.add(entity)
-            for kind in actor.components.keys() & _FIXTURES:
-                self._fixtures[kind][entity] = actor.components[kind], actor.transform
+    def __init__(self, world: WorldIndex) -> None:
+        self.palettes = Palettes()
+        self._world = world
+        self._framing = Framing()
+
+    def drawn(self) -> AddressTable[DrawnRow, MeshInstance]:
+        return self._world.shared(self._make_table)
 
     def pack(self) -> None:
         """Catches up with late writes to poses and looks. Nearly free if there were none."""
-        self._scene.workers.run(update_palettes, self._scene.actors.table)
-        self.palettes.pack(self._drawn.table)
+        drawn = self.drawn()
+        self._world.workers.run(update_palettes, self._world.characters.rows)
+        self.palettes.pack(drawn.rows)
 
     def place(self) -> DrawList:
-        draw_list = DrawList(self._drawn.table, self._drawn.members)
-        if not any(camera.active for camera, _ in self._fixtures[Camera].values()):
+        drawn = self.drawn()
+        draw_list = DrawList(drawn.rows, drawn.members)
+        if active_camera(self._world) is None:
             self._framing.follow(draw_list.corners)
         return draw_list
 
     def row_of(self, entity: int) -> int:
-        row = self._drawn.row_of(entity)
+        row = self.drawn().place_of(entity)
         if row is None:
             raise ValueError(f"entity {entity!r} has no SkinnedMesh in the plugin's world")
         return row
@@ -91,28 +76,57 @@ class Drawables:
         return given, draw_list.cull(given.planes())
 
     def surroundings(self) -> Surroundings:
-        suns = choose_suns(self._fixtures[DirectionalLight].values())
-        ambient = [light for light, _ in self._fixtures[AmbientLight].values()]
-        return Surroundings(suns, ambient, self._newest(Fog), self._newest(Sky))
+        suns, ambient, fogs, skies = map(self._world.shared, (_SUNS, _AMBIENT, _FOGS, _SKIES))
+        return Surroundings(
+            choose_suns(
+                [(i.components[DirectionalLight], i.components.get(Transform)) for i in suns.values()]
+            ),
+            [info.components[AmbientLight] for info in ambient.values()],
+            fogs[max(fogs)].components[Fog] if fogs else None,
+            skies[max(skies)].components[Sky] if skies else None,
+        )
+
+    def watch_all(self) -> None:
+        """Makes every table now, while the world is current, so that none is found lacking in mid-draw."""
+        for make in (CAMERAS, _SUNS, _AMBIENT, _FOGS, _SKIES):
+            self._world.shared(make)
+        self.drawn()
 
     def _camera(self, entity: int | None) -> tuple[Camera, Transform | None] | None:
-        cameras = self._fixtures[Camera]
-        if entity is None:
-            return newest_active(cameras)
-        if not isinstance(entity, int) or entity not in cameras:
+        cameras = self._world.shared(CAMERAS)
+        if entity is not None and (not isinstance(entity, int) or entity not in cameras):
             raise ValueError(
                 f"camera must be an entity that has a Camera in the plugin's world, not {entity!r}"
             )
-        return cameras[entity]
+        info = active_camera(self._world) if entity is None else cameras[entity]
+        return None if info is None else (info.components[Camera], info.components.get(Transform))
 
-    def _newest(self, kind: type) -> Any:
-        fixtures = self._fixtures[kind]
-        return fixtures[max(fixtures)][0] if fixtures else None
+    def _make_table(self, world: WorldIndex) -> AddressTable[DrawnRow, MeshInstance]:
+        table: AddressTable[DrawnRow, MeshInstance] = AddressTable(DrawnRow)
 
-    def _fits(self, actor: Actor, mesh: SkinnedMesh) -> bool:
-        shape = mesh._style.shape
-        if 4 * shape.entry_count + len(shape.meshes) + shape.morph_count <= PAGE_TEXELS:
-            return True
-        cause = f"{mesh.model!r} binds {shape.entry_count:,} pairs of a joint and a skin, too many to draw"
-        self._scene.complain(actor, ValueError(cause))
-        return False
+        def entity_changed(entity: int, old: EntityInfo | None, info: EntityInfo | None) -> None:
+            if info and (mesh := info.mesh) and world.problems.attempt(info, _check_size, mesh):
+                if table.get(entity) is not mesh:
+                    self._framing.forget()
+                table.put(entity, mesh, info, packed_at=-1)
+            elif dropped := table.drop(entity):
+                dropped.palette.culled = False
+                self._framing.forget()
+
+        world.subscribe(entity_changed)
+        return table
+
+
+def _check_size(mesh: MeshInstance) -> None:
+    shape = mesh.style.shape
+    if 4 * shape.entry_count + len(shape.meshes) + shape.morph_count > PAGE_TEXELS:
+        raise ValueError(
+            f"{mesh.model!r} binds {shape.entry_count:,} pairs of a joint and a skin, too many to draw"
+        )
+
+
+def drawables_of(tick: Tick, user: str) -> Drawables:
+    if Drawables not in tick.kept:
+        raise RuntimeError(f"call install(window) before making a {user}")
+    found: Drawables = tick.kept[Drawables]
+    return found

@@ -8,7 +8,7 @@ import numpy as np
 from engine_plugin.components.ambient_light import AmbientLight
 from engine_plugin.components.fog import HAZE, Fog
 from engine_plugin.components.sky import Sky
-from engine_plugin.kernels.runtime.compiling import Singles
+from engine_plugin.kernels.runtime.types import Singles
 from engine_plugin.render.cascades import Cascade, fit_cascades, light_axes
 from engine_plugin.render.draw_list import DrawList, Seen
 from engine_plugin.render.lights import Sun, total_ambient

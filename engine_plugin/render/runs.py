@@ -8,7 +8,7 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.kernels.render import culling
 from engine_plugin.kernels.render.culling import HAND_BITS, PAGE_BITS
-from engine_plugin.kernels.runtime.compiling import Longs
+from engine_plugin.kernels.runtime.types import Longs
 from engine_plugin.render.draw_list import DrawList
 from engine_plugin.tables.style import Style
 
@@ -32,7 +32,7 @@ def solid_runs(draw_list: DrawList, rows: Longs, first: int, least_alpha: float)
     runs, groups = [], draw_list.groups[rows]
     alike = len(rows) and groups[0] == groups[-1]  # they are sorted
     for start, end in [(0, len(rows))] if alike else _stretches(groups):
-        style = draw_list.meshes[rows[start]]._style
+        style = draw_list.meshes[rows[start]].style
         solid = np.empty(len(style.materials), dtype=np.int64)
         whole = culling.find_solid_parts(draw_list.table, rows[start:end], least_alpha, solid)
         runs.append(_run(style, int(groups[start]), first + start, end - start, None if whole else solid))
@@ -44,7 +44,7 @@ def blended_runs(draw_list: DrawList, rows: Longs, first: int, ahead: Floats) ->
     count, plane = 0, np.array([*ahead.tolist(), 0.0])
     while True:
         found, depths = np.empty((count, 2), dtype=np.int64), np.empty(count)
-        count = culling.list_translucent(draw_list.table, rows, plane, found, depths)
+        count = culling.list_translucent(draw_list.table, rows, plane, found.ravel(), depths)
         if count == len(found):
             break
     if not count:
@@ -59,7 +59,7 @@ def blended_runs(draw_list: DrawList, rows: Longs, first: int, ahead: Floats) ->
     for start, end in _stretches(kinds):
         row, part = found[start].tolist()
         runs.append(
-            _run(draw_list.meshes[row]._style, int(draw_list.groups[row]), first + start, end - start, part)
+            _run(draw_list.meshes[row].style, int(draw_list.groups[row]), first + start, end - start, part)
         )
     return np.ascontiguousarray(found[:, 0]), runs
 

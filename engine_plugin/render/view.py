@@ -8,6 +8,7 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.components.camera import Camera
 from engine_plugin.components.transform import Transform
+from engine_plugin.ecs.component import core_of
 from engine_plugin.render.draw_list import DrawList, Seen
 
 _SIDES = np.array([[1, 0, 0, 1], [-1, 0, 0, 1], [0, 1, 0, 1], [0, -1, 0, 1], [0, 0, 1, 1], [0, 0, -1, 1.0]])
@@ -85,7 +86,8 @@ def from_view_matrix(matrix: Floats) -> tuple[Floats, Floats]:
 
 def from_transform(transform: Transform | None) -> tuple[Floats, Floats]:
     """The eye and the turn. A camera looks along its +Z, and GL's eye along -Z."""
-    px, py, pz, x, y, z, w = transform._values[:7].tolist() if transform else (0, 0, 0, 0, 0, 0, 1)
+    t = core_of(transform or Transform())
+    px, py, pz, x, y, z, w = t.x, t.y, t.z, t.qx, t.qy, t.qz, t.qw
     squared = x * x + y * y + z * z + w * w
     if not math.isfinite(px + py + pz + squared):
         raise ValueError(f"the Camera's {transform!r} is not finite")

@@ -11,7 +11,7 @@ from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Pose, Rig, identity_of
 from engine_plugin.assets.timeline import Strip, bake
 from engine_plugin.kernels.records import LAST_BIT, ClipRecord
-from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.simd import LANES
 from engine_plugin.tables.rig_table import RigTable, rig_table
 
@@ -56,7 +56,7 @@ class ClipTable:
             marker_count=len(markers),
             markers=self._markers.address,
         )
-        self.address = address_of(self._record)
+        self.address = self._record.address
 
 
 def clip_table(clip: Clip, rig: Rig, additive: bool | Pose = False) -> ClipTable:

@@ -6,7 +6,7 @@ from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.kernels.hierarchy import LOCAL_BLOCK
 from engine_plugin.kernels.records import PlanRecord
-from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.simd import LANES
 from engine_plugin.kernels.runtime.slabs import Slabs
 from engine_plugin.tables.rig_table import rig_table
@@ -33,22 +33,16 @@ class PalettePlan:
 
         self.entry_count = len(entries)
         self.palettes = Slabs(12 * len(entries) + 4)
-        self._rig = rig_table(model.rig)
-        self._blocks = Buffer.of(blocks, np.int64)
-        self._steps = Buffer.of(steps, np.int64)
-        self._entries = Buffer.of([model_at[joint] for joint in entries], np.int64)
-        self._inverse_binds = Buffer.of(binding_of(model).inverse_binds[:, :3], np.float32)
-        self._record = PlanRecord(
-            rest_skeleton=address_of(self._rig.rest_skeleton),
+        self.record = PlanRecord.of(
+            rest_skeleton=rig_table(model.rig).rest_skeleton,
             block_count=len(blocks),
-            blocks=self._blocks.address,
+            blocks=Buffer.of(blocks, np.int64),
             step_count=len(steps),
-            steps=self._steps.address,
+            steps=Buffer.of(steps, np.int64),
             entry_count=len(entries),
-            entries=self._entries.address,
-            inverse_binds=self._inverse_binds.address,
+            entries=Buffer.of([model_at[joint] for joint in entries], np.int64),
+            inverse_binds=Buffer.of(binding_of(model).inverse_binds[:, :3], np.float32),
         )
-        self.address = address_of(self._record)
 
 
 def palette_plan(model: Model) -> PalettePlan:

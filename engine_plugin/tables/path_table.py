@@ -6,7 +6,7 @@ from engine_plugin.anatomy.travel import carrying_joint, keys_travel, split_trav
 from engine_plugin.assets.clip import Clip, rekeyed
 from engine_plugin.assets.immutable import derived
 from engine_plugin.kernels.records import PathRecord
-from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.memory import Buffer
 
 # A clip that ends this near its start only sways. As a share of the joint's own motion.
 _SWAY = 0.1
@@ -25,7 +25,7 @@ class PathTable:
         self._times = Buffer.of(times, np.float64)
         self._places = Buffer.of(places * (not stays), np.float64)
         self._record = PathRecord(len(times), self._times.address, self._places.address, carrier)
-        self.address = address_of(self._record) if keys_travel(clip, carrier) else 0
+        self.address = self._record.address if keys_travel(clip, carrier) else 0
 
 
 def path_table(clip: Clip, joint: int | None, yaw: bool, vertical: bool) -> PathTable:

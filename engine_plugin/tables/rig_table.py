@@ -8,7 +8,7 @@ from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Pose, Rig
 from engine_plugin.kernels import records
 from engine_plugin.kernels.records import LAST_BIT, RigRecord, SkeletonRecord
-from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.simd import LANES
 from engine_plugin.kernels.runtime.slabs import Slabs
 
@@ -32,12 +32,15 @@ class RigTable:
         self._bits = np.minimum(self.group_of, LAST_BIT)
         self._counts = {path: len(rig.morphs if path == "morph" else rig) for path in KINDS}
         self.rest = Buffer.of(self.pack(rig.rest_pose), np.float32)
-        self._parents = Buffer.of(rig.parents, np.int64)
-        self._record = RigRecord(
-            self.blocks, self.groups, self.pose_size, self.rest.address, len(rig), self._parents.address
+        self.record = RigRecord.of(
+            blocks=self.blocks,
+            groups=self.groups,
+            pose_size=self.pose_size,
+            rest=self.rest,
+            joint_count=len(rig),
+            parents=Buffer.of(rig.parents, np.int64),
         )
-        self.address = address_of(self._record)
-        self.rest_skeleton = SkeletonRecord(self.address, self.rest.address)  # never written to
+        self.rest_skeleton = SkeletonRecord.of(rig=self.record, pose=self.rest)  # It is never written to.
 
     def lanes(self, path: Path, targets: Ints) -> Ints:
         """Where joints or morphs lie in an array of 16 values for each group."""
@@ -70,10 +73,6 @@ class RigTable:
     def completed(self, own: Floats, moved: int) -> Floats:
         """A skeleton's whole pose: the `moved` groups from its own array, and the others at rest."""
         return np.where(moved >> self._bits & 1, own, self.rest.array)
-
-    def unpack(self, rig: Rig, flat: Floats) -> Pose:
-        translations, rotations, scales, morphs = (flat[self.cells(path)] for path in WIDTHS)
-        return Pose(rig, translations, rotations, scales, morphs[:, 0])
 
 
 def rig_table(rig: Rig) -> RigTable:

@@ -13,7 +13,7 @@ from engine_plugin.assets.mesh import Mesh
 from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.assets.skinning import PartBinding
 from engine_plugin.kernels.render.records import ShapeRecord
-from engine_plugin.kernels.runtime.memory import Buffer, address_of
+from engine_plugin.kernels.runtime.memory import Buffer
 
 
 class Shape:
@@ -43,21 +43,18 @@ class Shape:
                 links.append((entry, first_reach, len(reaches)))
                 boxes.append(_box(mesh.positions[vertices]))
             first_boxes.append(len(boxes))
-        self._first_boxes, self._links = Buffer.of(first_boxes, np.int64), Buffer.of(links, np.int64)
-        self._boxes, self._reaches = Buffer.of(boxes, np.float32), Buffer.of(reaches, np.float32)
-        self._record = ShapeRecord(
+        self.record = ShapeRecord.of(
             size=model.size,
             entry_count=self.entry_count,
             morph_count=self.morph_count,
             part_count=len(self.meshes),
-            first_boxes=self._first_boxes.address,
+            first_boxes=Buffer.of(first_boxes, np.int64),
             box_count=len(boxes),
-            box_links=self._links.address,
-            boxes=self._boxes.address,
+            box_links=Buffer.of(links, np.int64),
+            boxes=Buffer.of(boxes, np.float32),
             reach_count=len(reaches),
-            reaches=self._reaches.address,
+            reaches=Buffer.of(reaches, np.float32),
         )
-        self.address = address_of(self._record)
 
     def find(self, name: str) -> list[int]:
         """Every part that has this name."""

@@ -9,10 +9,13 @@ from engine_plugin.assets.model import Model
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.skeleton import Skeleton
-from engine_plugin.components.skinned_mesh import SkinnedMesh
+from engine_plugin.components.skinned_mesh import SkinnedMesh, model_vertices
 from engine_plugin.entities import skinned_vertices, spawn, world_bounds
 from engine_plugin.layers.idle import Idle
+from engine_plugin.layers.layer import prepare_layer
+from engine_plugin.layers.step import LayerContext
 from engine_plugin.render.vertices import index_array
+from engine_plugin.tables.shape import shape_of
 from engine_plugin.tables.style import Skinning
 from engine_plugin.viewer.stand_ins import heat_map, statue
 from engine_plugin.viewer.survey import Survey
@@ -37,7 +40,7 @@ class Subject:
         sample = self.survey.sample()
         self._sample = SkinnedMesh(sample) if sample else None
         self._mesh = SkinnedMesh(model)
-        self._used = np.unique(index_array(self._mesh._style.shape, range(len(model.meshes)))[0])  # by a face
+        self._used = np.unique(index_array(shape_of(model), range(len(model.meshes)))[0])  # by a face
         self._heated: int | None = None  # the joint whose weights `_mesh` shows
         self._carved: object = None  # what the statue was made from
         self.entity = spawn(model, self.skeleton, self._player, self._mesh)
@@ -88,7 +91,7 @@ class Subject:
             self.play(self.clip)
             return
         idle = Idle()
-        idle._prepare(self.model.rig)
+        prepare_layer(idle, LayerContext(self.model.rig))
         self._player.stop()
         esper.add_component(self.entity, ProceduralPose(idle))
         self.idling = True
@@ -102,7 +105,12 @@ class Subject:
             esper.add_component(self.entity, self._mesh)
         self._mesh.skinning, self._mesh.visible = self.skinning, not self.on_cpu
         if self.on_cpu:
-            wanted = heated, self.skinning, self.skeleton._flat_pose().tobytes()
+            wanted = (
+                heated,
+                self.skinning,
+                self.skeleton.matrices.tobytes(),
+                self.skeleton.pose.morph_weights.tobytes(),
+            )
             if wanted != self._carved:
                 self._carved = wanted
                 carved = statue(self._mesh.model, self.skeleton.pose, skinned_vertices(self.entity))
@@ -117,7 +125,7 @@ class Subject:
         if self._sample is None:
             return None
         self._sample.skinning = self.skinning
-        return np.asarray(self._sample._vertices(self.skeleton)[0])
+        return np.asarray(model_vertices(self._sample, self.skeleton)[0])
 
     def bounds(self) -> Floats:
         """Those that culling uses, or without a mesh those of the joints."""

@@ -1,61 +1,99 @@
 """A dense table of addresses for a kernel to run over."""
 
-from collections.abc import Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from engine_plugin.kernels.runtime.compiling import Table
+from engine_plugin.kernels.runtime.memory import Owner, Record, declared_fields, row_dtype
+from engine_plugin.kernels.runtime.types import Address, Rows
 
-_T = TypeVar("_T")
+_Row = TypeVar("_Row", bound=Record)
+_Other = TypeVar("_Other", bound=Record)
+_Member = TypeVar("_Member")
 
 
-class Roster(Generic[_T]):
-    """Rows come and go in constant time. Each has a member, which keeps the row's addresses alive."""
+class AddressTable(Generic[_Row, _Member]):
+    """Rows of one declared kind, which come and go in constant time. Each has a key and a Python `member`.
 
-    def __init__(self, columns: int) -> None:
-        self._spare: Table = np.zeros((16, columns), dtype=np.int64)
-        self._rows: dict[object, int] = {}
-        self._keys: list[object] = []
-        self.members: list[_T] = []  # in row order
-        self.table: Table = self._spare[:0]
+    It keeps the owner of every address alive for as long as the row stands.
+    """
+
+    def __init__(self, kind: type[_Row]) -> None:
+        self._kind = kind
+        self._fields = [(name, declared is Address) for name, declared in declared_fields(kind).items()]
+        self._spare = np.zeros(16, row_dtype(kind))
+        self._places: dict[object, int] = {}
+        self._kept: list[tuple[object, list[Any]]] = []  # For each row, its key and its owners.
+        self.members: list[_Member] = []  # They are in the order of the rows.
+        self.rows = cast(Rows[_Row], self._spare[:0])
 
     def __len__(self) -> int:
         return len(self.members)
 
-    def get(self, key: object) -> _T | None:
-        row = self._rows.get(key)
-        return None if row is None else self.members[row]
+    def get(self, key: object) -> _Member | None:
+        place = self._places.get(key)
+        return None if place is None else self.members[place]
 
-    def rows(self, keys: Sequence[object]) -> Table:
-        """A copy of some rows."""
-        return self.table[[self._rows[key] for key in keys]]
+    def place_of(self, key: object) -> int | None:
+        return self._places.get(key)
 
-    def row_of(self, key: int) -> int | None:
-        return self._rows.get(key)
+    def put(self, key: object, member: _Member, source: object = None, **given: Any) -> None:
+        """Adds or replaces a row. An `Address` field takes an `Owner` or None, and another field a number.
 
-    def put(self, key: object, member: _T, values: Sequence[int]) -> None:
-        row = self._rows.setdefault(key, len(self.members))
-        if row == len(self._spare):
-            self._spare = np.concatenate([self._spare, self._spare])
-        self._spare[row] = values
-        if row < len(self.members):
-            self.members[row] = member
-        else:
-            self._keys.append(key)
-            self.members.append(member)
-            self.table = self._spare[: row + 1]
+        A field that is not given is the attribute of that name of `source`, or else 0.
+        """
+        owners, numbers = [], []
+        for name, is_address in self._fields:
+            value = given.pop(name) if name in given else getattr(source, name, None)
+            if value is None:
+                value = 0
+            elif is_address:
+                owners.append(value)
+                value = value.address
+            numbers.append(value)
+        if given:
+            raise TypeError(f"{self._kind.__name__} has no field {next(iter(given))!r}")
+        # No call lies between the writes of a row and of its owners, so Ctrl-C cannot part them.
+        row, place = tuple(numbers), self._places.get(key)
+        if place is not None:
+            self._spare[place], self._kept[place], self.members[place] = row, (key, owners), member
+            return
+        place = len(self._kept)
+        if place == len(self._spare):
+            self._spare = np.concatenate([self._spare, self._spare], dtype=self._spare.dtype)
+        self._kept += [(key, owners)]
+        self.members += [member]
+        self._spare[place], self._places[key], self.rows = row, place, self._spare[: place + 1]  # type: ignore[assignment]
 
-    def drop(self, key: object) -> _T | None:
+    def drop(self, key: object) -> _Member | None:
         """Removes a row, if there is one, and returns its member. The last row takes its place."""
-        row = self._rows.pop(key, None)
-        if row is None:
+        place, last = self._places.get(key), len(self._kept) - 1
+        if place is None:
             return None
-        member, last = self.members[row], len(self.members) - 1
-        if row < last:
-            self._spare[row] = self._spare[last]
-            self._keys[row], self.members[row] = self._keys[last], self.members[last]
-            self._rows[self._keys[row]] = row
-        self.table = self._spare[:last]
-        del self._keys[last], self.members[last]
+        member, kept = self.members[place], self._kept[last]
+        self._spare[place], self._kept[place], self.members[place] = (
+            self._spare[last],
+            kept,
+            self.members[last],
+        )
+        self._places[kept[0]], self.rows = place, self._spare[:last]  # type: ignore[assignment]
+        del self._places[key], self._kept[last], self.members[last]
         return member
+
+    def snapshot(self, kind: type[_Other]) -> tuple[Rows[_Other], object]:
+        """A copy of the fields that `kind` declares, and an object that keeps their addresses alive."""
+        rows = np.empty(len(self), row_dtype(kind))
+        for name in declared_fields(kind):
+            rows[name] = self.rows[name]
+        return cast(Rows[_Other], rows), self._kept.copy()
+
+    def frozen(self) -> Owner:
+        """A snapshot for a record to point to."""
+        rows, owners = self.snapshot(self._kind)
+        return _Frozen(np.asarray(rows).ctypes.data, rows, owners)
+
+
+class _Frozen(NamedTuple):
+    address: Address
+    rows: object
+    owners: object

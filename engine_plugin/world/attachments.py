@@ -1,143 +1,162 @@
 """Which entity hangs from which, for the two systems that place attachments."""
 
-import weakref
+import itertools
+from collections.abc import Container, Hashable
+from typing import NamedTuple
 
 import esper
+import numpy as np
 
 from engine_plugin.anatomy.humanoid import joint_index
 from engine_plugin.components.attachment import Attachment
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.transform import Transform
-from engine_plugin.kernels.runtime.memory import address_of
-from engine_plugin.kernels.world.attachments import SOCKET_COLUMNS, place_attachments
-from engine_plugin.world.address_table import Roster
-from engine_plugin.world.index import Actor, Scene
+from engine_plugin.ecs.component import core_of
+from engine_plugin.kernels.runtime.memory import Owner
+from engine_plugin.kernels.runtime.types import Longs
+from engine_plugin.kernels.world.attachments import AttachmentRow, place_attachments
+from engine_plugin.tables.rig_table import rig_table
+from engine_plugin.world.address_table import AddressTable
+from engine_plugin.world.followers import Followers
+from engine_plugin.world.index import WorldIndex
+from engine_plugin.world.info import EntityInfo
 
 
-def note_waiting(scene: Scene, actor: Actor, kind: type, other: int, needed: type) -> None:
-    """Warns that something of an actor waits for another entity to get a component."""
-    scene.note_missing(Actor(other, {}, actor.complaints), kind, needed, f"from entity {actor.entity} waits")
+class _Joint(NamedTuple):
+    """Where on its parent an entity hangs, as fields of an `AttachmentRow`."""
+
+    attachment: Owner
+    parent: Owner | None
+    parent_skeleton: Owner | None = None
+    parent_at_rest: Owner | None = None
+    joint: int = -1
 
 
-class Sockets:
-    """An entity's *depth* is how many entities it hangs from. `levels[d - 1]` has those at depth d."""
+class AttachmentGraph:
+    """An entity's *depth* is how many entities it hangs from."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene: Scene = weakref.proxy(scene)
-        self.levels: list[Roster[object]] = []
-        self.depths: dict[int, int] = {}
-        self.deepened: set[int] = set()  # entities whose depth has changed, until someone clears it
-        self._changed: dict[int, None] = {}
-        self._wanted: dict[int, int] = {}  # child: parent, also where that does not work
-        self._children: dict[int, set[int]] = {}  # the reverse
-        self._rows: dict[int, tuple[object, tuple[int, ...]]] = {}  # of the children that follow
-        self._refused: set[int] = set()  # those that would close a cycle
-        self._adrift: set[int] = set()  # those whose parent is no actor, so that the scene would miss its end
-        scene.subscribe(self, Attachment)
-
-    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
-        if entity in self._wanted or (actor and Attachment in actor.components):
-            self._changed[entity] = None
-        if entity in self._children:
-            self._changed.update(dict.fromkeys(self._children[entity]))
+    def __init__(self, world: WorldIndex) -> None:
+        self._world = world
+        self.deepest = 0
+        self.depths: dict[Hashable, int] = {}  # By entity, and by its Transform.
+        self.moved: set[Hashable] = set()  # The keys whose depth has changed, until someone clears it.
+        self._table: AddressTable[AttachmentRow, Transform] = AddressTable(AttachmentRow)
+        self._order: Longs = np.zeros(0, np.int64)  # The rows by depth.
+        self._ends = [0]  # For each depth, where in that order it ends.
+        self._changed: set[int] = set()
+        self._children = Followers()  # This includes those that cannot follow yet.
+        self._hung: dict[int, tuple[int, _Joint]] = {}  # By child, the parent that it does follow.
+        self._refused: set[int] = set()  # These would close a cycle.
+        world.subscribe(self._entity_changed, Attachment)
 
     def refresh(self) -> None:
-        for entity in self._adrift:
-            if not esper.entity_exists(self._wanted[entity]):
-                self._changed[entity] = None
+        if not self._changed:
+            return
         while self._changed:
             self._take_changes()
+        depths = self._table.rows["depth"]
+        self._order, self.deepest = depths.argsort(kind="stable"), int(depths.max(initial=0))
+        self._ends = np.bincount(depths, minlength=1).cumsum().tolist()
 
-    def place(self, shallowest: int = 1, deepest: int | None = None) -> None:
-        for level in self.levels[shallowest - 1 : deepest]:
-            place_attachments(level.table)
+    def place(self, shallowest: int, deepest: int) -> None:
+        """Sets the Transforms at these depths, parents first."""
+        deepest = min(deepest, self.deepest)
+        if shallowest <= deepest:
+            place_attachments(self._table.rows, self._order[self._ends[shallowest - 1] : self._ends[deepest]])
+
+    def _entity_changed(self, entity: int, old: EntityInfo | None, info: EntityInfo | None) -> None:
+        if (old and Attachment in old.components) or (info and Attachment in info.components):
+            self._changed.add(entity)
+        if entity in self._children and not (
+            old and info and old.transform is info.transform and old.skeleton is info.skeleton
+        ):
+            self._changed.update(self._children.of(entity))
 
     def _take_changes(self) -> None:
-        entities = sorted({*self._changed, *self._refused})
+        entities, self._refused = sorted(self._changed | self._refused), set()
         self._changed.clear()
-        self._refused.clear()
-        before = {entity: self._wanted.get(entity) for entity in entities if entity in self._rows}
+        newer = []  # Those with another parent than before. Only they can close a cycle or change depths.
         for entity in entities:
-            self._release(entity)
-        # Of the attachments in a cycle, the newest is refused.
-        entities.sort(key=lambda entity: before.get(entity, 0) != self._parent_of(entity))
-        for entity in entities:
-            if actor := self._scene.actors.get(entity):
-                self._attach(actor)
-        for entity in entities:
-            self._file(entity)
-        while self.levels and not self.levels[-1]:
-            self.levels.pop()
+            before = self._hung.pop(entity, (None,))[0]
+            self._children.remove(entity)
+            if info := self._world.get(entity):
+                self._attach(info)
+            if self._hung.get(entity, (None,))[0] != before:
+                newer.append(entity)
+        stale = self._with_descendants(newer)
+        depths: dict[int, int] = {}
+        for entity in stale:
+            self._find_depth(entity, stale, depths, newer)
+        for entity in dict.fromkeys([*entities, *stale]):
+            self._file(entity, depths.get(entity, self.depths.get(entity, 0)))
 
-    def _parent_of(self, entity: int) -> int | None:
-        actor = self._scene.actors.get(entity)
-        attachment: Attachment | None = actor.components.get(Attachment) if actor else None
-        return attachment.parent if attachment else None
-
-    def _release(self, entity: int) -> None:
-        self._rows.pop(entity, None)
-        self._adrift.discard(entity)
-        if (parent := self._wanted.pop(entity, None)) is not None:
-            self._children[parent].remove(entity)
-            if not self._children[parent]:
-                del self._children[parent]
-
-    def _attach(self, actor: Actor) -> None:
-        scene, attachment = self._scene, self._scene.claim(actor, Attachment)
+    def _attach(self, info: EntityInfo) -> None:
+        world, attachment = self._world, self._world.claims.component(info, Attachment)
         if attachment is None:
             return
-        attachment._watcher = self._changed, actor.entity
-        had_parent, parent = attachment.parent is not None, attachment._link.entity()
+        core = core_of(attachment)
+        core.watcher.watch(self._changed, info.entity)
+        had_parent, parent = core.parent.entity is not None, core.parent.resolve(world.database)
         if parent is None:
-            if had_parent and attachment.delete_with_parent and esper.entity_exists(actor.entity):
-                esper.delete_entity(actor.entity)
-                self._changed.update(dict.fromkeys(self._children.get(actor.entity, ())))
+            if had_parent and attachment.delete_with_parent and world.database.is_alive(info.entity):
+                esper.delete_entity(info.entity)
+                self._changed.update(self._children.of(info.entity))
             return
-        self._wanted[actor.entity] = parent
-        self._children.setdefault(parent, set()).add(actor.entity)
-        if scene.actors.get(parent) is None:
-            self._adrift.add(actor.entity)
-        if actor.transform is None:
-            scene.note_missing(actor, Attachment, Transform)
-        else:
-            scene.attempt(actor, self._follow, actor, attachment, parent)
-
-    def _follow(self, actor: Actor, attachment: Attachment, parent: int) -> None:
-        chain = [actor.entity, parent]
-        while chain[-1] in self._rows:
-            chain.append(self._wanted[chain[-1]])
-        if chain[-1] == actor.entity:
-            self._refused.add(actor.entity)
-            raise ValueError(
-                f"its Attachment would close a cycle of entities: {' to '.join(map(str, chain))}"
+        mount = world.include(parent)
+        self._children.add(info.entity, parent)
+        if info.transform is None:
+            world.problems.note_missing(info, Attachment, Transform)
+        elif core.joint is None:
+            self._hung[info.entity] = parent, _Joint(core.record, mount.transform)
+        elif mount.rig is None:
+            world.problems.note_waiting(info, Attachment, parent, Skeleton)
+        elif world.problems.attempt(info, joint_index, mount.rig, core.joint, "Attachment"):
+            at_rest, joint = rig_table(mount.rig).rest_skeleton, mount.rig.index(core.joint)
+            self._hung[info.entity] = (
+                parent,
+                _Joint(core.record, mount.transform, mount.skeleton, at_rest, joint),
             )
-        mount = self._scene.actors.get(parent)
-        skeleton, transform = (mount.skeleton, mount.transform) if mount else (None, None)
-        joint = 0, 0, -1
-        if attachment.joint is not None:
-            if skeleton is None:
-                note_waiting(self._scene, actor, Attachment, parent, Skeleton)
-                return
-            joint = (
-                skeleton._address,
-                address_of(skeleton._table.rest_skeleton),
-                joint_index(skeleton.rig, attachment.joint, "Attachment"),
-            )
-        ends = (end._address if end else 0 for end in (actor.transform, transform))
-        self._rows[actor.entity] = (actor, mount), (attachment._address, *ends, *joint)
 
-    def _file(self, entity: int) -> None:
-        """Puts an entity at its depth, and then those that hang from it, if that has changed."""
-        waiting = [entity]
+    def _with_descendants(self, entities: list[int]) -> dict[int, None]:
+        found, waiting = dict.fromkeys(entities), list(entities)
         for entity in waiting:
-            old = self.depths.pop(entity, 0)
-            if old:
-                self.levels[old - 1].drop(entity)
-            depth = self.depths.get(self._wanted[entity], 0) + 1 if entity in self._rows else 0
-            if depth:
-                self.depths[entity] = depth
-                self.levels += [Roster(SOCKET_COLUMNS) for _ in range(depth - len(self.levels))]
-                self.levels[depth - 1].put(entity, *self._rows[entity])
-            if depth != old:
-                self.deepened.add(entity)
-                waiting += [child for child in self._children.get(entity, ()) if child in self._rows]
+            children = [child for child in self._children.of(entity) if child not in found]
+            found.update(dict.fromkeys(children))
+            waiting += children
+        return found
+
+    def _find_depth(
+        self, entity: int, stale: Container[int], depths: dict[int, int], newer: list[int]
+    ) -> None:
+        """Walks up to an entity whose depth is known, and fills in `depths` on the way back."""
+        way: dict[int, None] = {}
+        above = entity
+        while above in stale and above not in depths and above in self._hung:
+            if above in way:
+                self._refuse([*way][[*way].index(above) :], newer)
+                way, above = {}, entity
+            else:
+                way[above], above = None, self._hung[above][0]
+        depth = depths.setdefault(above, 0) if above in stale else self.depths.get(above, 0)
+        depths.update(zip(reversed(way), itertools.count(depth + 1)))
+
+    def _refuse(self, cycle: list[int], newer: list[int]) -> None:
+        """Opens a cycle at its newest attachment."""
+        newest = cycle.index(max(set(cycle).intersection(newer)))
+        chain = [*cycle[newest:], *cycle[: newest + 1]]
+        del self._hung[chain[0]]
+        self._refused.add(chain[0])
+        cause = f"its Attachment would close a cycle of entities: {' to '.join(map(str, chain))}"
+        self._world.problems.complain(self._world.include(chain[0]), ValueError(cause))
+
+    def _file(self, entity: int, depth: int) -> None:
+        before, former = self.depths.pop(entity, 0), self._table.drop(entity)
+        self.depths.pop(former, None)
+        transform = None
+        if depth:
+            info = self._world.include(entity)
+            transform = info.components[Transform]
+            self._table.put(entity, transform, self._hung[entity][1], transform=info.transform, depth=depth)
+            self.depths[entity] = self.depths[transform] = depth
+        if depth != before or transform is not former:
+            self.moved.update(filter(None, [entity, former, transform]))

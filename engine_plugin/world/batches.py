@@ -1,52 +1,61 @@
 """Groups a world's skeletons by rig, for a game's own processors."""
 
-from engine_plugin.assets.rig import Rig
-from engine_plugin.layers.batch import SkeletonBatch
-from engine_plugin.systems.reporting import installed
-from engine_plugin.world.address_table import Roster
-from engine_plugin.world.index import Actor, Scene
+from dataclasses import dataclass
+from operator import attrgetter
 
-_ENTITY, _SKELETON, _TRANSFORM = range(3)  # columns
+import numpy as np
+
+from engine_plugin.assets.rig import Rig
+from engine_plugin.ecs.lock import locked
+from engine_plugin.kernels.edits import PoseRow
+from engine_plugin.layers.batch import SkeletonBatch
+from engine_plugin.layers.pose_access import PoseAccess
+from engine_plugin.world.address_table import AddressTable
+from engine_plugin.world.index import WorldIndex
+from engine_plugin.world.info import EntityInfo
+from engine_plugin.world.tick import current_tick
 
 
 class _Query:
     """The skeletons whose entities have all of `kinds`. A batch is kept until one of its members changes."""
 
-    def __init__(self, scene: Scene, kinds: frozenset[type]) -> None:
+    def __init__(self, kinds: frozenset[type], world: WorldIndex) -> None:
         self._kinds = kinds
-        self._rigs: dict[int, Rig] = {}  # by entity
-        self._members: dict[Rig, Roster[Actor]] = {}
+        self._tables: dict[Rig, AddressTable[PoseRow, EntityInfo]] = {}
         self._batches: dict[Rig, SkeletonBatch] = {}
-        scene.subscribe(self)
-
-    def _actor_changed(self, entity: int, actor: Actor | None) -> None:
-        if (rig := self._rigs.pop(entity, None)) is not None:
-            self._batches.pop(rig, None)
-            self._members[rig].drop(entity)
-            if not self._members[rig]:
-                del self._members[rig]
-        if actor and actor.skeleton and self._kinds <= actor.components.keys():
-            rig = self._rigs[entity] = actor.skeleton._rig
-            self._batches.pop(rig, None)
-            if rig not in self._members:
-                self._members[rig] = Roster(3)
-            transform = actor.transform._address if actor.transform else 0
-            self._members[rig].put(entity, actor, (entity, actor.skeleton._address, transform))
+        world.subscribe(self._entity_changed)
 
     def batches(self) -> list[SkeletonBatch]:
-        for rig in self._members.keys() - self._batches.keys():
-            roster = self._members[rig]
-            rows = roster.table[roster.table[:, _ENTITY].argsort()]
-            self._batches[rig] = SkeletonBatch(
-                rig, rows[:, _ENTITY], rows[:, _SKELETON], rows[:, _TRANSFORM], tuple(roster.members)
-            )
+        for rig in self._tables.keys() - self._batches.keys():
+            table = self._tables[rig]
+            rows, owners = table.snapshot(PoseRow)
+            infos = sorted(table.members, key=attrgetter("entity"))
+            access = PoseAccess(infos[0].rig or rig, rows[rows["entity"].argsort()], np.ones(len(rows)))
+            self._batches[rig] = SkeletonBatch(access, list(map(attrgetter("live"), infos)), owners)
         return sorted(self._batches.values(), key=lambda batch: batch.entities[0])
 
+    def _entity_changed(self, entity: int, old: EntityInfo | None, info: EntityInfo | None) -> None:
+        if old and old.rig is not None and self._kinds <= old.components.keys():
+            self._batches.pop(old.rig, None)
+            self._tables[old.rig].drop(entity)
+            if not self._tables[old.rig]:
+                del self._tables[old.rig]
+        if info and info.rig is not None and self._kinds <= info.components.keys():
+            self._batches.pop(info.rig, None)
+            if info.rig not in self._tables:
+                self._tables[info.rig] = AddressTable(PoseRow)
+            self._tables[info.rig].put(entity, info, info)
 
-def _queries(scene: Scene) -> dict[frozenset[type], _Query]:
-    return {}
+
+@dataclass(frozen=True)
+class _QueryOf:
+    kinds: frozenset[type]
+
+    def __call__(self, world: WorldIndex) -> _Query:
+        return _Query(self.kinds, world)
 
 
+@locked
 def skeleton_batches(*component_types: type) -> list[SkeletonBatch]:
     """One batch for each rig in the current world, of the entities that also have all these components.
 
@@ -55,12 +64,6 @@ def skeleton_batches(*component_types: type) -> list[SkeletonBatch]:
     for kind in component_types:
         if not isinstance(kind, type):
             raise TypeError(f"skeleton_batches takes component classes, not {kind!r}")
-    reporting = installed()
-    if reporting is None:
-        raise RuntimeError("call install() in this esper world before skeleton_batches()")
-    scene, kinds = reporting.scene, frozenset(component_types)
-    scene.refresh()
-    queries = scene.shared(_queries)
-    if kinds not in queries:
-        queries[kinds] = _Query(scene, kinds)
-    return queries[kinds].batches()
+    world = current_tick("skeleton_batches()").world
+    world.refresh()
+    return world.shared(_QueryOf(frozenset(component_types))).batches()

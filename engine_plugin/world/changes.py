@@ -1,75 +1,63 @@
-"""Finds the entities that have changed. esper has no hooks for that."""
+"""Finds the entities that have changed."""
 
-from collections.abc import Mapping
+from collections.abc import Container
 from itertools import compress
-from operator import ne
-from typing import Any, TypeAlias
+from operator import itemgetter, ne
 
-import esper
-
-Components: TypeAlias = dict[type, Any]
+from engine_plugin.ecs.database import Components, Database
 
 
-class _Probe:
-    """No entity has one. Its query gives the same empty list until anything in the world changes."""
+class ChangeTracker:
+    """Watches the entities of one world that have a component of one of its types."""
 
+    def __init__(self, database: Database, *types: type) -> None:
+        self._database = database
+        self._types = set(types)
+        self.stamp: object = self  # See `Database.is_unchanged`.
+        self.forget()
 
-class WorldWatch:
-    """Watches the entities of the current world that have a component of one of `types`."""
-
-    def __init__(self) -> None:
-        self.world = esper.current_world
-        self._types: list[type] = []
-        self._probe: object = None
+    def forget(self) -> None:
+        """Has the next `changes` report every entity as new."""
+        self.stamp = self
+        self._numbering = self._database.numbering()
         self._seen: dict[int, Components] = {}
-        self._entities: set[int] = set()  # the keys of _seen, since sets subtract faster
+        self._entities: set[int] = set()  # These are the keys of `_seen`, since sets subtract faster.
 
     def add_types(self, *types: type) -> None:
-        self._types += [kind for kind in types if kind not in self._types]
-        self._probe = None
+        if not self._types.issuperset(types):
+            self._types.update(types)
+            self.stamp = self
 
-    def is_stale(self) -> bool:
-        return esper.get_component(_Probe) is not self._probe and esper.current_world == self.world
+    def include(self, entity: int) -> Components:
+        """Watches a living entity, whatever its components, and returns a copy of them."""
+        components = self._seen[entity] = dict(self._database.entities[entity])
+        self._entities.add(entity)
+        return components
 
-    def changes(self) -> dict[int, Components | None]:
-        """A copy of the components of each entity that is new or different. None for one that has gone."""
-        self._probe = esper.get_component(_Probe)
-        table, owners = _database(self._types)
-        seen = self._seen
+    def is_renumbered(self) -> bool:
+        """Whether every entity seen so far is gone, as after `clear_database`, though its number may live."""
+        return self._database.numbering() is not self._numbering
+
+    def changes(self, also: Container[int] = ()) -> dict[int, Components | None]:
+        """A copy of the components of each entity that is new or different, and None for one that has gone.
+
+        An entity that has lost all the types counts as gone, unless it is in `also`.
+        """
+        self.stamp = self._database.stamp()
+        entities, seen = self._database.entities, self._seen
         try:
-            changed = list(compress(seen, map(ne, seen.values(), map(table.get, seen))))
-        except Exception:  # a game has replaced a component whose == raises, as that of an array does
+            changed = list(compress(seen, map(ne, seen.values(), map(entities.get, seen))))
+        except Exception:  # A game has replaced a component whose == raises, as that of an array does.
             changed = list(seen)
-        for entities in owners:
-            changed += entities - self._entities
+        for owners in filter(None, map(self._database.by_type.get, self._types)):
+            changed += owners - self._entities
 
         found: dict[int, Components | None] = dict.fromkeys(changed)
         for entity in found:
-            components = table.get(entity)
-            if components and not components.keys().isdisjoint(self._types):
-                found[entity] = seen[entity] = dict(components)
-                self._entities.add(entity)
+            components = entities.get(entity)
+            if components is not None and (entity in also or not self._types.isdisjoint(components)):
+                found[entity] = self.include(entity)
             else:
                 seen.pop(entity, None)
                 self._entities.discard(entity)
-        return found
-
-
-def _database(types: list[type]) -> tuple[Mapping[int, Components], list[set[int]]]:
-    """Components by entity, and the entities that have each type.
-
-    esper's own tables let C do all the comparing. Its queries give the same answer several times more slowly,
-    and serve if a later esper keeps its tables elsewhere.
-    """
-    table, owners = getattr(esper, "_entities", None), getattr(esper, "_components", None)
-    if isinstance(table, dict) and isinstance(owners, dict):
-        return table, [owners[kind] for kind in types if kind in owners]
-    return _queried(types)
-
-
-def _queried(types: list[type]) -> tuple[Mapping[int, Components], list[set[int]]]:
-    table: dict[int, Components] = {}
-    for kind in types:
-        for entity, component in esper.get_component(kind):  # type: ignore[var-annotated]
-            table.setdefault(entity, {})[kind] = component
-    return table, [set(table)]
+        return dict(sorted(found.items(), key=itemgetter(0)))

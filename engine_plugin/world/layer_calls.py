@@ -1,17 +1,21 @@
 """The layers that run together, in one call."""
 
-from collections.abc import Hashable
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from engine_plugin.assets.rig import Rig
-from engine_plugin.kernels.layers.common import ENTITY, LAYER_COLUMNS, SKELETON, TRANSFORM, advance_clocks
+from engine_plugin.ecs.lock import unlocked
+from engine_plugin.kernels.edits import PoseRow
+from engine_plugin.kernels.layers.common import LayerRow, advance_clocks
+from engine_plugin.kernels.runtime.types import Doubles
 from engine_plugin.layers.batch import LayerBatch
 from engine_plugin.layers.layer import Layer
-from engine_plugin.world.address_table import Roster
-from engine_plugin.world.index import Actor
+from engine_plugin.layers.pose_access import PoseAccess
+from engine_plugin.layers.step import Runner
+from engine_plugin.world.address_table import AddressTable
+from engine_plugin.world.info import EntityInfo
 
 
 class Order(NamedTuple):
@@ -20,10 +24,10 @@ class Order(NamedTuple):
     So those line up in one call, however many other layers come before them.
     """
 
-    depth: int  # of its entity, among attachments
-    round: int  # how many of the entity's layers have waited before it
+    depth: int  # That of its entity, among attachments.
+    round: int  # How many of the entity's layers have waited before it.
     waits: bool
-    step: int  # within the round
+    step: int  # Its place within the round.
 
     def then(self, waits: bool) -> "Order":
         """The order of the entity's next layer."""
@@ -33,46 +37,46 @@ class Order(NamedTuple):
 
 class CallKey(NamedTuple):
     order: Order
+    target_depth: int  # That of the deepest attachment that it aims at, which is placed first.
     kind: type[Layer]
-    batch: Hashable  # for a game's own layer, the rig
-    needs_attachments: bool  # it aims at an attached entity
+    run: Runner | Rig  # For a game's own layer, the rig.
+    calls_game: bool
 
     @property
-    def turn(self) -> tuple[Order, bool, str]:
+    def turn(self) -> tuple[Order, int, str]:
         """Its place in the tick, which does not depend on who came first."""
-        return self.order, self.needs_attachments, self.kind.__qualname__
-
-
-class Seat(NamedTuple):
-    layer: Layer
-    actor: Actor
-    owners: object  # of the other addresses in its row
+        return self.order, self.target_depth, self.kind.__qualname__
 
 
 class LayerCall:
     def __init__(self, key: CallKey) -> None:
         self.key = key
-        self.seats: Roster[Seat] = Roster(LAYER_COLUMNS)
-        self.batch: LayerBatch | None = None  # dropped when the seats change
-        self._rig = key.batch if isinstance(key.batch, Rig) else None
+        self.table: AddressTable[LayerRow, tuple[Layer, EntityInfo]] = AddressTable(LayerRow)
+        self.is_changed = True
+        self._batch: tuple[LayerBatch, Doubles] | None = None
 
     def run(self, dt: float) -> None:
-        table, seats = self.seats.table, self.seats.members
-        if not seats:  # an earlier layer of the game's has deleted them
+        table, run = self.table, self.key.run
+        if not table.members:  # An earlier layer of the game's has deleted them.
             return
-        if self._rig is not None:
-            batch = self.batch = self.batch or self._gather(self._rig)
-            batch._weights, batch.times = np.empty((2, len(seats)))
-            advance_clocks(table, dt, batch._weights, batch.times)
-            self.key.kind.apply(batch, dt)
-        elif self.key.kind._CALLS_GAME:  # which may change the world, and so the table
-            kept = seats.copy()
-            kept[0].layer._run(table.copy(), dt)
+        if isinstance(run, Rig):
+            self._apply(dt)
+        elif self.key.calls_game:
+            rows, _owners = table.snapshot(LayerRow)
+            run(rows, dt)
         else:
-            seats[0].layer._run(table, dt)
+            run(table.rows, dt)
 
-    def _gather(self, rig: Rig) -> LayerBatch:
-        table, seats = self.seats.table, tuple(self.seats.members)
-        batch = LayerBatch(rig, table[:, ENTITY], table[:, SKELETON], table[:, TRANSFORM], seats)
-        batch.layers = tuple(map(attrgetter("layer"), seats))
-        return batch
+    def _apply(self, dt: float) -> None:
+        if self.is_changed or self._batch is None:
+            layers, infos = zip(*self.table.members, strict=True)
+            (rows, owners), weights = self.table.snapshot(PoseRow), np.empty(len(layers))
+            batch = LayerBatch(
+                PoseAccess(infos[0].rig, rows, weights), list(map(attrgetter("live"), infos)), owners
+            )
+            batch.layers = layers
+            self._batch, self.is_changed = (batch, weights), False
+        batch, weights = self._batch
+        batch.times = np.empty(len(weights))
+        advance_clocks(self.table.rows, dt, weights, batch.times)
+        unlocked(self.key.kind.apply, batch, dt)

@@ -352,7 +352,7 @@ print(*seen)
     first, warmed = (set(line.split()) for line in done.stdout.splitlines())
     files = [*root.glob("engine_plugin/kernels/layers/*.py")]
     files += [
-        root / "engine_plugin" / "kernels" / f"{name}.py" for name in ("attachments", "edits", "joints")
+        root / "engine_plugin" / "kernels" / f"{name}.py" for name in ("world/attachments", "edits", "poses")
     ]
     ours = {
         ".".join(f.relative_to(root).with_suffix("").parts)

@@ -20,6 +20,7 @@ from engine_plugin import (
     spawn,
     world_bounds,
 )
+from engine_plugin.render.canvas import gpu_vertices
 from tests.support import corpus
 from tests.support.rigs import X, turn
 
@@ -27,7 +28,7 @@ MODES = [(weights, skinning) for weights in (1, 2, 4, 8) for skinning in ("linea
 
 
 def assert_agrees(plugin, entity, size):
-    miss = np.linalg.norm(plugin._gpu_vertices(entity)[0] - skinned_vertices(entity), axis=1).max()
+    miss = np.linalg.norm(gpu_vertices(plugin, entity)[0] - skinned_vertices(entity), axis=1).max()
     assert miss < 1e-4 * size
 
 
@@ -104,7 +105,7 @@ def test_the_strongest_weights_are_kept_and_renormalised(window, count):
     esper.process(0)
     kept = np.arange(8)[-count:]
     wanted = [(np.average(kept, weights=kept + 1), 0, 0)] * 3
-    np.testing.assert_allclose(plugin._gpu_vertices(entity)[0], wanted, atol=1e-5)
+    np.testing.assert_allclose(gpu_vertices(plugin, entity)[0], wanted, atol=1e-5)
     np.testing.assert_allclose(skinned_vertices(entity), wanted, atol=1e-5)
 
 
@@ -122,7 +123,7 @@ def test_a_twisted_limb_keeps_its_volume_with_dual_quaternions(window, skinning,
     model = Model(rig, [part], [Clip("twist", rig, [Channel("wrist", "rotation", [0], [turn(X, 120)])])])
     entity = spawn(model, SkinnedMesh(model, skinning=skinning), play="twist")
     esper.process(0)
-    positions, normals = plugin._gpu_vertices(entity)
+    positions, normals = gpu_vertices(plugin, entity)
     np.testing.assert_allclose(positions, ring(np.pi / 3, radius), atol=1e-5)
     np.testing.assert_allclose(skinned_vertices(entity), ring(np.pi / 3, radius), atol=1e-5)
     np.testing.assert_allclose(normals, ring(np.pi / 3, 1) - X, atol=1e-5)
@@ -140,7 +141,7 @@ def test_many_morphs_follow_clips_and_names(window, morphs):
 
     def check(weights):
         wanted = part.positions + np.tensordot(weights, [t.positions for t in part.morph_targets], 1)
-        np.testing.assert_allclose(plugin._gpu_vertices(entity)[0][:90], wanted, atol=1e-4)
+        np.testing.assert_allclose(gpu_vertices(plugin, entity)[0][:90], wanted, atol=1e-4)
         assert_agrees(plugin, entity, model.size)
 
     check(weights)
@@ -160,7 +161,7 @@ def test_morph_offsets_that_fill_more_than_one_texture_layer(window):
     moves = random.normal(0, 0.1, (morphs, count, 3))
     targets = [MorphTarget(morph, move) for morph, move in enumerate(moves)]
     entity = spawn(Model(rig, [Mesh(np.zeros((count, 3)), [(0, 1, 2)], morph_targets=targets)]))
-    np.testing.assert_allclose(plugin._gpu_vertices(entity)[0], 0.5 * moves.sum(axis=0), atol=1e-5)
+    np.testing.assert_allclose(gpu_vertices(plugin, entity)[0], 0.5 * moves.sum(axis=0), atol=1e-5)
 
 
 def test_morphs_turn_normals(window):
@@ -169,7 +170,7 @@ def test_morphs_turn_normals(window):
     entity = spawn(
         Model(rig, [Mesh(np.eye(3), [(0, 1, 2)], normals=[(0, 0, 1)] * 3, morph_targets=[target])])
     )
-    np.testing.assert_allclose(plugin._gpu_vertices(entity)[1], [(0.6, 0, 0.8)] * 3, atol=1e-5)
+    np.testing.assert_allclose(gpu_vertices(plugin, entity)[1], [(0.6, 0, 0.8)] * 3, atol=1e-5)
 
 
 @pytest.mark.parametrize("skinning", ["linear", "dual_quaternion"])
@@ -187,5 +188,5 @@ def test_normals_stay_perpendicular_under_any_scale(window, scale, on_joint, ski
         skeleton.set_joint("a", scale=scale)
     wanted = 1 / np.array(scale)  # the inverse transpose of a diagonal matrix
     np.testing.assert_allclose(
-        plugin._gpu_vertices(entity)[1], [wanted / np.linalg.norm(wanted)] * 3, atol=1e-5
+        gpu_vertices(plugin, entity)[1], [wanted / np.linalg.norm(wanted)] * 3, atol=1e-5
     )

@@ -168,7 +168,7 @@ def test_cpu_skinning_looks_the_same_as_the_gpus(open_viewer, file):
 def test_cpu_skinning_does_not_go_through_the_skinning_shader(open_viewer):
     user = open_viewer(tower())
     user.press("V")
-    shown = [mesh for mesh in user.viewer._plugin._drawables._drawn.members if mesh.visible]
+    shown = [mesh for mesh in user.viewer._plugin._drawables.drawn().members if not mesh.look.invisible]
     assert [part.joints for mesh in shown for part in mesh.model.meshes] == [None] * 3
 
 

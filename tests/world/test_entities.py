@@ -26,7 +26,7 @@ from engine_plugin import (
     skinned_vertices,
     spawn,
 )
-from engine_plugin.world import changes as world_watch
+from engine_plugin.ecs.component import core_of
 from tests.support import reference
 from tests.support.rigs import BODY, Character, Z, holding, sliding
 
@@ -65,10 +65,7 @@ def test_spawn_takes_components_in_place_of_its_own_and_leaves_nothing_on_an_err
     assert len(esper.get_component(Skeleton)) == 1
 
 
-@pytest.mark.parametrize("public_queries", [False, True])
-def test_components_come_and_go(public_queries, monkeypatch):
-    if public_queries:
-        monkeypatch.setattr(world_watch, "_database", world_watch._queried)
+def test_components_come_and_go():
     install()
     model = pointer()
     entity = spawn(model, play=0)
@@ -292,7 +289,10 @@ def test_threads_give_identical_results():
         for _ in range(3):
             esper.process(0.3)
         results.append(
-            [esper.component_for_entity(e, SkinnedMesh)._matrices.array[:12].tolist() for e in entities]
+            [
+                core_of(esper.component_for_entity(e, SkinnedMesh))._matrices.array[:12].tolist()
+                for e in entities
+            ]
         )
         plugin.uninstall()
     assert results[0] == results[1]

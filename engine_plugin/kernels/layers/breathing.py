@@ -1,21 +1,12 @@
 """The breath, and the pitch that it adds to the trunk."""
 
-from engine_plugin.kernels.layers.common import (
-    LAYER,
-    PLAN,
-    SKELETON,
-    Weighted,
-    advance_weight,
-    layer_record,
-    look_ahead,
-    sine,
-    touch,
-    wrapped,
-)
+from engine_plugin.kernels.groups import touch
+from engine_plugin.kernels.layers.common import LayerRow, Weighted, advance_weight, look_ahead, sine, wrapped
 from engine_plugin.kernels.layers.pivots import PIVOT_BYTES, pivot_at, twist
 from engine_plugin.kernels.records import skeleton_at
-from engine_plugin.kernels.runtime.compiling import Table, inlined, kernel
-from engine_plugin.kernels.runtime.memory import Address, accessor
+from engine_plugin.kernels.runtime.compiling import inlined, kernel
+from engine_plugin.kernels.runtime.memory import accessor, record
+from engine_plugin.kernels.runtime.types import Address, Rows
 
 
 class Breathes(Weighted):
@@ -26,7 +17,7 @@ class Breathes(Weighted):
     phased: bool  # `phase` has been chosen
 
 
-@layer_record
+@record
 class BreathRecord(Breathes):
     pass
 
@@ -43,10 +34,10 @@ def advance_breath(address: Address, dt: float) -> float:
 
 
 @kernel
-def breathe(layers: Table, dt: float) -> None:
+def breathe(layers: Rows[LayerRow], dt: float) -> None:
     for row in range(len(layers)):
         look_ahead(layers, row)
-        layer, skeleton, address = layers[row, LAYER], layers[row, SKELETON], layers[row, PLAN]
+        layer, skeleton, address = layers[row].layer, layers[row].skeleton, layers[row].plan
         breath = advance_weight(layer, dt) * advance_breath(layer, dt)
         if breath == 0 or skeleton_at(skeleton).held:
             continue

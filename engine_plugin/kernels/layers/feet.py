@@ -1,4 +1,4 @@
-"""Fitting feet to the ground. Python asks the game for heights between the two kernels."""
+"""Fitting feet to the ground. The heights of the ground are found between the two kernels."""
 
 import math
 
@@ -18,26 +18,19 @@ from engine_plugin.kernels.algebra import (
     unplace,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import (
-    LAYER,
-    PLAN,
-    SKELETON,
-    TRANSFORM,
-    Weighted,
-    advance_weight,
-    layer_record,
-)
-from engine_plugin.kernels.layers.spaces import move_in_model
+from engine_plugin.kernels.layers.common import LayerRow, Weighted, advance_weight
 from engine_plugin.kernels.layers.two_bone import NO_POLE, limb_end, orient_end, solve, two_bone_at
 from engine_plugin.kernels.records import skeleton_at
-from engine_plugin.kernels.runtime.compiling import Doubles, Longs, Table, compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, doubles_at, longs_at, record
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
+from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows
+from engine_plugin.kernels.spaces import move_in_model
 
 SAMPLES = 5  # for each foot: under the ankle, then ahead, behind, and to both sides
 _MEMORY = 3  # numbers that a foot keeps: the ground's height in the world, and its slopes along x and z
 
 
-@layer_record
+@record
 class FeetRecord(Weighted):
     left_height: float
     left_slope_x: float
@@ -93,17 +86,17 @@ def _heading(legs: LegsRecord, world: Placement) -> tuple[Vector, float]:
 
 
 @kernel
-def find_feet(layers: Table, dt: float, rows: Longs, xs: Doubles, zs: Doubles) -> int:
+def find_feet(layers: Rows[LayerRow], dt: float, rows: Longs, xs: Doubles, zs: Doubles) -> int:
     """Lists the rows that need the ground and where to sample it, and returns how many rows those are."""
     count = 0
     for row in range(len(layers)):
-        layer, skeleton = feet_at(layers[row, LAYER]), layers[row, SKELETON]
+        layer, skeleton = feet_at(layers[row].layer), layers[row].skeleton
         layer.waited += dt
-        if advance_weight(layers[row, LAYER], dt) == 0:
+        if advance_weight(layers[row].layer, dt) == 0:
             layer.settled = False
         if layer.weight == 0 or skeleton_at(skeleton).held:
             continue
-        legs, world = legs_at(layers[row, PLAN]), world_placement(layers[row, TRANSFORM])
+        legs, world = legs_at(layers[row].plan), world_placement(layers[row].transform)
         heading, size = _heading(legs, world)
         ahead_x, _, ahead_z = scaled(heading, size * legs.toe)
         total = 0.0
@@ -160,17 +153,17 @@ def _settle(address: Address, side: int, ground: Vector, floor: float, reach: fl
 
 @compiled
 def _fit_foot(
-    layers: Table, row: int, side: int, heights: Doubles, at: int
+    layers: Rows[LayerRow], row: int, side: int, heights: Doubles, at: int
 ) -> tuple[float, Vector, Vector, float]:
     """How far the ground under a foot rises, where its ankle goes, and the axis and angle of its tilt."""
-    layer, legs = feet_at(layers[row, LAYER]), legs_at(layers[row, PLAN])
-    world, up = world_placement(layers[row, TRANSFORM]), (legs.up_x, legs.up_y, legs.up_z)
+    layer, legs = feet_at(layers[row].layer), legs_at(layers[row].plan)
+    world, up = world_placement(layers[row].transform), (legs.up_x, legs.up_y, legs.up_z)
     ahead, size = _heading(legs, world)
-    ankle = limb_end(layers[row, SKELETON], two_bone_at(legs.right if side else legs.left))[0]
+    ankle = limb_end(layers[row].skeleton, two_bone_at(legs.right if side else legs.left))[0]
     spot, height = _under(legs, ankle)
     ground = _read_ground(heights, at + side * SAMPLES, ahead, size * legs.toe)
     reach = layer.max_step * legs.length * size
-    rise, normal = _settle(layers[row, LAYER], side, ground, place(world, spot)[1], reach)
+    rise, normal = _settle(layers[row].layer, side, ground, place(world, spot)[1], reach)
 
     normal = direction(unplace(world, plus(world[0], normal, 1.0)), up)
     touching = min(max(1.5 - (height - legs.ankle) / (0.25 * legs.length), 0.0), 1.0)
@@ -199,13 +192,13 @@ def place_foot(skeleton: Address, address: Address, target: Vector, axis: Vector
 
 
 @kernel
-def place_feet(layers: Table, rows: Longs, heights: Doubles) -> None:
+def place_feet(layers: Rows[LayerRow], rows: Longs, heights: Doubles) -> None:
     for listed in range(len(rows)):
         row, at = rows[listed], 2 * listed * SAMPLES
-        layer, skeleton, legs = feet_at(layers[row, LAYER]), layers[row, SKELETON], legs_at(layers[row, PLAN])
+        layer, skeleton, legs = feet_at(layers[row].layer), layers[row].skeleton, legs_at(layers[row].plan)
         left, right = _fit_foot(layers, row, 0, heights, at), _fit_foot(layers, row, 1, heights, at)
         layer.settled, layer.waited = True, 0.0
-        world = world_placement(layers[row, TRANSFORM])
+        world = world_placement(layers[row].transform)
         has_knees = two_bone_at(legs.left).lower >= 0
         drop = min(left[0], right[0]) if has_knees else (left[0] + right[0]) / 2
         move_body(skeleton, legs, unplace(world, plus(world[0], (0.0, 1.0, 0.0), drop)))

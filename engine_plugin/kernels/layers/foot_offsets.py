@@ -9,6 +9,7 @@ import math
 from typing import TypeAlias
 
 from engine_plugin.kernels.algebra import (
+    ORIGIN,
     Vector,
     about,
     cross,
@@ -21,10 +22,10 @@ from engine_plugin.kernels.algebra import (
     swing,
 )
 from engine_plugin.kernels.layers.feet import LegsRecord, move_body, place_foot
-from engine_plugin.kernels.layers.spaces import ORIGIN, locate, turn_in_model
 from engine_plugin.kernels.layers.two_bone import limb_end, two_bone_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
-from engine_plugin.kernels.runtime.memory import Address
+from engine_plugin.kernels.runtime.types import Address
+from engine_plugin.kernels.spaces import locate, turn_in_model
 
 FootOffset: TypeAlias = tuple[float, float, float, float]  # x, z, yaw, and the extra lift of its next swing
 Spot: TypeAlias = tuple[float, float]  # x, z

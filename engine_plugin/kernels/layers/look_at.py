@@ -20,36 +20,17 @@ from engine_plugin.kernels.algebra import (
     unplace,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import (
-    LAYER,
-    LINK,
-    PLAN,
-    SKELETON,
-    TRANSFORM,
-    Weighted,
-    advance_weight,
-    layer_record,
-    look_ahead,
-    touch,
-)
+from engine_plugin.kernels.groups import placement_of, touch
+from engine_plugin.kernels.layers.common import LayerRow, advance_weight, look_ahead
 from engine_plugin.kernels.layers.pivots import PIVOT_BYTES, pivot_at, twist
-from engine_plugin.kernels.layers.spaces import aim_point, placement_of
+from engine_plugin.kernels.layers.targets import Aims, main_target
 from engine_plugin.kernels.records import skeleton_at
-from engine_plugin.kernels.runtime.compiling import Table, inlined, kernel
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, record
+from engine_plugin.kernels.runtime.compiling import inlined, kernel
+from engine_plugin.kernels.runtime.memory import Record, accessor, record
+from engine_plugin.kernels.runtime.types import Address, Rows
 
 
-class Aims(Weighted):
-    target_mode: int
-    target_x: float  # in the world
-    target_y: float
-    target_z: float
-    offset_x: float  # in the space of a followed Transform
-    offset_y: float
-    offset_z: float
-
-
-@layer_record
+@record
 class GazeRecord(Aims):
     yaw_limit: float  # as a gaze
     rise_limit: float
@@ -154,26 +135,22 @@ def _look(layer: GazeRecord, skeleton: Address, neck: NeckRecord, target: Vector
 
 
 @kernel
-def look(layers: Table, dt: float) -> None:
+def look(layers: Rows[LayerRow], dt: float) -> None:
     last_lag, kept = 0.0, 1.0
     for row in range(len(layers)):
         look_ahead(layers, row)
-        layer, skeleton = gaze_at(layers[row, LAYER]), layers[row, SKELETON]
-        if advance_weight(layers[row, LAYER], dt) == 0:
+        layer, skeleton = gaze_at(layers[row].layer), layers[row].skeleton
+        if advance_weight(layers[row].layer, dt) == 0:
             layer.hold = 0.0
             continue
         layer.waited += dt
         if skeleton_at(skeleton).held:
             continue
-        point, offset = (
-            (layer.target_x, layer.target_y, layer.target_z),
-            (layer.offset_x, layer.offset_y, layer.offset_z),
-        )
-        target = aim_point(layer.target_mode, layers[row, LINK], point, offset)
+        target = main_target(layers[row], layer)
         if layer.hold or target[0] == target[0]:
             lag = layer.waited / layer.smoothing if layer.smoothing else math.inf
             if lag != last_lag:  # most rows share one
                 last_lag, kept = lag, math.exp(-lag)
-            target = unplace(world_placement(layers[row, TRANSFORM]), target)
-            _look(layer, skeleton, neck_at(layers[row, PLAN]), target, kept)
+            target = unplace(world_placement(layers[row].transform), target)
+            _look(layer, skeleton, neck_at(layers[row].plan), target, kept)
         layer.waited = 0.0

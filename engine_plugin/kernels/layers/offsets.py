@@ -1,6 +1,6 @@
 """A turn, move or scale of one joint."""
 
-from engine_plugin.kernels.algebra import about, direction, rotate, scaled, unplace, world_placement
+from engine_plugin.kernels.algebra import ORIGIN, about, direction, rotate, scaled, unplace, world_placement
 from engine_plugin.kernels.edits import blend_local
 from engine_plugin.kernels.joints import (
     JOINT_SPACE,
@@ -11,22 +11,15 @@ from engine_plugin.kernels.joints import (
     turn,
     write_local,
 )
-from engine_plugin.kernels.layers.common import (
-    LAYER,
-    PLAN,
-    SKELETON,
-    TRANSFORM,
-    Weighted,
-    advance_weight,
-    layer_record,
-)
-from engine_plugin.kernels.layers.spaces import ORIGIN, move_in_model
+from engine_plugin.kernels.layers.common import LayerRow, Weighted, advance_weight
 from engine_plugin.kernels.records import ROTATION, SCALE, TRANSLATION, skeleton_at
-from engine_plugin.kernels.runtime.compiling import Table, compiled, kernel
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, record
+from engine_plugin.kernels.runtime.compiling import compiled, kernel
+from engine_plugin.kernels.runtime.memory import Record, accessor, record
+from engine_plugin.kernels.runtime.types import Address, Rows
+from engine_plugin.kernels.spaces import move_in_model
 
 
-@layer_record
+@record
 class OffsetRecord(Weighted):
     angle: float
     axis_x: float  # of any length
@@ -76,25 +69,25 @@ def _move(layer: OffsetRecord, spot: SpotRecord, skeleton: Address, transform: A
 
 
 @kernel
-def offset_joints(layers: Table, dt: float) -> None:
+def offset_joints(layers: Rows[LayerRow], dt: float) -> None:
     for row in range(len(layers)):
         layer, skeleton, spot = (
-            offset_at(layers[row, LAYER]),
-            layers[row, SKELETON],
-            spot_at(layers[row, PLAN]),
+            offset_at(layers[row].layer),
+            layers[row].skeleton,
+            spot_at(layers[row].plan),
         )
-        weight, joint = advance_weight(layers[row, LAYER], dt), spot.joint
+        weight, joint = advance_weight(layers[row].layer, dt), spot.joint
         if weight == 0 or skeleton_at(skeleton).held:
             continue
         for kind in range(3 if layer.override else 0):
             if layer.moves if kind == TRANSLATION else layer.scales if kind == SCALE else layer.turns:
                 blend_local(skeleton, kind, joint, read_local(spot.rest, kind, joint), weight)
         if layer.moves:
-            _move(layer, spot, skeleton, layers[row, TRANSFORM])
+            _move(layer, spot, skeleton, layers[row].transform)
         if layer.angle:
             axis = direction((layer.axis_x, layer.axis_y, layer.axis_z), ORIGIN)
             rotation = about(rotate((spot.qx, spot.qy, spot.qz, spot.qw), axis), layer.angle * weight)
-            turn(skeleton, joint, rotation, space_frame(skeleton, layers[row, TRANSFORM], joint, spot.space))
+            turn(skeleton, joint, rotation, space_frame(skeleton, layers[row].transform, joint, spot.space))
         if layer.scales:
             x, y, z, _ = read_local(skeleton, SCALE, joint)
             blend_local(

@@ -1,12 +1,15 @@
 """Turning a joint about its own axes, while limbs that only hang from it by accident stay put."""
 
+import ctypes
+
 from engine_plugin.kernels.algebra import IDENTITY, Quaternion, frame, inverse, multiply, rotate
+from engine_plugin.kernels.groups import own_group, rotation_cell, rotation_in
 from engine_plugin.kernels.joints import local_placement, read_local, write_local
-from engine_plugin.kernels.layers.common import own_group, rotation_cell, rotation_in
 from engine_plugin.kernels.records import ROTATION, SCALE, TRANSLATION, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, longs_at, record
+from engine_plugin.kernels.runtime.memory import Record, accessor, longs_at, record
 from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.runtime.types import Address
 
 
 @record
@@ -23,7 +26,7 @@ class PivotRecord(Record):
     left: int  # how many follow it in the run
 
 
-PIVOT_BYTES = 64
+PIVOT_BYTES = ctypes.sizeof(PivotRecord)
 pivot_at = accessor(PivotRecord)
 
 

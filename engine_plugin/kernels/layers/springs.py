@@ -8,6 +8,7 @@ import math
 
 from engine_plugin.kernels.algebra import (
     IDENTITY,
+    ORIGIN,
     Quaternion,
     Vector,
     about,
@@ -25,20 +26,12 @@ from engine_plugin.kernels.algebra import (
     vector_at,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import (
-    LAYER,
-    PLAN,
-    SKELETON,
-    TAU,
-    TRANSFORM,
-    Weighted,
-    advance_weight,
-    layer_record,
-)
-from engine_plugin.kernels.layers.spaces import ORIGIN, locate, turn_in_model
+from engine_plugin.kernels.layers.common import TAU, LayerRow, Weighted, advance_weight
 from engine_plugin.kernels.records import skeleton_at
-from engine_plugin.kernels.runtime.compiling import Doubles, Table, compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, doubles_at, record
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, record
+from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
+from engine_plugin.kernels.spaces import locate, turn_in_model
 
 # What is fixed for a bone. TIP is in its joint's space. ABOVE is the row of the bone that carries it, or -1.
 # ALONG is the way from the chain's root to its tip in model units, and FIRMNESS multiplies the frequency.
@@ -52,7 +45,7 @@ _LEAST_DT = 1e-6
 _LEAP, _TOP_SPEED = 0.3, 30.0  # in model sizes, and sizes a second: a move beyond both is a teleport
 
 
-@layer_record
+@record
 class SpringRecord(Weighted):
     frequency: float
     damping: float
@@ -171,13 +164,13 @@ def _bend(layer: SpringRecord, chain: ChainRecord, skeleton: Address, transform:
 
 
 @kernel
-def swing_chains(layers: Table, dt: float) -> None:
+def swing_chains(layers: Rows[LayerRow], dt: float) -> None:
     for row in range(len(layers)):
-        layer, skeleton = spring_at(layers[row, LAYER]), layers[row, SKELETON]
+        layer, skeleton = spring_at(layers[row].layer), layers[row].skeleton
         layer.waited += dt
-        if advance_weight(layers[row, LAYER], dt) == 0:
+        if advance_weight(layers[row].layer, dt) == 0:
             layer.settled = False
         elif not skeleton_at(skeleton).held:
-            _follow(layer, chain_at(layers[row, PLAN]), skeleton, layers[row, TRANSFORM])
-            _bend(layer, chain_at(layers[row, PLAN]), skeleton, layers[row, TRANSFORM])
+            _follow(layer, chain_at(layers[row].plan), skeleton, layers[row].transform)
+            _bend(layer, chain_at(layers[row].plan), skeleton, layers[row].transform)
             layer.settled, layer.waited = True, 0.0

@@ -1,24 +1,12 @@
 """Stances: whole poses, mixed from a table, that take the place of the rest pose in the blend."""
 
+from engine_plugin.kernels.groups import own_group, touch
 from engine_plugin.kernels.layers.breathing import Breathes, advance_breath
-from engine_plugin.kernels.layers.common import (
-    LAYER,
-    LINK,
-    PLAN,
-    PLAYER,
-    SKELETON,
-    advance_weight,
-    layer_record,
-    look_ahead,
-    own_group,
-    sine,
-    touch,
-    wrapped,
-)
+from engine_plugin.kernels.layers.common import LayerRow, advance_weight, look_ahead, sine, wrapped
 from engine_plugin.kernels.playback.blending import Rotations, dot_lanes, unclaimed_lanes
 from engine_plugin.kernels.records import rig_at, skeleton_at
-from engine_plugin.kernels.runtime.compiling import Singles, Table, compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, longs_at, record, singles_at
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Record, accessor, longs_at, record, singles_at
 from engine_plugin.kernels.runtime.simd import (
     LANES,
     Lanes,
@@ -30,6 +18,7 @@ from engine_plugin.kernels.runtime.simd import (
     square_root,
     store,
 )
+from engine_plugin.kernels.runtime.types import Address, Rows, Singles
 
 # The rows of a table of standing poses: what a full breath adds, and then the stance at each weight shift.
 MOST_SWAY, SWAY_ROWS = 3.0, 13
@@ -42,7 +31,7 @@ class Stands(Breathes):
     covered: float  # this tick's weight, with that of the stance layers before it
 
 
-@layer_record
+@record
 class IdleRecord(Stands):
     pass
 
@@ -176,12 +165,12 @@ def mix_standing(poses: PosesRecord, breath: float, shift: float, mixed: Singles
 
 
 @kernel
-def stand(layers: Table, dt: float, mixed: Singles) -> None:
+def stand(layers: Rows[LayerRow], dt: float, mixed: Singles) -> None:
     for row in range(len(layers)):
         look_ahead(layers, row)
-        breath, shift, before = advance_stance(layers[row, LAYER], layers[row, LINK], dt)
-        weight, skeleton = idle_at(layers[row, LAYER]).weight, layers[row, SKELETON]
+        breath, shift, before = advance_stance(layers[row].layer, layers[row].link, dt)
+        weight, skeleton = idle_at(layers[row].layer).weight, layers[row].skeleton
         if weight > 0 and before < 1 and not skeleton_at(skeleton).held:
-            poses = poses_at(layers[row, PLAN])
+            poses = poses_at(layers[row].plan)
             mix_standing(poses, breath, shift, mixed)
-            fill(skeleton, layers[row, PLAYER], poses, mixed, weight, before)
+            fill(skeleton, layers[row].player, poses, mixed, weight, before)

@@ -3,6 +3,7 @@
 import math
 
 from engine_plugin.kernels.algebra import (
+    ORIGIN,
     Quaternion,
     Vector,
     about,
@@ -20,21 +21,13 @@ from engine_plugin.kernels.algebra import (
     unplace,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import (
-    LAYER,
-    LINK,
-    PLAN,
-    POLE,
-    SKELETON,
-    TRANSFORM,
-    advance_weight,
-    layer_record,
-)
-from engine_plugin.kernels.layers.look_at import Aims
-from engine_plugin.kernels.layers.spaces import ORIGIN, aim_point, locate, move_in_model, turn_in_model
+from engine_plugin.kernels.layers.common import LayerRow, advance_weight
+from engine_plugin.kernels.layers.targets import Aims, main_target, target_point
 from engine_plugin.kernels.records import skeleton_at
-from engine_plugin.kernels.runtime.compiling import Table, compiled, kernel
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, record
+from engine_plugin.kernels.runtime.compiling import compiled, kernel
+from engine_plugin.kernels.runtime.memory import Record, accessor, record
+from engine_plugin.kernels.runtime.types import Address, Rows
+from engine_plugin.kernels.spaces import locate, move_in_model, turn_in_model
 
 NO_POLE: Vector = (math.nan, math.nan, math.nan)
 _MOST_TRIES = 12  # one is exact, unless a scale on the way differs between axes
@@ -57,7 +50,7 @@ class TwoBoneRecord(Record):
     loose: bool  # `end` does not hang from `lower`, and is carried along
 
 
-@layer_record
+@record
 class ReachRecord(Aims):
     pole_mode: int
     pole_x: float
@@ -140,22 +133,18 @@ def orient_end(skeleton: Address, limb: TwoBoneRecord, rotation: Quaternion) -> 
 
 
 @kernel
-def reach(layers: Table, dt: float) -> None:
+def reach(layers: Rows[LayerRow], dt: float) -> None:
     for row in range(len(layers)):
-        layer, skeleton = reach_at(layers[row, LAYER]), layers[row, SKELETON]
-        weight = advance_weight(layers[row, LAYER], dt)
+        layer, skeleton = reach_at(layers[row].layer), layers[row].skeleton
+        weight = advance_weight(layers[row].layer, dt)
         if weight == 0 or skeleton_at(skeleton).held:
             continue
-        world, limb = world_placement(layers[row, TRANSFORM]), two_bone_at(layers[row, PLAN])
-        point, offset = (
-            (layer.target_x, layer.target_y, layer.target_z),
-            (layer.offset_x, layer.offset_y, layer.offset_z),
-        )
-        target = unplace(world, aim_point(layer.target_mode, layers[row, LINK], point, offset))
+        world, limb = world_placement(layers[row].transform), two_bone_at(layers[row].plan)
+        target = unplace(world, main_target(layers[row], layer))
         if not norm(target) < math.inf:
             continue
         point = layer.pole_x, layer.pole_y, layer.pole_z
-        pole = unplace(world, aim_point(layer.pole_mode, layers[row, POLE], point, ORIGIN))
+        pole = unplace(world, target_point(layers[row], 1, layer.pole_mode, point, ORIGIN))
         end, rotation = limb_end(skeleton, limb)
         solve(skeleton, limb, end, plus(end, minus(target, end), weight), pole, weight)
         if layer.keep_rotation:

@@ -2,17 +2,18 @@
 
 import math
 
-from engine_plugin.kernels.algebra import Vector, dot, minus, norm, place, scaled, unplace, world_placement
-from engine_plugin.kernels.layers.common import (
-    LAYER,
-    LINK,
-    PLAN,
-    PLAYER,
-    SKELETON,
-    TAU,
-    TRANSFORM,
-    layer_record,
+from engine_plugin.kernels.algebra import (
+    ORIGIN,
+    Vector,
+    dot,
+    minus,
+    norm,
+    place,
+    scaled,
+    unplace,
+    world_placement,
 )
+from engine_plugin.kernels.layers.common import TAU, LayerRow
 from engine_plugin.kernels.layers.feet import LegsRecord, legs_at
 from engine_plugin.kernels.layers.foot_offsets import (
     NO_OFFSET,
@@ -25,7 +26,6 @@ from engine_plugin.kernels.layers.foot_offsets import (
     plant,
     stay,
 )
-from engine_plugin.kernels.layers.spaces import ORIGIN
 from engine_plugin.kernels.layers.stance import (
     SWAY_ROWS,
     Stands,
@@ -38,8 +38,9 @@ from engine_plugin.kernels.layers.stance import (
 from engine_plugin.kernels.layers.two_bone import two_bone_at
 from engine_plugin.kernels.playback.blending import unclaimed
 from engine_plugin.kernels.records import skeleton_at
-from engine_plugin.kernels.runtime.compiling import Singles, Table, compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, doubles_at, record
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, record
+from engine_plugin.kernels.runtime.types import Address, Rows, Singles
 
 # After the standing rows, the table has PHASES rows for each of STRIDES strides from 0 to LONGEST_STRIDE.
 STRIDES, PHASES, LONGEST_STRIDE = 11, 50, 1.9
@@ -50,7 +51,7 @@ _RESPONSE = 0.07  # seconds, for each of two stages of smoothing
 _LEAP, _TOP_SPEED = 1.0, 60.0  # a move beyond both is a teleport
 
 
-@layer_record
+@record
 class WalkRecord(Stands):
     speed: float  # in the world
     driven: bool  # by that, and not by the Transform
@@ -228,12 +229,12 @@ def _ankle(address: Address, gait: GaitRecord, skeleton: Address, side: int, sha
 
 
 @kernel
-def walk(layers: Table, dt: float, mixed: Singles) -> None:
+def walk(layers: Rows[LayerRow], dt: float, mixed: Singles) -> None:
     for row in range(len(layers)):
-        address, skeleton, player = layers[row, LAYER], layers[row, SKELETON], layers[row, PLAYER]
-        layer, gait = walk_at(address), gait_at(layers[row, PLAN])
-        breath, shift, before = advance_stance(address, layers[row, LINK], dt)
-        _advance(address, gait, layers[row, TRANSFORM], dt)
+        address, skeleton, player = layers[row].layer, layers[row].skeleton, layers[row].player
+        layer, gait = walk_at(address), gait_at(layers[row].plan)
+        breath, shift, before = advance_stance(address, layers[row].link, dt)
+        _advance(address, gait, layers[row].transform, dt)
         if layer.weight == 0 or before >= 1 or skeleton_at(skeleton).held:
             continue
         _pose(layer, gait, breath, shift, mixed)
@@ -243,7 +244,7 @@ def walk(layers: Table, dt: float, mixed: Singles) -> None:
         for value in doubles_at(_offset_address(address, 0), 8):
             apart += abs(value)
         thigh = two_bone_at(legs.left).upper
-        share = min(unclaimed(player, thigh >> 4, thigh & 15) - before, layer.weight)
+        share = min(unclaimed(player, thigh) - before, layer.weight)
         if apart * share > 1e-5:
             ankles = _ankle(address, gait, skeleton, 0, share), _ankle(address, gait, skeleton, 1, share)
             plant(skeleton, legs, ankles, (layer.left_yaw * share, layer.right_yaw * share))

@@ -1,5 +1,6 @@
 """Turned boxes in the world, and the rays and capsules that meet them."""
 
+import ctypes
 import math
 
 from engine_plugin.kernels.algebra import (
@@ -16,16 +17,57 @@ from engine_plugin.kernels.algebra import (
     vector_at,
     world_placement,
 )
-from engine_plugin.kernels.runtime.compiling import Doubles, Longs, Table, compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import doubles_at
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
+from engine_plugin.kernels.runtime.types import Address, Doubles, Longs
 
 BOX_SIZE = 10  # numbers: the centre, the half extents, and the rotation as x y z w
-# A row for each box: the address of its numbers in model space, that of its Transform, and its entity.
-SHAPE, PLACEMENT, OWNER = range(3)
 
 UP: Vector = (0.0, 1.0, 0.0)
 _DOWN: Vector = (0.0, -1.0, 0.0)
 _HALVINGS = 20
+
+
+@record
+class BoxRow(Record):
+    boxes: Address  # float64: those of one collider, in model space.
+    index: int  # Which of them this is.
+    transform: Address
+    entity: int
+
+
+@record
+class BoxesRecord(Record):
+    """All boxes of a level. It is replaced whole when a collider comes or goes."""
+
+    count: int
+    rows: Address  # BoxRows
+    placed: Address  # float64: each in the world, as of the latest `place_boxes`.
+    near: Address  # int64: room for a list of them.
+
+
+@record
+class LevelRecord(Record):
+    boxes: Address
+    floor: float  # It is minus infinity if there is none.
+
+
+box_row_at = accessor(BoxRow)
+boxes_at = accessor(BoxesRecord)
+level_at = accessor(LevelRecord)
+_ROW_BYTES = ctypes.sizeof(BoxRow)
+
+
+@inlined
+def open_level(level: Address) -> tuple[Doubles, Longs]:
+    """The placed boxes, and room for a list of them."""
+    boxes = boxes_at(level_at(level).boxes)
+    return doubles_at(boxes.placed, BOX_SIZE * boxes.count), longs_at(boxes.near, boxes.count)
+
+
+@inlined
+def owner_of(level: Address, box: int) -> int:
+    return box_row_at(boxes_at(level_at(level).boxes).rows + _ROW_BYTES * box).entity
 
 
 @compiled
@@ -46,11 +88,16 @@ def _axis(number: int) -> Vector:
     return 1.0 * (number == 0), 1.0 * (number == 1), 1.0 * (number == 2)
 
 
-@kernel
-def place_boxes(table: Table, boxes: Doubles) -> None:
+@compiled
+def place_boxes(level: Address) -> None:
     """Brings each box into the world. One that its Transform would shear stays a box."""
-    for box in range(len(table)):
-        shape, world = doubles_at(table[box, SHAPE], BOX_SIZE), world_placement(table[box, PLACEMENT])
+    listed, boxes = boxes_at(level_at(level).boxes), open_level(level)[0]
+    for box in range(listed.count):
+        row = box_row_at(listed.rows + _ROW_BYTES * box)
+        shape, world = (
+            doubles_at(row.boxes + 8 * BOX_SIZE * row.index, BOX_SIZE),
+            world_placement(row.transform),
+        )
         (sx, sy, sz), at = world[2], box * BOX_SIZE
         boxes[at], boxes[at + 1], boxes[at + 2] = place(world, vector_at(shape, 0))
         for axis in range(3):
@@ -125,17 +172,42 @@ def way_out(boxes: Doubles, box: int, point: Vector) -> tuple[Vector, float]:
     return way, best
 
 
-@kernel
-def find_heights(boxes: Doubles, chosen: Longs, floor: float, below: float, xs: Doubles, zs: Doubles) -> None:
-    """Replaces each x with the height of the ground at (x, z), or with NaN."""
+@compiled
+def boxes_but(level: Address, entity: int) -> int:
+    """Lists the boxes that are not this entity's in the level's room for that, and counts them."""
+    near, count = open_level(level)[1], 0
+    for box in range(len(near)):
+        if owner_of(level, box) != entity:
+            near[count] = box
+            count += 1
+    return count
+
+
+@compiled
+def heights_below(level: Address, ignore: int, below: float, xs: Doubles, zs: Doubles) -> None:
+    """Replaces each x with the height of the ground at (x, z), or with NaN. The boxes must be placed."""
+    boxes, near = open_level(level)
+    chosen = near[: boxes_but(level, ignore)]
     for at in range(len(xs)):
-        height = ground_under(boxes, chosen, (xs[at], below, zs[at]), floor)[0]
+        height = ground_under(boxes, chosen, (xs[at], below, zs[at]), level_at(level).floor)[0]
         xs[at] = height if height > -math.inf else math.nan
 
 
 @kernel
-def first_hit(boxes: Doubles, chosen: Longs, ray: Doubles, margin: float) -> tuple[float, int]:
-    """How far a ray (origin, unit direction) goes, and the box that it meets or -1."""
+def place_level(level: Address) -> None:
+    place_boxes(level)
+
+
+@kernel
+def find_heights(level: Address, ignore: int, below: float, xs: Doubles, zs: Doubles) -> None:
+    heights_below(level, ignore, below, xs, zs)
+
+
+@kernel
+def first_hit(level: Address, ignore: int, ray: Doubles, margin: float) -> tuple[float, int]:
+    """How far a ray (origin, unit direction) goes, and the entity whose box it meets or -1."""
+    boxes, near = open_level(level)
+    chosen = near[: boxes_but(level, ignore)]
     best, found = math.inf, -1
     for listed in range(len(chosen)):
         box, origin, way = chosen[listed], vector_at(ray, 0), vector_at(ray, 3)
@@ -143,5 +215,5 @@ def first_hit(boxes: Doubles, chosen: Longs, ray: Doubles, margin: float) -> tup
         if distance == math.inf and margin > 0:  # it may start within the margin
             distance = max(cast(boxes, box, origin, way, 0.0)[0] - margin, 0.0)
         if distance < best:
-            best, found = distance, box
+            best, found = distance, owner_of(level, box)
     return best, found

@@ -3,12 +3,14 @@
 import math
 
 from engine_plugin.kernels.algebra import (
+    ORIGIN,
     Vector,
     direction,
     dot,
     minus,
     norm,
     plus,
+    position_of,
     rotate,
     scaled,
     vector_at,
@@ -16,17 +18,20 @@ from engine_plugin.kernels.algebra import (
 )
 from engine_plugin.kernels.physics.boxes import (
     BOX_SIZE,
-    OWNER,
     UP,
     capsule_gap,
     ground_under,
+    heights_below,
+    level_at,
+    open_level,
+    owner_of,
+    place_boxes,
     way_out,
 )
 from engine_plugin.kernels.records import transform_at
-from engine_plugin.kernels.runtime.compiling import Doubles, Longs, Table, compiled, kernel
+from engine_plugin.kernels.runtime.compiling import compiled, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, record
-
-MOVER, TRANSFORM, ENTITY = range(3)
+from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows
 
 _STEP = 1 / 240  # seconds at most
 _MOST_STEPS = 4096  # in a tick. The time beyond them is dropped
@@ -34,7 +39,13 @@ _SKIN = 1.05  # a wall within this many radii is touched
 _HEAD_ON = 0.2  # the sine of the angle within which a wall stops a walk, and does not turn it
 _EASING = 0.07  # seconds in which the body follows the feet over a stair
 _FASTEST_FALL = 50.0  # heights a second
-_ZERO: Vector = (0.0, 0.0, 0.0)
+
+
+@record
+class MoverRow(Record):
+    component: Address
+    transform: Address
+    entity: int
 
 
 @record
@@ -55,6 +66,11 @@ class MoverRecord(Record):
     placed_y: float  # where the last tick left the Transform
     grounded: bool
 
+    # Where it is, for as long as a world moves it.
+    level: Address
+    transform: Address
+    entity: int
+
 
 mover_at = accessor(MoverRecord)
 
@@ -71,7 +87,7 @@ def _meet_walls(
     radius, wish = mover.radius, (mover.wish_x, 0.0, mover.wish_z)
     lowest = mover.step_height + radius
     length = max(mover.height - radius - lowest, 1e-3 * radius)
-    deepest, wall, ceiling = 0.0, _ZERO, False
+    deepest, wall, ceiling = 0.0, ORIGIN, False
     for listed in range(len(near)):
         point, (x, y, z) = capsule_gap(boxes, near[listed], plus(feet, UP, lowest), length)
         level, distance = math.hypot(x, z), norm((x, y, z))
@@ -118,7 +134,7 @@ def _meet_ground(
     """Keeps to the ground over stairs and slopes, or else falls."""
     ground, normal = ground_under(boxes, near, plus(feet, UP, mover.step_height), floor)
     if normal[1] < math.cos(mover.max_slope) - 1e-9 and ground > feet[1]:
-        downhill = direction((normal[0], 0.0, normal[2]), _ZERO)
+        downhill = direction((normal[0], 0.0, normal[2]), ORIGIN)
         feet = plus(feet, downhill, (ground - feet[1]) * normal[1] / math.hypot(normal[0], normal[2]))
         ground = ground_under(boxes, near, plus(feet, UP, mover.step_height), floor)[0]
     rise = ground - feet[1]
@@ -167,11 +183,11 @@ def _move(
 
 
 @kernel
-def move_characters(
-    movers: Table, table: Table, boxes: Doubles, scratch: Longs, floor: float, dt: float
-) -> None:
+def move_characters(movers: Rows[MoverRow], level: Address, dt: float) -> None:
+    place_boxes(level)
+    (boxes, scratch), floor = open_level(level), level_at(level).floor
     for row in range(len(movers)):
-        mover, world = mover_at(movers[row, MOVER]), world_placement(movers[row, TRANSFORM])
+        mover, world = mover_at(movers[row].component), world_placement(movers[row].transform)
         if world[0][1] != mover.placed_y:  # the game has moved it
             mover.sunk, mover.grounded = 0.0, False
         feet, facing = plus(world[0], UP, mover.sunk), rotate(world[1], (0.0, 0.0, 1.0))
@@ -183,17 +199,17 @@ def move_characters(
         span = min(dt, _MOST_STEPS * longest)
         steps = max(math.ceil(span / longest - 1e-9), 1)
         reach, count = fastest * span + 2 * mover.radius, 0
-        for box in range(len(table)):
+        for box in range(len(scratch)):
             x, _, z = minus(vector_at(boxes, box * BOX_SIZE), feet)
             size = norm(vector_at(boxes, box * BOX_SIZE + 3))
-            if x * x + z * z < (reach + size) ** 2 < math.inf and table[box, OWNER] != movers[row, ENTITY]:
+            if x * x + z * z < (reach + size) ** 2 < math.inf and owner_of(level, box) != movers[row].entity:
                 scratch[count] = box
                 count += 1
         near = scratch[:count]
         feet, yaw = _move(
             mover, boxes, near, floor, feet, math.atan2(facing[0], facing[2]), span / steps, steps
         )
-        transform, mover.placed_y = transform_at(movers[row, TRANSFORM]), feet[1] - mover.sunk
+        transform, mover.placed_y = transform_at(movers[row].transform), feet[1] - mover.sunk
         transform.x, transform.y, transform.z = feet[0], mover.placed_y, feet[2]
         transform.qx, transform.qy, transform.qz, transform.qw = (
             0.0,
@@ -201,3 +217,25 @@ def move_characters(
             0.0,
             math.cos(yaw / 2),
         )
+
+
+@kernel
+def find_footing(movers: Longs, xs: Doubles, zs: Doubles) -> None:
+    """Replaces each x with the height of the ground that a mover could step on there, or with NaN.
+
+    `movers` are addresses, and the points are shared equally among them.
+    """
+    each, placed = len(xs) // len(movers), 0
+    for index in range(len(movers)):
+        mover = mover_at(movers[index])
+        own_xs, own_zs = xs[index * each : (index + 1) * each], zs[index * each : (index + 1) * each]
+        if mover.level == 0:
+            for at in range(each):
+                own_xs[at] = math.nan
+            continue
+        if mover.level != placed:
+            placed = mover.level
+            place_boxes(placed)
+        # A foot may be a stair ahead of the body.
+        below = position_of(mover.transform)[1] + mover.sunk + 1.5 * mover.step_height + 1e-4 * mover.height
+        heights_below(mover.level, mover.entity, below, own_xs, own_zs)

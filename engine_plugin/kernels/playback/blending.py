@@ -1,17 +1,13 @@
-"""Mixing a player's tracks into a local pose, 16 joints at a time.
-
-Each priority is averaged by weight, and then laid over the result so far, which starts as the rest pose.
-It covers as much as its weights total, up to 1. Additive tracks come last.
-"""
+"""Mixes tracks into a local pose, 16 joints at a time. levels.py has the rule. Additive tracks come last."""
 
 from typing import TypeAlias
 
 from engine_plugin.kernels.groups import group_bit, group_start, prefetch_group
 from engine_plugin.kernels.playback.keys import find_keys
+from engine_plugin.kernels.playback.levels import ends_level, level_reach, level_shares
 from engine_plugin.kernels.records import (
     AHEAD,
-    PLAYER,
-    SKELETON,
+    CharacterRow,
     PlayerRecord,
     TrackRecord,
     clip_at,
@@ -20,26 +16,19 @@ from engine_plugin.kernels.records import (
     skeleton_at,
     track_at,
 )
-from engine_plugin.kernels.runtime.compiling import Singles, Table, compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import (
-    CACHE_LINE,
-    Address,
-    longs_at,
-    prefetch,
-    prefetch_bytes,
-    singles_at,
-)
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import CACHE_LINE, longs_at, prefetch, prefetch_bytes, singles_at
 from engine_plugin.kernels.runtime.simd import (
     LANES,
     Lanes,
     flip_where_negative,
+    lane_of,
     load,
-    maximum,
-    minimum,
     splat,
     square_root,
     store,
 )
+from engine_plugin.kernels.runtime.types import Address, Rows, Singles
 
 Rotations: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 
@@ -83,14 +72,6 @@ def _mix(a: Rotations, of_a: Lanes, b: Rotations, of_b: Lanes) -> Rotations:
 
 
 @inlined
-def _ends_level(track: TrackRecord) -> bool:
-    if track.next_active == 0:
-        return True
-    following = track_at(track.next_active)
-    return following.additive or following.priority != track.priority
-
-
-@inlined
 def _blend_rotations(player: PlayerRecord, group: int, rest: Singles, pose: Singles, at: int) -> None:
     zero, one = splat(0.0), splat(1.0)
     result = load(rest, at), load(rest, at + 16), load(rest, at + 32), load(rest, at + 48)
@@ -103,7 +84,7 @@ def _blend_rotations(player: PlayerRecord, group: int, rest: Singles, pose: Sing
         u = splat(track.fraction)
         x, y = _lerp(data, a, b, u), _lerp(data, a + 16, b + 16, u)
         sample = x, y, _lerp(data, a + 32, b + 32, u), _lerp(data, a + 48, b + 48, u)
-        reach = splat(player.priority_blend if track.priority else 1.0)
+        reach = splat(level_reach(track, player.priority_blend))
         if track.additive:
             weight = weight * reach
             dx, dy, dz, dw = _mix((zero, zero, zero, one), one - weight, sample, weight / _length(sample))
@@ -116,12 +97,13 @@ def _blend_rotations(player: PlayerRecord, group: int, rest: Singles, pose: Sing
             )
         else:
             level, total = _mix(level, one, sample, weight / _length(sample)), total + weight
-            if not _ends_level(track):
+            if not ends_level(track, track.next_active):
                 continue
-            cover = minimum(total, one) * reach
+            kept, taken = level_shares(total, reach, one)
             # At priority 0 the rest pose is one more term of the same sum.
-            size = _length(level) if track.priority else maximum(total, splat(_TINY))
-            x, y, z, w = _mix(result, one - cover, level, cover / size)
+            x, y, z, w = _mix(
+                result, kept, level, taken * total / _length(level) if track.priority else taken
+            )
             level, total = (zero, zero, zero, zero), zero
         unit = one / _length((x, y, z, w))
         result = x * unit, y * unit, z * unit, w * unit
@@ -146,10 +128,10 @@ def _blend_vectors(player: PlayerRecord, group: int, rest: Singles, pose: Single
         sum_y = sum_y + _lerp(data, a + 16, b + 16, u) * weight
         sum_z = sum_z + _lerp(data, a + 32, b + 32, u) * weight
         total = total + weight
-        if track.additive or _ends_level(track):
-            kept, taken = one, splat(player.priority_blend if track.priority else 1.0)
+        if track.additive or ends_level(track, track.next_active):
+            kept, taken = one, splat(level_reach(track, player.priority_blend))
             if not track.additive:
-                kept, taken = one - minimum(total, one) * taken, taken / maximum(total, one)
+                kept, taken = level_shares(total, taken, one)
             x, y, z = x * kept + sum_x * taken, y * kept + sum_y * taken, z * kept + sum_z * taken
             sum_x = sum_y = sum_z = total = zero
     store(pose, at, x)
@@ -158,36 +140,36 @@ def _blend_vectors(player: PlayerRecord, group: int, rest: Singles, pose: Single
 
 
 @inlined
-def _look_ahead(actors: Table, row: int) -> Address:
+def _look_ahead(characters: Rows[CharacterRow], row: int) -> Address:
     """Asks for the records of the coming rows. Returns the pose of one of them, or 0."""
-    if row + 4 * AHEAD >= len(actors):
+    if row + 4 * AHEAD >= len(characters):
         return 0
-    prefetch(actors[row + 4 * AHEAD, SKELETON])
-    prefetch(actors[row + 4 * AHEAD, PLAYER])
-    if actors[row + 2 * AHEAD, PLAYER]:
-        prefetch_bytes(player_at(actors[row + 2 * AHEAD, PLAYER]).first_active, CACHE_LINE)
-    if actors[row + AHEAD, PLAYER] == 0:
+    prefetch(characters[row + 4 * AHEAD].skeleton)
+    prefetch(characters[row + 4 * AHEAD].player)
+    if characters[row + 2 * AHEAD].player:
+        prefetch_bytes(player_at(characters[row + 2 * AHEAD].player).first_active, CACHE_LINE)
+    if characters[row + AHEAD].player == 0:
         return 0
-    first = player_at(actors[row + AHEAD, PLAYER]).first_active
+    first = player_at(characters[row + AHEAD].player).first_active
     if first:
         prefetch_bytes(track_at(first).next_active, CACHE_LINE)
-    return skeleton_at(actors[row + AHEAD, SKELETON]).pose
+    return skeleton_at(characters[row + AHEAD].skeleton).pose
 
 
 @kernel
-def blend_poses(actors: Table) -> None:
+def blend_poses(characters: Rows[CharacterRow]) -> None:
     """Starts each skeleton's tick from its tracks, or the rest pose. Skips those that would not change."""
-    for row in range(len(actors)):
-        later = _look_ahead(actors, row)
-        if actors[row, SKELETON] == 0:
+    for row in range(len(characters)):
+        later = _look_ahead(characters, row)
+        if characters[row].skeleton == 0:
             continue
-        skeleton = skeleton_at(actors[row, SKELETON])
-        if actors[row, PLAYER] == 0:
+        skeleton = skeleton_at(characters[row].skeleton)
+        if characters[row].player == 0:
             if skeleton.moved and not skeleton.held:
                 skeleton.moved, skeleton.edited = 0, False
                 skeleton.version += 1
             continue
-        player = player_at(actors[row, PLAYER])
+        player = player_at(characters[row].player)
         if player.stale:
             find_keys(player)
         if skeleton.held or not (player.changed or skeleton.edited):
@@ -206,35 +188,8 @@ def blend_poses(actors: Table) -> None:
 
 
 @compiled
-def unclaimed(player_address: Address, group: int, lane: int) -> float:
-    """How much of one channel the tracks leave to the rest pose, from 0 to 1. 1 without a player.
-
-    The rotation of joint j is group j >> 4, lane j & 15.
-    """
-    if player_address == 0:
-        return 1.0
-    player = player_at(player_address)
-    if player.stale:
-        find_keys(player)
-    left, total, address = 1.0, 0.0, player.first_active
-    while address and not track_at(address).additive:
-        track = track_at(address)
-        clip = clip_at(track.clip)
-        keyed = singles_at(clip.data, clip.size)[
-            longs_at(clip.groups, 3 * clip.group_count)[3 * group + 2] + lane
-        ]
-        mask = singles_at(track.mask, LANES * clip.group_count)[LANES * group + lane] if track.mask else 1.0
-        total += track.influence * keyed * mask
-        if _ends_level(track):
-            left *= 1 - min(total, 1.0) * (player.priority_blend if track.priority else 1.0)
-            total = 0.0
-        address = track.next_active
-    return left
-
-
-@compiled
 def unclaimed_lanes(player_address: Address, group: int) -> Lanes:
-    """`unclaimed` for a whole group."""
+    """How much of each channel of a group the tracks leave to the rest pose, from 0 to 1."""
     left, one, total = splat(1.0), splat(1.0), splat(0.0)
     if player_address == 0:
         return left
@@ -245,10 +200,14 @@ def unclaimed_lanes(player_address: Address, group: int) -> Lanes:
     while address and not track_at(address).additive:
         track = track_at(address)
         total = total + _open_group(track, group)[3]
-        if _ends_level(track):
-            left = left * (
-                one - minimum(total, one) * splat(player.priority_blend if track.priority else 1.0)
-            )
+        if ends_level(track, track.next_active):
+            left = left * level_shares(total, splat(level_reach(track, player.priority_blend)), one)[0]
             total = splat(0.0)
         address = track.next_active
     return left
+
+
+@compiled
+def unclaimed(player: Address, joint: int) -> float:
+    """`unclaimed_lanes` for the rotation of one joint."""
+    return lane_of(unclaimed_lanes(player, joint >> 4), joint & 15)

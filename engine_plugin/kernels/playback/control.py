@@ -13,14 +13,21 @@ from engine_plugin.kernels.records import (
     track_at,
     transition_at,
 )
-from engine_plugin.kernels.runtime.compiling import Table, inlined, kernel
-from engine_plugin.kernels.runtime.memory import doubles_at, longs_at
+from engine_plugin.kernels.runtime.compiling import inlined, kernel
+from engine_plugin.kernels.runtime.memory import Record, doubles_at, longs_at, record
+from engine_plugin.kernels.runtime.types import Address, Rows
 
-CONTROLLER, CONTROLLED, DECISION = range(3)  # columns
 STAY, SET_UP = 0, -1  # decisions; any other is a transition's place in the table, plus 1
 BELOW, EQUAL, ABOVE = 1, 2, 4  # outcomes of a comparison
 
 _TRANSITION_SIZE = ctypes.sizeof(TransitionRecord)
+
+
+@record
+class ControllerRow(Record):
+    controller: Address
+    player: Address
+    decision: int
 
 
 @inlined
@@ -42,11 +49,11 @@ def _is_open(machine: ControllerRecord, transition: TransitionRecord, progress: 
 
 
 @kernel
-def decide(controllers: Table) -> bool:
-    """Fills the DECISION column. True if any controller needs Python."""
+def decide(controllers: Rows[ControllerRow]) -> bool:
+    """Fills each `decision`. True if any controller needs Python."""
     anything = False
     for row in range(len(controllers)):
-        machine, player = controller_at(controllers[row, CONTROLLER]), player_at(controllers[row, CONTROLLED])
+        machine, player = controller_at(controllers[row].controller), player_at(controllers[row].player)
         decision = STAY
         if machine.generation != player.generation:
             decision = SET_UP
@@ -56,11 +63,10 @@ def decide(controllers: Table) -> bool:
                 transition = transition_at(machine.transitions + index * _TRANSITION_SIZE)
                 if _is_open(machine, transition, progress):
                     decision = index + 1
-                    machine.triggers &= ~transition.trigger
                     break
             if decision == STAY:
                 machine.triggers = 0
-        controllers[row, DECISION] = decision
+        controllers[row].decision = decision
         anything |= decision != STAY
     return anything
 
@@ -94,15 +100,18 @@ def _mix(space: SpaceRecord, x: float, y: float) -> None:
 
 
 @kernel
-def mix_spaces(controllers: Table) -> None:
-    """Gives each track of a blend space its share. Reads only the CONTROLLED column."""
+def mix_spaces(controllers: Rows[ControllerRow]) -> None:
+    """Gives each track of a blend space its share."""
     for row in range(len(controllers)):
-        address = player_at(controllers[row, CONTROLLED]).first
+        address = player_at(controllers[row].player).first
         while address:
             track = track_at(address)
             if track.space:
-                space, point = space_at(track.space), track.point
-                x, y = doubles_at(space.x_from, 1)[0], doubles_at(space.y_from, 1)[0]
+                space, point = space_at(track.space), track.index
+                x, y = space.x, space.y
+                if space.parameters:
+                    parameters = doubles_at(space.parameters, max(space.x_from, space.y_from) + 1)
+                    x, y = parameters[space.x_from], parameters[space.y_from] if space.y_from >= 0 else 0.0
                 if x != space.mixed_x or y != space.mixed_y:
                     _mix(space, x, y)
                 two = space.of_a * (space.a == point) + space.of_b * (space.b == point)

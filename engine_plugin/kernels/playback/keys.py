@@ -1,8 +1,9 @@
 """Finding where each track stands in its clip, and which tracks count."""
 
 from engine_plugin.kernels.records import PlayerRecord, clip_at, track_at
-from engine_plugin.kernels.runtime.compiling import Doubles, compiled, inlined
+from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import doubles_at
+from engine_plugin.kernels.runtime.types import Doubles
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 from engine_plugin.kernels.records import RampRecord, TrackRecord, ramp_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
-from engine_plugin.kernels.runtime.memory import Address
+from engine_plugin.kernels.runtime.types import Address
 
 
 @inlined

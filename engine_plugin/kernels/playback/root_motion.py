@@ -7,15 +7,15 @@ from engine_plugin.kernels.algebra import multiply, place, world_placement
 from engine_plugin.kernels.playback.keys import find_row
 from engine_plugin.kernels.records import (
     LOOP,
-    ROOT_MOTION,
-    TRANSFORM,
+    CharacterRow,
     TrackRecord,
     path_at,
     root_motion_at,
     transform_at,
 )
-from engine_plugin.kernels.runtime.compiling import Table, compiled, kernel
+from engine_plugin.kernels.runtime.compiling import compiled, kernel
 from engine_plugin.kernels.runtime.memory import doubles_at
+from engine_plugin.kernels.runtime.types import Rows
 
 Stride: TypeAlias = tuple[float, float, float, float]
 
@@ -60,13 +60,13 @@ def stride_of(track: TrackRecord, start: float, turns: int, forwards: bool) -> S
 
 
 @kernel
-def apply_root_motion(actors: Table) -> None:
-    for row in range(len(actors)):
-        if actors[row, ROOT_MOTION] == 0 or actors[row, TRANSFORM] == 0:
+def apply_root_motion(characters: Rows[CharacterRow]) -> None:
+    for row in range(len(characters)):
+        if characters[row].root_motion == 0 or characters[row].transform == 0:
             continue
-        motion, t = root_motion_at(actors[row, ROOT_MOTION]), transform_at(actors[row, TRANSFORM])
+        motion, t = root_motion_at(characters[row].root_motion), transform_at(characters[row].transform)
         if motion.apply:
-            placement = world_placement(actors[row, TRANSFORM])
+            placement = world_placement(characters[row].transform)
             t.x, t.y, t.z = place(placement, (motion.x, motion.y, motion.z))
             half = (
                 motion.yaw / 2 if t.sx * t.sz >= 0 else -motion.yaw / 2

@@ -10,6 +10,7 @@ import ctypes
 import math
 
 from engine_plugin.kernels.playback.keys import find_keys
+from engine_plugin.kernels.playback.levels import ends_level, level_reach, level_shares
 from engine_plugin.kernels.playback.playhead import (
     SLACK,
     close_span,
@@ -21,10 +22,8 @@ from engine_plugin.kernels.playback.playhead import (
 from engine_plugin.kernels.playback.ramps import influence_at, own_travel, ramped
 from engine_plugin.kernels.playback.root_motion import followed_by, stride_of
 from engine_plugin.kernels.records import (
-    ATTENTION,
     DUE,
-    PLAYER,
-    ROOT_MOTION,
+    CharacterRow,
     PlayerRecord,
     TrackRecord,
     clip_at,
@@ -33,9 +32,10 @@ from engine_plugin.kernels.records import (
     root_motion_at,
     track_at,
 )
-from engine_plugin.kernels.runtime.compiling import Table, compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import Address, prefetch_bytes, singles_at
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import prefetch_bytes, singles_at
 from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.runtime.types import Address, Rows
 
 # Where changing weights steer a phase or a path there is no closed form, so a tick is cut into steps.
 _STEPS_PER_SECOND = 120
@@ -126,9 +126,9 @@ def _step(player: PlayerRecord, root_motion: Address, step: float) -> bool:
             dx, dy, dz, turn = stride_of(track, start, turns, travel > 0)
             level_x, level_y, level_z = level_x + weight * dx, level_y + weight * dy, level_z + weight * dz
             level_yaw, total = level_yaw + weight * turn, total + weight
-        if address == 0 or track_at(address).additive or track_at(address).priority != track.priority:
-            reach = ramped(player.blend_ramp, middle, player.priority_blend) if track.priority else 1.0
-            kept, taken = 1 - min(total, 1.0) * reach, reach / max(total, 1.0)
+        if ends_level(track, address):
+            reach = level_reach(track, ramped(player.blend_ramp, middle, player.priority_blend))
+            kept, taken = level_shares(total, reach, 1.0)
             x, y, z = x * kept + level_x * taken, y * kept + level_y * taken, z * kept + level_z * taken
             yaw = yaw * kept + level_yaw * taken
             level_x = level_y = level_z = level_yaw = total = 0.0
@@ -199,29 +199,29 @@ def _advance(player: PlayerRecord, root_motion: Address) -> int:
 
 
 @inlined
-def _look_ahead(actors: Table, row: int) -> None:
+def _look_ahead(characters: Rows[CharacterRow], row: int) -> None:
     """Asks for what the coming rows need, since a large crowd does not fit the processor's caches."""
-    if row + 12 >= len(actors):
+    if row + 12 >= len(characters):
         return
-    prefetch_bytes(actors[row + 12, PLAYER], _PLAYER_SIZE)
-    if actors[row + 8, PLAYER]:
-        prefetch_bytes(player_at(actors[row + 8, PLAYER]).first, _TRACK_SIZE)
-    if actors[row + 4, PLAYER] and player_at(actors[row + 4, PLAYER]).first:
-        prefetch_bytes(track_at(player_at(actors[row + 4, PLAYER]).first).next, _TRACK_SIZE)
+    prefetch_bytes(characters[row + 12].player, _PLAYER_SIZE)
+    if characters[row + 8].player:
+        prefetch_bytes(player_at(characters[row + 8].player).first, _TRACK_SIZE)
+    if characters[row + 4].player and player_at(characters[row + 4].player).first:
+        prefetch_bytes(track_at(player_at(characters[row + 4].player).first).next, _TRACK_SIZE)
 
 
 @kernel
-def advance_players(actors: Table, dt: float, resume: bool, wanted: int) -> bool:
-    """Fills the ATTENTION column with the `wanted` bits of what happened. True if it set any.
+def advance_players(characters: Rows[CharacterRow], dt: float, resume: bool, wanted: int) -> bool:
+    """Fills each `attention` with the `wanted` bits of what happened. True if it set any.
 
     With `resume`, each player goes on with what is left of its tick.
     """
     anything = 0
-    for row in range(len(actors)):
-        _look_ahead(actors, row)
+    for row in range(len(characters)):
+        _look_ahead(characters, row)
         happened = 0
-        if actors[row, PLAYER]:
-            player, root_motion = player_at(actors[row, PLAYER]), actors[row, ROOT_MOTION]
+        if characters[row].player:
+            player, root_motion = player_at(characters[row].player), characters[row].root_motion
             if not resume:
                 player.remaining = dt
                 player.tick += 1
@@ -230,6 +230,6 @@ def advance_players(actors: Table, dt: float, resume: bool, wanted: int) -> bool
                     motion.x = motion.y = motion.z = motion.yaw = 0.0
             happened = _advance(player, root_motion) & wanted
             find_keys(player)
-        actors[row, ATTENTION] = happened
+        characters[row].attention = happened
         anything |= happened
     return anything != 0

@@ -7,22 +7,18 @@ from engine_plugin.kernels.records import palette_at
 from engine_plugin.kernels.render.bounds import Row, determinant, enclose, span, world_matrix
 from engine_plugin.kernels.render.packing import block_layout
 from engine_plugin.kernels.render.records import (
-    HANDS,
     INSTANCE_FLOATS,
-    LOOK,
     MIXED_HANDS,
-    PACKED_AT,
     PAGE_TEXELS,
-    PALETTE,
     PART_FLOATS,
     PLACED_FLOATS,
-    SKELETON,
-    TRANSFORM,
+    DrawnRow,
     look_at,
     shape_at,
 )
-from engine_plugin.kernels.runtime.compiling import Doubles, Longs, Singles, Table, inlined, kernel
+from engine_plugin.kernels.runtime.compiling import inlined, kernel
 from engine_plugin.kernels.runtime.memory import singles_at
+from engine_plugin.kernels.runtime.types import Doubles, Longs, Rows, Singles
 
 # A group is what one draw call can hold: a style, a page and a handedness, from the highest bits down.
 # A sort key is a group and then a coarse depth, so that near entities are drawn first and hide far ones.
@@ -42,7 +38,7 @@ def _box(placed: Doubles, row: int) -> tuple[Vector, Vector]:
 
 
 @kernel
-def place_entities(drawn: Table, placed: Doubles, groups: Longs, extent: Doubles) -> None:
+def place_entities(drawn: Rows[DrawnRow], placed: Doubles, groups: Longs, extent: Doubles) -> None:
     """Finds each entity's matrix, box and group. The group is -1 if there is nothing to draw.
 
     `extent` gets the two corners of the whole scene, and the typical size of a character in it.
@@ -51,7 +47,7 @@ def place_entities(drawn: Table, placed: Doubles, groups: Longs, extent: Doubles
         extent[axis], extent[3 + axis] = math.inf, -math.inf
     sizes, votes = 0.0, 0.0
     for row in range(len(drawn)):
-        look, matrix, at = look_at(drawn[row, LOOK]), world_matrix(drawn[row, TRANSFORM]), PLACED_FLOATS * row
+        look, matrix, at = look_at(drawn[row].look), world_matrix(drawn[row].transform), PLACED_FLOATS * row
         center, half = (look.x, look.y, look.z), (look.half_x, look.half_y, look.half_z)
         reach, squares = 0.0, 0.0
         for axis in range(3):
@@ -64,24 +60,30 @@ def place_entities(drawn: Table, placed: Doubles, groups: Longs, extent: Doubles
         if look.invisible or look.alpha <= 0 or look.half_x < 0 or not reach < FARTHEST or squares == 0:
             groups[row] = -1
             continue
-        hands = drawn[row, HANDS]
+        hands = drawn[row].hands
         if determinant(matrix) < 0 and hands != MIXED_HANDS:
             hands ^= MIXED_HANDS
-        groups[row] = (look.style << PAGE_BITS | drawn[row, PACKED_AT] // PAGE_TEXELS) << HAND_BITS | hands
+        groups[row] = (look.style << PAGE_BITS | drawn[row].packed_at // PAGE_TEXELS) << HAND_BITS | hands
         for axis in range(3):
             middle, radius = placed[at + 12 + axis], placed[at + 15 + axis]
             extent[axis] = min(extent[axis], middle - radius)
             extent[3 + axis] = max(extent[3 + axis], middle + radius)
         size = shape_at(look.shape).size * math.sqrt(squares / 3)
         if size > 0:
-            vote = 1.0 if drawn[row, SKELETON] else 1e-6  # scenery counts only where there is nothing else
+            vote = 1.0 if drawn[row].skeleton else 1e-6  # scenery counts only where there is nothing else
             sizes, votes = sizes + vote * math.log(size), votes + vote
     extent[6] = math.exp(sizes / votes) if votes else 1.0
 
 
 @kernel
 def cull_entities(
-    drawn: Table, placed: Doubles, groups: Longs, planes: Doubles, casters: bool, keys: Longs, depths: Doubles
+    drawn: Rows[DrawnRow],
+    placed: Doubles,
+    groups: Longs,
+    planes: Doubles,
+    casters: bool,
+    keys: Longs,
+    depths: Doubles,
 ) -> int:
     """Gives a sort key to each entity that touches the inner side of all planes, and -1 to the others.
 
@@ -92,17 +94,17 @@ def cull_entities(
     depths[0], depths[1], depths[2] = math.inf, -math.inf, math.inf
     for row in range(len(drawn)):
         center, half = _box(placed, row)
-        inside = groups[row] >= 0 and not (casters and look_at(drawn[row, LOOK]).shadowless)
+        inside = groups[row] >= 0 and not (casters and look_at(drawn[row].look).shadowless)
         for at in range(4, len(planes), 4):
             middle, radius = span(_plane(planes, at), center, half)
             inside = inside and not middle + radius < 0
         if not casters:
-            palette_at(drawn[row, PALETTE]).culled = not inside
+            palette_at(drawn[row].palette).culled = not inside
         keys[row] = -1
         if inside:
             depth, radius = span(ahead, center, half)
             depths[0], depths[1] = min(depths[0], depth - radius), max(depths[1], depth + radius)
-            if drawn[row, SKELETON]:
+            if drawn[row].skeleton:
                 depths[2] = min(depths[2], depth)
             step = int(min(max(2048 + 32 * math.log2(max(depth, 1e-18)), 0.0), 4095.0)) if depth > 0 else 0
             keys[row] = groups[row] << DEPTH_BITS | step
@@ -111,21 +113,23 @@ def cull_entities(
 
 
 @kernel
-def write_instances(drawn: Table, placed: Doubles, rows: Longs, origin: Doubles, instances: Singles) -> None:
+def write_instances(
+    drawn: Rows[DrawnRow], placed: Doubles, rows: Longs, origin: Doubles, instances: Singles
+) -> None:
     """Matrices are relative to `origin`, so that single precision is enough anywhere in a large world."""
     to = 0
     for row in rows:
-        at, first = PLACED_FLOATS * row, drawn[row, PACKED_AT] % PAGE_TEXELS
+        at, first = PLACED_FLOATS * row, drawn[row].packed_at % PAGE_TEXELS
         for cell in range(12):
             instances[to + cell] = placed[at + cell] - (origin[cell // 4] if cell % 4 == 3 else 0.0)
-        rotations, colors, morphs, _ = block_layout(look_at(drawn[row, LOOK]))
+        rotations, colors, morphs, _ = block_layout(look_at(drawn[row].look))
         instances[to + 12], instances[to + 13] = first, first + rotations
         instances[to + 14], instances[to + 15] = first + colors, first + morphs
         to += INSTANCE_FLOATS
 
 
 @kernel
-def find_solid_parts(drawn: Table, rows: Longs, least_alpha: float, solid: Longs) -> bool:
+def find_solid_parts(drawn: Rows[DrawnRow], rows: Longs, least_alpha: float, solid: Longs) -> bool:
     """Marks the parts that some of these entities, all of one model, show with at least this alpha.
 
     Returns True, with `solid` left unfinished, as soon as it is clear that all parts are.
@@ -133,7 +137,7 @@ def find_solid_parts(drawn: Table, rows: Longs, least_alpha: float, solid: Longs
     for part in range(len(solid)):
         solid[part] = 0
     for row in rows:
-        look = look_at(drawn[row, LOOK])
+        look = look_at(drawn[row].look)
         if look.alpha >= least_alpha and not look.gaps:
             return True
         parts = singles_at(look.parts, PART_FLOATS * len(solid))
@@ -143,24 +147,26 @@ def find_solid_parts(drawn: Table, rows: Longs, least_alpha: float, solid: Longs
 
 
 @kernel
-def list_translucent(drawn: Table, rows: Longs, ahead: Doubles, found: Table, depths: Doubles) -> int:
+def list_translucent(
+    drawn: Rows[DrawnRow], rows: Longs, ahead: Doubles, found: Longs, depths: Doubles
+) -> int:
     """Lists the row and part of all that must be blended, with its depth. Returns how many there are.
 
     If that is more than `found` holds, call it again with more.
     """
     count = 0
     for row in rows:
-        look = look_at(drawn[row, LOOK])
+        look = look_at(drawn[row].look)
         if look.alpha >= 1 and not look.translucent:
             continue
-        part_count, matrix = shape_at(look.shape).part_count, world_matrix(drawn[row, TRANSFORM])
+        part_count, matrix = shape_at(look.shape).part_count, world_matrix(drawn[row].transform)
         parts = singles_at(look.parts, PART_FLOATS * part_count)
         for part in range(part_count):
             alpha = parts[PART_FLOATS * part + 3] * look.alpha
             if alpha > 0 and (alpha < 1 or parts[PART_FLOATS * part + 4]):
-                if count < len(found):
-                    center, half = enclose(drawn[row, LOOK], drawn[row, PALETTE], part, part + 1, matrix)
-                    found[count, 0], found[count, 1] = row, part
+                if count < len(depths):
+                    center, half = enclose(drawn[row].look, drawn[row].palette, part, part + 1, matrix)
+                    found[2 * count], found[2 * count + 1] = row, part
                     depths[count] = span(_plane(ahead, 0), center, half)[0]
                 count += 1
     return count

@@ -1,8 +1,6 @@
 """Gathers palettes, colours and morph weights into the texels of one texture. records.py has the layout."""
 
-import math
-
-from engine_plugin.kernels.algebra import IDENTITY, Quaternion, unit_rotation
+from engine_plugin.kernels.algebra import Quaternion, rotation_of, scaled
 from engine_plugin.kernels.records import palette_at
 from engine_plugin.kernels.render.bounds import (
     UNMOVED,
@@ -13,22 +11,18 @@ from engine_plugin.kernels.render.bounds import (
     morph_weight,
 )
 from engine_plugin.kernels.render.records import (
-    HANDS,
     LEFT_HANDED,
-    LOOK,
-    PACKED_AT,
-    PACKED_LOOK,
-    PACKED_POSE,
     PAGE_TEXELS,
-    PALETTE,
     PART_FLOATS,
     RIGHT_HANDED,
+    DrawnRow,
     LookRecord,
     look_at,
     shape_at,
 )
-from engine_plugin.kernels.runtime.compiling import Longs, Singles, Table, compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import Address, singles_at
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import singles_at
+from engine_plugin.kernels.runtime.types import Address, Longs, Rows, Singles
 
 
 @inlined
@@ -44,20 +38,8 @@ def block_layout(look: LookRecord) -> tuple[int, int, int, int]:
 def _rotation(m: Matrix) -> Quaternion:
     """The turn of a matrix's X axis and XY plane. A mirror counts as a turn times -1."""
     sign = -1.0 if determinant(m) < 0 else 1.0
-    a, d, g, b, e, h = m[0][0], m[1][0], m[2][0], m[0][1], m[1][1], m[2][1]
-    c, f, i = d * h - g * e, g * b - a * h, a * e - d * b
-    x_length, z_length = sign * math.sqrt(a * a + d * d + g * g), math.sqrt(c * c + f * f + i * i)
-    if not z_length > 1e-30:
-        return IDENTITY
-    a, d, g, c, f, i = a / x_length, d / x_length, g / x_length, c / z_length, f / z_length, i / z_length
-    b, e, h = f * g - i * d, i * a - c * g, c * d - f * a
-    if a + e + i > 0:
-        return unit_rotation((h - f, c - g, d - b, 1 + a + e + i))
-    if a > e and a > i:
-        return unit_rotation((1 + a - e - i, b + d, c + g, h - f))
-    if e > i:
-        return unit_rotation((b + d, 1 - a + e - i, f + h, c - g))
-    return unit_rotation((c + g, f + h, 1 - a - e + i, d - b))
+    x, y, z = (m[0][0], m[1][0], m[2][0]), (m[0][1], m[1][1], m[2][1]), (m[0][2], m[1][2], m[2][2])
+    return rotation_of((scaled(x, sign), scaled(y, sign), z))
 
 
 @compiled
@@ -91,22 +73,22 @@ def _pack(look_address: Address, palette_address: Address, block: Singles) -> in
 
 
 @kernel
-def pack_palettes(drawn: Table, texels: Singles, changed: Longs) -> int:
+def pack_palettes(drawn: Rows[DrawnRow], texels: Singles, changed: Longs) -> int:
     """Rewrites the blocks that are behind, and widens the range of texels in `changed` to cover them.
 
     Returns the texels needed. If there are fewer, call it again with more.
     """
     at = 0
     for row in range(len(drawn)):
-        look, palette = look_at(drawn[row, LOOK]), palette_at(drawn[row, PALETTE])
+        look, palette = look_at(drawn[row].look), palette_at(drawn[row].palette)
         size = block_layout(look)[3]
         if at % PAGE_TEXELS + size > PAGE_TEXELS:
             at += -at % PAGE_TEXELS
-        same = drawn[row, PACKED_POSE] == palette.version and drawn[row, PACKED_LOOK] == look.version
-        if not (same and drawn[row, PACKED_AT] == at) and 4 * (at + size) <= len(texels):
-            drawn[row, HANDS] = _pack(drawn[row, LOOK], drawn[row, PALETTE], texels[4 * at : 4 * (at + size)])
-            drawn[row, PACKED_AT], drawn[row, PACKED_POSE] = at, palette.version
-            drawn[row, PACKED_LOOK] = look.version
+        same = drawn[row].packed_pose == palette.version and drawn[row].packed_look == look.version
+        if not (same and drawn[row].packed_at == at) and 4 * (at + size) <= len(texels):
+            drawn[row].hands = _pack(drawn[row].look, drawn[row].palette, texels[4 * at : 4 * (at + size)])
+            drawn[row].packed_at, drawn[row].packed_pose = at, palette.version
+            drawn[row].packed_look = look.version
             changed[0], changed[1] = min(changed[0], at), max(changed[1], at + size)
         at += size
     return at

@@ -4,11 +4,8 @@ An entity's block of the palette texture holds, in texels of four floats: three 
 rotation for each if it uses dual quaternions, a colour for each part, and morph weights, four to a texel.
 """
 
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, record
-
-# Columns of the table of drawn entities. The PACKED ones say what the entity's block was last made from.
-SKELETON, PALETTE, TRANSFORM, LOOK, PACKED_AT, PACKED_POSE, PACKED_LOOK, HANDS = range(8)
-DRAWN_COLUMNS = 8
+from engine_plugin.kernels.runtime.memory import Record, accessor, record
+from engine_plugin.kernels.runtime.types import Address
 
 # Whether matrices mirror, as bits. An entity with both needs a shader that sorts out its faces.
 RIGHT_HANDED, LEFT_HANDED, MIXED_HANDS = 1, 2, 3
@@ -19,6 +16,18 @@ PAGE_TEXELS = TEXTURE_WIDTH * TEXTURE_WIDTH  # one texture; no block straddles t
 PART_FLOATS = 5  # red, green, blue, the tint's alpha (0 hides the part), and 1 if its material blends
 PLACED_FLOATS = 18  # a 3x4 matrix into the world, then the centre and half extents of the box there
 INSTANCE_FLOATS = 16  # that matrix, then where in its page the entries, rotations, colours and morphs start
+
+
+@record
+class DrawnRow(Record):
+    skeleton: Address
+    palette: Address
+    transform: Address
+    look: Address
+    packed_at: int  # The texel at which its block starts, or -1 before it has been packed.
+    packed_pose: int  # The versions that the block was last made from.
+    packed_look: int
+    hands: int
 
 
 @record

@@ -10,25 +10,20 @@ import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ParamSpec, TypeAlias, TypeVar
+from typing import Any, ParamSpec, TypeVar, get_args, get_origin
 
 import numba
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 from numba.misc.appdirs import user_cache_dir
-from numpy.typing import NDArray
 
-# What a kernel can take besides int, float and bool. Arrays are C-contiguous.
-Table: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.int64]]
-Longs: TypeAlias = NDArray[np.int64]
-Singles: TypeAlias = NDArray[np.float32]
-Doubles: TypeAlias = NDArray[np.float64]
+from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows, Singles
 
 _ARGUMENT_TYPES: dict[Any, Any] = {
     int: numba.int64,
     float: numba.float64,
     bool: numba.boolean,
-    Table: numba.int64[:, ::1],
+    Address: numba.int64,
     Longs: numba.int64[::1],
     Singles: numba.float32[::1],
     Doubles: numba.float64[::1],
@@ -44,6 +39,9 @@ _R = TypeVar("_R")
 
 _lock = threading.RLock()
 _compilers: list[Callable[[], Any]] = []
+
+if sys.platform != "win32":  # A child must not inherit a compiler that another thread is in the middle of.
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
@@ -95,7 +93,7 @@ def compile_kernels(*kernels: Any) -> None:
 
 def _compile(function: Callable[..., Any]) -> Any:
     parameters = inspect.signature(function).parameters.values()
-    signature = tuple(_ARGUMENT_TYPES[parameter.annotation] for parameter in parameters)
+    signature = tuple(_argument_type(parameter.annotation) for parameter in parameters)
     folder = _cache_folder()
     if folder is None or not any(folder.glob(f"*/*.{function.__name__}-*.nbi")):
         _announce()
@@ -108,6 +106,12 @@ def _compile(function: Callable[..., Any]) -> Any:
         dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
+
+
+def _argument_type(annotation: Any) -> Any:
+    if get_origin(annotation) is Rows:
+        return numba.from_dtype(np.dtype(*get_args(annotation)))[::1]
+    return _ARGUMENT_TYPES[annotation]
 
 
 def _load_quickly(dispatcher: Any, signature: tuple[Any, ...]) -> bool:

@@ -1,13 +1,14 @@
 """Memory that Python and kernels share: records, buffers, and the addresses that join them.
 
-Nothing here ever moves or is reused, so a handle or a view cannot come to show another character. The one
-rule: whoever stores an address also keeps a reference to the object that owns it. 0 stands for "none".
+Nothing here ever moves or is reused, so a handle or a view cannot come to show another character. Whoever
+stores an address must keep its owner alive. `Record.of`, `Record.point` and `AddressTable.put` see to that.
 """
 
 import ctypes
 import inspect
-from collections.abc import Callable
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self, TypeVar, cast
 
 import numba
 import numpy as np
@@ -15,14 +16,23 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from engine_plugin.kernels.runtime.compiling import Doubles, Longs, Singles, inlined
-
-Address: TypeAlias = int
+from engine_plugin.kernels.runtime.compiling import inlined
+from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows, Singles
 
 CACHE_LINE = 64  # bytes
-C_TYPES: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
+_C_TYPES: dict[Any, Any] = {
+    Address: ctypes.c_int64,
+    int: ctypes.c_int64,
+    float: ctypes.c_double,
+    bool: ctypes.c_bool,
+}
 
-address_of = ctypes.addressof
+
+class Owner(Protocol):
+    """Keeps the memory at its address alive, and all that is reached from there."""
+
+    @property
+    def address(self) -> Address: ...
 
 
 class Record(ctypes.Structure):
@@ -30,22 +40,68 @@ class Record(ctypes.Structure):
 
     __slots__ = ()
 
+    if TYPE_CHECKING:
+
+        @property
+        def address(self) -> Address: ...
+
+    else:
+        address = property(ctypes.addressof)
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("a component holds memory addresses and cannot be pickled: save its get_state()")
 
+    @classmethod
+    def of(cls, **fields: Any) -> Self:
+        """A record with these values. Each `Address` field takes an `Owner` or None, and keeps it alive."""
+        made, declared = cls(), _declared[cls]
+        for field, value in fields.items():
+            if declared[field] is not Address:
+                setattr(made, field, value)
+            elif value is not None:
+                setattr(made, field, value.address)
+                vars(made)[field] = value  # The field hides this entry from every read.
+        return made
+
+    def point(self, field: str, owner: Owner | None) -> None:
+        """Sets an `Address` field, and keeps its new owner alive in place of the old one."""
+        address, owners = 0 if owner is None else owner.address, vars(self)
+        # Ctrl-C arrives only after a call, so the old owner outlives its address.
+        _previous, owners[field] = owners.get(field), owner
+        setattr(self, field, address)
+
 
 _Record = TypeVar("_Record", bound=Record)
+_declared: dict[type, dict[str, Any]] = {}
 
 
 def record(cls: type[_Record]) -> type[_Record]:
-    """Lays out a `Record` from its int, float and bool annotations, in order."""
-    cls._fields_ = [(name, C_TYPES[kind]) for name, kind in inspect.get_annotations(cls).items()]
+    """Lays out a `Record` from its annotations, after those of its bases, which must not be laid out."""
+    fields = _declared[cls] = {
+        name: kind for base in reversed(cls.__mro__) for name, kind in inspect.get_annotations(base).items()
+    }
+    cls._fields_ = [(name, _C_TYPES[kind]) for name, kind in fields.items()]
     return cls
+
+
+def declared_fields(cls: type[Record]) -> Mapping[str, Any]:
+    """The annotation of each field, in order."""
+    return _declared[cls]
+
+
+@cache
+def row_dtype(cls: type[Record]) -> np.dtype[Any]:
+    return np.dtype(cls)
+
+
+def one_row(row: _Record) -> Rows[_Record]:
+    """A view of a record as a table, for a kernel that serves many."""
+    return cast(Rows[_Record], np.frombuffer(row, row_dtype(type(row))))  # type: ignore[call-overload]
 
 
 def accessor(cls: type[_Record]) -> Callable[[Address], _Record]:
     """The function with which a kernel opens the record at an address."""
-    record_type = numba.from_dtype(np.dtype(cls))
+    record_type = numba.from_dtype(row_dtype(cls))
 
     def open_record(typing_context: Any, address: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -102,7 +158,7 @@ def prefetch_bytes(address: Address, size: int) -> None:
 
 
 class Buffer:
-    """Zeroed numbers that start on a cache line."""
+    """Zeroed numbers that start on a cache line, for a kernel to read."""
 
     __slots__ = ("_bytes", "_count", "_dtype", "address")
 
@@ -113,6 +169,9 @@ class Buffer:
         self.address: Address = -(-self._start() // CACHE_LINE) * CACHE_LINE
 
     __reduce__ = Record.__reduce__
+
+    def __deepcopy__(self, memo: object) -> "Buffer":
+        return Buffer.of(self.array, self._dtype)
 
     @classmethod
     def of(cls, values: ArrayLike, dtype: DTypeLike) -> "Buffer":
@@ -128,4 +187,22 @@ class Buffer:
         return np.frombuffer(self._bytes, self._dtype, self._count, self.address - self._start())
 
     def _start(self) -> Address:
-        return address_of(ctypes.c_char.from_buffer(self._bytes))
+        return ctypes.addressof(ctypes.c_char.from_buffer(self._bytes))
+
+
+class RecordArray:
+    """Copies of records side by side. It keeps the originals, and so all that they point to."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        self._originals = records
+        self._copies = Buffer.of(np.frombuffer(b"".join(map(bytes, records)), np.uint8), np.uint8)
+        self.address = self._copies.address
+
+
+class AddressArray:
+    """The addresses of some owners as int64, with 0 for None. It keeps the owners alive."""
+
+    def __init__(self, owners: Sequence[Owner | None]) -> None:
+        self._owners = owners
+        self._numbers = (ctypes.c_int64 * len(owners))(*(0 if one is None else one.address for one in owners))
+        self.address = ctypes.addressof(self._numbers)

@@ -2,14 +2,14 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from engine_plugin.kernels.runtime.compiling import Singles
+from engine_plugin.kernels.runtime.types import Singles
 
 LANES = 16
 
@@ -26,6 +26,9 @@ class Lanes(Protocol):
     def __sub__(self, other: "Lanes") -> "Lanes": ...
     def __mul__(self, other: "Lanes") -> "Lanes": ...
     def __truediv__(self, other: "Lanes") -> "Lanes": ...
+
+
+Number = TypeVar("Number", Lanes, float)
 
 
 class _LanesType(_Type):  # type: ignore[misc,valid-type]
@@ -113,7 +116,14 @@ def _chooser(comparison: str) -> Any:
     def choose(context: Any, builder: Any, a: Any, b: Any) -> Any:
         return builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
-    return _operation(_lanes, [_lanes, _lanes], choose)
+    def typed(typing_context: Any, a: Any, b: Any) -> Any:
+        return a(a, a), lambda context, builder, signature, args: choose(context, builder, *args)
+
+    return intrinsic(typed)
+
+
+def _lane(context: Any, builder: Any, value: Any, index: Any) -> Any:
+    return builder.fpext(builder.extract_element(value, index), ir.DoubleType())
 
 
 def _flip_where_negative(context: Any, builder: Any, value: Any, test: Any) -> Any:
@@ -133,7 +143,9 @@ load_row: Callable[[Singles, int], Lanes] = _operation(_lanes, [_SINGLES, numba.
 store: Callable[[Singles, int, Lanes], None] = _operation(numba.void, [_SINGLES, numba.intp, _lanes], _store)
 splat: Callable[[float], Lanes] = _operation(_lanes, [numba.float32], _splat)
 square_root: Callable[[Lanes], Lanes] = _operation(_lanes, [_lanes], _square_root)
-minimum: Callable[[Lanes, Lanes], Lanes] = _chooser("<")
-maximum: Callable[[Lanes, Lanes], Lanes] = _chooser(">")
+lane_of: Callable[[Lanes, int], float] = _operation(numba.float64, [_lanes, numba.intp], _lane)
+# These two also take a pair of floats.
+minimum: Callable[[Number, Number], Number] = _chooser("<")
+maximum: Callable[[Number, Number], Number] = _chooser(">")
 # The first argument, negated in the lanes where the second is below zero.
 flip_where_negative: Callable[[Lanes, Lanes], Lanes] = _operation(_lanes, [_lanes] * 2, _flip_where_negative)

@@ -3,18 +3,16 @@
 A crowd's kernels stream through them. Scattered over the heap, each would cost a miss in the page tables.
 """
 
-import threading
-
 import numpy as np
 
-from engine_plugin.kernels.runtime.compiling import Singles
-from engine_plugin.kernels.runtime.memory import CACHE_LINE, Address, Record
+from engine_plugin.kernels.runtime.memory import CACHE_LINE, Record
+from engine_plugin.kernels.runtime.types import Address, Singles
 
 _FIRST_ROWS = 4
 _LARGEST_SLAB = 1 << 24  # bytes; numpy asks the system for huge pages from a quarter of that
 
 
-class Row:
+class Slot:
     """Floats that start on a cache line, and hold anything until written. Freed on collection."""
 
     __slots__ = ("_slabs", "address")
@@ -31,7 +29,7 @@ class Row:
 
     @property
     def array(self) -> Singles:
-        """A view for use on the spot. It must not outlive the row, or reach a game."""
+        """A view for use on the spot. It must not outlive the slot, or reach a game."""
         return self._slabs.view(self.address)
 
 
@@ -40,18 +38,18 @@ class Slabs:
         self._floats = floats
         self._stride = max(1, -(-4 * floats // CACHE_LINE)) * CACHE_LINE
         self._slabs: list[tuple[Address, Singles]] = []
-        self._lock = threading.Lock()
         self.free: list[Address] = []
 
     def take(self) -> Address:
-        with self._lock:
-            if not self.free:
+        while True:  # Every step is atomic, so threads and forked children need no lock.
+            try:
+                return self.free.pop()
+            except IndexError:
                 rows = max(1, min(_FIRST_ROWS << 2 * len(self._slabs), _LARGEST_SLAB // self._stride))
                 slab = np.zeros((rows * self._stride + CACHE_LINE) // 4, dtype=np.float32)
                 self._slabs.append((slab.ctypes.data, slab))
                 first = -(-slab.ctypes.data // CACHE_LINE) * CACHE_LINE
                 self.free += reversed(range(first, first + rows * self._stride, self._stride))
-            return self.free.pop()
 
     def view(self, address: Address) -> Singles:
         start, slab = next((start, slab) for start, slab in self._slabs if 0 <= address - start < slab.nbytes)

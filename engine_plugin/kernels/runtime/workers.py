@@ -1,5 +1,6 @@
-"""Runs a kernel over the actor table, on one thread or several. The results are the same."""
+"""Runs a kernel over a table, on one thread or several. The results are the same."""
 
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from engine_plugin.kernels.hierarchy import build_palettes
-from engine_plugin.kernels.runtime.compiling import Singles, Table
 from engine_plugin.kernels.runtime.memory import CACHE_LINE
+from engine_plugin.kernels.runtime.types import Rows, Singles
 
-_LEAST_ROWS = 500  # per thread; with fewer, waking one costs more than it saves
-_SCRATCH_FLOATS = 2**16 * 28 + 64  # for the largest rig; the system only maps the pages that get used
+_LEAST_ROWS = 500  # With fewer for a thread, waking it costs more than it saves.
+_SCRATCH_FLOATS = 2**16 * 28 + 64  # This suits the largest rig. The system maps only the pages in use.
 
 _local = threading.local()
 
@@ -26,30 +26,30 @@ def thread_scratch() -> Singles:
     return scratch
 
 
-def update_palettes(actors: Table) -> None:
-    """`build_palettes` with this thread's scratch memory."""
-    build_palettes(actors, thread_scratch())
-
-
 class Workers:
     def __init__(self, threads: int) -> None:
         self._threads = threads
-        self._pool = ThreadPoolExecutor(threads - 1, "esper-rig") if threads > 1 else None
+        self._pool: ThreadPoolExecutor | None = None
+        self._process = 0  # A forked child inherits the pool, but none of its threads.
 
-    def run(self, function: Callable[..., Any], actors: Table, *args: Any) -> Any:
-        """Calls `function(rows, *args)` on shares of the table. Returns the first true result, if any."""
-        if self._pool is None or len(actors) < 2 * _LEAST_ROWS:
-            return function(actors, *args)
-        share = -(-len(actors) // min(self._threads, len(actors) // _LEAST_ROWS))
-        starts = range(share, len(actors), share)
-        others = [self._pool.submit(function, actors[start : start + share], *args) for start in starts]
+    def run(self, function: Callable[..., Any], rows: Rows[Any], *args: Any) -> Any:
+        """Calls `function(share, *args)` on shares of the rows. Returns the first true result, if any."""
+        if self._threads == 1 or len(rows) < 2 * _LEAST_ROWS:
+            return function(rows, *args)
+        if self._pool is None or self._process != os.getpid():
+            self._pool, self._process = ThreadPoolExecutor(self._threads - 1, "esper-rig"), os.getpid()
+        share = -(-len(rows) // min(self._threads, len(rows) // _LEAST_ROWS))
+        starts = range(share, len(rows), share)
         try:
-            own = function(actors[:share], *args)
-        finally:  # even after Ctrl+C, nothing may be freed while another thread reads it
-            results = [other.result() for other in others]
-        return own or next(filter(None, results), own)
+            others = [self._pool.submit(function, rows[start : start + share], *args) for start in starts]
+            own = function(rows[:share], *args)
+            return next(filter(None, [own, *[other.result() for other in others]]), own)
+        except BaseException:  # Even after Ctrl-C, nothing may be freed while another thread reads it.
+            self.close()
+            raise
 
     def close(self) -> None:
-        if self._pool is not None:
+        """Waits for the threads to end. The next large `run` starts new ones."""
+        if self._pool is not None and self._process == os.getpid():
             self._pool.shutdown()
-            self._pool = None
+        self._pool = None

@@ -4,6 +4,7 @@ import math
 
 from engine_plugin.kernels.algebra import (
     IDENTITY,
+    ORIGIN,
     frame,
     inverse,
     multiply,
@@ -15,18 +16,26 @@ from engine_plugin.kernels.algebra import (
     world_placement,
 )
 from engine_plugin.kernels.joints import parent_of, read_local
-from engine_plugin.kernels.layers.spaces import ORIGIN, locate
 from engine_plugin.kernels.records import SCALE, transform_at
-from engine_plugin.kernels.runtime.compiling import Table, compiled, kernel
-from engine_plugin.kernels.runtime.memory import Address, Record, accessor, record
-
-# Columns of a table of attachments. JOINT is -1 for the parent's Transform. REST is a skeleton at rest.
-SOCKET, CHILD, PARENT, SKELETON, REST, JOINT = range(6)
-SOCKET_COLUMNS = 6
+from engine_plugin.kernels.runtime.compiling import compiled, kernel
+from engine_plugin.kernels.runtime.memory import Record, accessor, record
+from engine_plugin.kernels.runtime.types import Address, Longs, Rows
+from engine_plugin.kernels.spaces import locate
 
 
 @record
-class SocketRecord(Record):
+class AttachmentRow(Record):
+    attachment: Address
+    transform: Address  # The child's.
+    parent: Address  # The parent's Transform.
+    parent_skeleton: Address
+    parent_at_rest: Address  # A skeleton of the same rig.
+    joint: int  # -1 stands for the parent's Transform.
+    depth: int  # How many entities the child hangs from.
+
+
+@record
+class AttachmentRecord(Record):
     x: float
     y: float
     z: float
@@ -39,7 +48,7 @@ class SocketRecord(Record):
     upright: bool  # its axes are the model's when the joint is at rest
 
 
-socket_at = accessor(SocketRecord)
+attachment_at = accessor(AttachmentRecord)
 
 
 @compiled
@@ -53,34 +62,36 @@ def _volume(skeleton: Address, joint: int) -> float:
 
 
 @kernel
-def place_attachments(sockets: Table) -> None:
-    for row in range(len(sockets)):
-        socket, joint = socket_at(sockets[row, SOCKET]), sockets[row, JOINT]
-        world = world_placement(sockets[row, PARENT])
-        position, rotation = locate(sockets[row, SKELETON], joint, ORIGIN)
-        if socket.upright:
-            rotation = multiply(rotation, inverse(locate(sockets[row, REST], joint, ORIGIN)[1]))
+def place_attachments(attachments: Rows[AttachmentRow], chosen: Longs) -> None:
+    """Places the `chosen` rows, in that order."""
+    for listed in range(len(chosen)):
+        row = attachments[chosen[listed]]
+        offset, joint = attachment_at(row.attachment), row.joint
+        world = world_placement(row.parent)
+        position, rotation = locate(row.parent_skeleton, joint, ORIGIN)
+        if offset.upright:
+            rotation = multiply(rotation, inverse(locate(row.parent_at_rest, joint, ORIGIN)[1]))
         rotation = multiply(frame(world), rotation)
 
         volume = world[2][0] * world[2][1] * world[2][2]
         sign, size = math.copysign(1.0, volume), 1.0
-        if socket.scales:  # only by how far the joint is from its scale at rest, which may be 0.01
-            at_rest = _volume(sockets[row, REST], joint)
-            size = abs(volume * (_volume(sockets[row, SKELETON], joint) / at_rest if at_rest else 1.0)) ** (
+        if offset.scales:  # only by how far the joint is from its scale at rest, which may be 0.01
+            at_rest = _volume(row.parent_at_rest, joint)
+            size = abs(volume * (_volume(row.parent_skeleton, joint) / at_rest if at_rest else 1.0)) ** (
                 1 / 3
             )
-        position = plus(place(world, position), rotate(rotation, (socket.x, socket.y, socket.z)), sign * size)
+        position = plus(place(world, position), rotate(rotation, (offset.x, offset.y, offset.z)), sign * size)
         if not norm(position) + size < math.inf:
             continue
-        rotation = multiply(rotation, (socket.qx, socket.qy, socket.qz, socket.qw))
+        rotation = multiply(rotation, (offset.qx, offset.qy, offset.qz, offset.qw))
         # Under a mirror, all but the child's own x axis can point where they should.
         rotation = multiply(rotation, (1.0, 0.0, 0.0, 0.0) if sign < 0 else IDENTITY)
-        child = transform_at(sockets[row, CHILD])
+        child = transform_at(row.transform)
         child.x, child.y, child.z = position
         child.qx, child.qy, child.qz, child.qw = unit_rotation(rotation)
-        if socket.scales:
+        if offset.scales:
             child.sx, child.sy, child.sz = (
-                sign * size * socket.scale,
-                size * socket.scale,
-                size * socket.scale,
+                sign * size * offset.scale,
+                size * offset.scale,
+                size * offset.scale,
             )

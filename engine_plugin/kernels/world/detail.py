@@ -1,13 +1,20 @@
 """Chooses which characters keep their pose for another tick."""
 
-import math
-
-from engine_plugin.kernels.records import palette_at, skeleton_at, transform_at
-from engine_plugin.kernels.runtime.compiling import Table, kernel
+from engine_plugin.kernels.algebra import minus, norm, position_of
+from engine_plugin.kernels.records import palette_at, skeleton_at
+from engine_plugin.kernels.runtime.compiling import kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, record
+from engine_plugin.kernels.runtime.types import Address, Rows
 
-DETAIL, HELD_SKELETON, PLACE, SHOWN, STAGGER = range(5)  # columns
-DETAIL_COLUMNS = 5
+
+@record
+class DetailRow(Record):
+    component: Address
+    skeleton: Address
+    transform: Address
+    palette: Address
+    serial: int  # This staggers the turns of a crowd.
+    posed: int  # It is 0 until the first tick, on which no pose is held.
 
 
 @record
@@ -22,20 +29,19 @@ detail_at = accessor(DetailRecord)
 
 
 @kernel
-def hold_poses(rows: Table, camera: int, tick: int, evaluate: bool) -> None:
+def hold_poses(rows: Rows[DetailRow], camera: Address, tick: int, evaluate: bool) -> None:
     """`camera` is the address of its Transform, or 0. With `evaluate`, no pose is held."""
-    for row in range(len(rows)):
-        detail, interval = detail_at(rows[row, DETAIL]), 1
-        if rows[row, SHOWN] and palette_at(rows[row, SHOWN]).culled:
+    for index in range(len(rows)):
+        row = rows[index]
+        detail, interval = detail_at(row.component), 1
+        if row.palette and palette_at(row.palette).culled:
             interval = detail.slowest
         elif camera:
-            eye, place = transform_at(camera), transform_at(rows[row, PLACE])
-            x, y, z = place.x - eye.x, place.y - eye.y, place.z - eye.z
-            steps = math.sqrt(x * x + y * y + z * z) / detail.distance
+            steps = norm(minus(position_of(row.transform), position_of(camera))) / detail.distance
             interval = 1 + int(steps) if steps < detail.slowest else detail.slowest
         detail.waited += 1
-        is_turn = (tick + rows[row, STAGGER]) % interval == 0 or detail.waited >= interval
-        held = not (evaluate or is_turn or detail.interval == 0)
-        skeleton_at(rows[row, HELD_SKELETON]).held, detail.interval = held, interval
+        is_turn = (tick + row.serial) % interval == 0 or detail.waited >= interval
+        held = row.posed != 0 and not (evaluate or is_turn)
+        skeleton_at(row.skeleton).held, detail.interval, row.posed = held, interval, 1
         if not held:
             detail.waited = 0

@@ -8,7 +8,7 @@ import pyglet.gl as gl
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.kernels.render.records import LEFT_HANDED, MIXED_HANDS
-from engine_plugin.kernels.runtime.compiling import Singles
+from engine_plugin.kernels.runtime.types import Singles
 from engine_plugin.render.draw_list import Palettes
 from engine_plugin.render.frame import FRAME_VECTORS, Frame
 from engine_plugin.render.gl.backdrop import draw_sky

@@ -7,9 +7,8 @@ import numpy as np
 import pyglet.gl as gl
 
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.kernels.render.records import INSTANCE_FLOATS, LEFT_HANDED, MIXED_HANDS, RIGHT_HANDED
-from engine_plugin.kernels.runtime.compiling import Longs
+from engine_plugin.kernels.runtime.types import Longs
 from engine_plugin.render.cascades import CASCADES, Cascade
 from engine_plugin.render.draw_list import DrawList, Palettes, Seen
 from engine_plugin.render.frame import DrawStats, Frame, Surroundings, build_frame, frame_uniforms
@@ -22,6 +21,7 @@ from engine_plugin.render.gl.programs import Uniforms
 from engine_plugin.render.gl.state import GLState, get_viewport
 from engine_plugin.render.runs import ANY_ALPHA, Run, solid_runs
 from engine_plugin.render.view import View
+from engine_plugin.tables.mesh_instance import MeshInstance
 from engine_plugin.tables.style import weight_count
 
 _PLAIN_VIEW = View(np.zeros(3), np.eye(4), np.diag([1.0, 1.0, -1.0, 1.0]))
@@ -81,10 +81,10 @@ class Renderer:
             painter = Painter(device, state, self._palettes, draw_list.instances(rows, origin))
             return capture_vertices(painter, solid_runs(draw_list, rows, 0, ANY_ALPHA)[0])
 
-    def rehearse(self, mesh: SkinnedMesh, around: Surroundings) -> None:
+    def rehearse(self, mesh: MeshInstance, around: Surroundings) -> None:
         """Draws every pass of a mesh at size zero, since drivers finish a program only at its first use."""
-        device, style = current_device(self.window), mesh._style
-        volumes = np.linalg.det(mesh._palette(None)[:, :, :3])
+        device, style = current_device(self.window), mesh.style
+        volumes = np.linalg.det(mesh.skinning_matrices(None)[:, :, :3])
         hands = MIXED_HANDS if volumes.min(initial=0) < 0 < volumes.max(initial=0) else RIGHT_HANDED
         runs = [Run(style, 0, hands, 0, 1, None)]
         nothing = np.zeros(INSTANCE_FLOATS, dtype=np.float32)

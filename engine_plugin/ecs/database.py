@@ -1,0 +1,98 @@
+"""The only reader of esper's private tables. pyproject.toml holds esper to the releases that were tested.
+
+esper has no hooks, and its functions serve only the current world. Its own tables let C do the comparing
+that finds changes, and stay with their world whichever is current.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import esper
+
+Components: TypeAlias = dict[type, Any]
+
+_COUNTER, _ENTITIES = 0, 2  # Where a world that is not current keeps these, in `esper._context_map`.
+
+
+class _Probe:
+    """No entity has one. Its query gives the same empty list until anything in the world changes."""
+
+
+class Database:
+    """The tables of the world that was current when this was made."""
+
+    def __init__(self) -> None:
+        self.name = esper.current_world
+        self.entities: dict[int, Components] = esper._entities
+        self.by_type: dict[type, set[int]] = esper._components
+        self.dying = esper._dead_entities  # They are deleted when the next tick starts.
+        self.processors = esper._processors
+        self.handlers: dict[str, set[Any]] = esper.event_registry  # These are weak references.
+
+    def is_current(self) -> bool:
+        return esper._entities is self.entities
+
+    def exists(self) -> bool:
+        """False once the world is deleted, even if another has taken its name."""
+        stored = esper._context_map.get(self.name)
+        return self.is_current() or (stored is not None and stored[_ENTITIES] is self.entities)
+
+    def numbering(self) -> object:
+        """An entity's number means one entity only for as long as this stays the same object."""
+        if self.is_current():
+            return esper._entity_count  # `clear_database` makes a new one.
+        return esper._context_map[self.name][_COUNTER] if self.exists() else None
+
+    def is_alive(self, entity: int) -> bool:
+        return entity in self.entities and entity not in self.dying
+
+    def stamp(self) -> object:
+        """Something to give to `is_unchanged` later."""
+        return esper.get_component(_Probe) if self.is_current() else self
+
+    @staticmethod
+    def is_unchanged(stamp: object) -> bool:
+        """Whether the world is current, and no entity or component has come or gone since the stamp."""
+        return not esper._cache_dirty and esper._get_component_cache.get(_Probe) is stamp
+
+
+def current_numbering() -> object:
+    return esper._entity_count
+
+
+def current_dying() -> set[int]:
+    return esper._dead_entities
+
+
+def current_entities() -> dict[int, Components]:
+    """The components of the current world by entity, oldest first."""
+    return esper._entities
+
+
+def add_last(processor: esper.Processor) -> None:
+    """Unlike `esper.add_processor` this sorts nothing, so a tick that is under way is not disturbed."""
+    processor.priority = -(10**9)
+    esper._processors.append(processor)
+    esper._processors_dict[type(processor)] = processor
+
+
+@contextmanager
+def in_world(name: str) -> Iterator[None]:
+    previous = esper.current_world
+    esper.switch_world(name)
+    try:
+        yield
+    finally:
+        esper.switch_world(previous)
+
+
+@contextmanager
+def scratch_world() -> Iterator[None]:
+    """An empty esper world for one of our commands, which a program may call in the middle of its own."""
+    name = "esper-rig command"
+    try:
+        with in_world(name):
+            yield
+    finally:
+        esper.delete_world(name)

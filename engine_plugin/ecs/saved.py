@@ -1,0 +1,31 @@
+"""Checks what a game hands to `set_state`."""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from engine_plugin.assets.errors import UnknownNameError
+
+VERSION = 1
+
+
+@contextmanager
+def reading(state: Mapping[str, Any], owner: str) -> Iterator[None]:
+    """Checks the version, and turns any fault in the data into one clear error."""
+    try:
+        if state["version"] > VERSION:
+            raise ValueError(f"it has version {state['version']}, and this esper-rig reads up to {VERSION}")
+        yield
+    except UnknownNameError:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise ValueError(f"state is not what {owner}.get_state() gives: {cause}") from None
+
+
+def check_keys(state: object, keys: Collection[str], owner: str) -> None:
+    """For a state that has no version: it must hold these keys and no others."""
+    if not isinstance(state, Mapping) or state.keys() != set(keys):
+        raise ValueError(
+            f"state must come from {owner}.get_state(), with {', '.join(keys)}, not {state!r:.80}"
+        )

@@ -1,0 +1,64 @@
+"""Joints in model space, in one walk up the hierarchy."""
+
+from engine_plugin.kernels.algebra import (
+    IDENTITY,
+    ORIGIN,
+    Quaternion,
+    Vector,
+    along_axes,
+    frame,
+    inverse,
+    minus,
+    multiply,
+    place,
+    plus,
+    unit_rotation,
+)
+from engine_plugin.kernels.groups import placement_of
+from engine_plugin.kernels.joints import parent_of, read_local, write_local
+from engine_plugin.kernels.records import ROTATION, TRANSLATION, skeleton_at
+from engine_plugin.kernels.runtime.compiling import compiled
+from engine_plugin.kernels.runtime.types import Address
+
+
+@compiled
+def locate(skeleton: Address, joint: int, point: Vector) -> tuple[Vector, Quaternion]:
+    """A point of the joint's own space in model space, and the joint's rotation there. -1 is the model."""
+    rotation, own = IDENTITY, True
+    while joint >= 0:
+        local = placement_of(skeleton_at(skeleton), joint)
+        point, rotation = place(local, point), multiply(local[1] if own else frame(local), rotation)
+        joint, own = parent_of(skeleton, joint), False
+    return point, unit_rotation(rotation)
+
+
+@compiled
+def turn_in_model(skeleton: Address, joint: int, rotation: Quaternion, turn: Quaternion) -> None:
+    """Turns a joint that has `rotation` in model space by a turn of that space."""
+    own = multiply(inverse(rotation), multiply(turn, rotation))
+    write_local(
+        skeleton, ROTATION, joint, unit_rotation(multiply(read_local(skeleton, ROTATION, joint), own))
+    )
+
+
+@compiled
+def moved_translation(skeleton: Address, joint: int, step: Vector) -> Quaternion:
+    """A joint's translation after a step in model space, with a w of 0.
+
+    It is the present one under a scale of zero, or for a step that is not finite.
+    """
+    parent = parent_of(skeleton, joint)
+    origin = locate(skeleton, parent, ORIGIN)[0]
+    axes = (
+        minus(locate(skeleton, parent, (1.0, 0.0, 0.0))[0], origin),
+        minus(locate(skeleton, parent, (0.0, 1.0, 0.0))[0], origin),
+        minus(locate(skeleton, parent, (0.0, 0.0, 1.0))[0], origin),
+    )
+    present = read_local(skeleton, TRANSLATION, joint)
+    x, y, z = plus(present[:3], along_axes(axes, step), 1.0)
+    return (x, y, z, 0.0) if abs(x) + abs(y) + abs(z) < 1e18 else present
+
+
+@compiled
+def move_in_model(skeleton: Address, joint: int, step: Vector) -> None:
+    write_local(skeleton, TRANSLATION, joint, moved_translation(skeleton, joint, step))

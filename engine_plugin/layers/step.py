@@ -1,0 +1,44 @@
+"""What a layer and the scheduler tell each other. The scheduler knows nothing else about any layer."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+from engine_plugin.assets.rig import Rig
+from engine_plugin.ecs.component import Component, Placed
+from engine_plugin.ecs.database import Components
+from engine_plugin.ecs.links import Link
+from engine_plugin.kernels.layers.common import LayerRow
+from engine_plugin.kernels.runtime.memory import Owner
+from engine_plugin.kernels.runtime.types import Rows
+
+Runner: TypeAlias = Callable[[Rows[LayerRow], float], None]  # It takes the rows and dt.
+Followed: TypeAlias = Link | Placed | None  # An entity or a Transform.
+
+
+class Step(NamedTuple):
+    """What a layer needs in each tick. `plan`, `link` and `targets` end up in its `LayerRow`."""
+
+    run: Runner | None  # Layers with equal ones share a call. None stands for the game's own `apply`.
+    plan: Owner | None = None
+    link: Owner | None = None
+    targets: Sequence[Followed] = ()
+    calls_game: bool = False  # Then `run` gets a copy of the rows, and may change the world.
+
+
+class LayerContext:
+    """The entity that a layer is being prepared for."""
+
+    def __init__(
+        self, rig: Rig, components: Components | None = None, serials: Iterator[int] | None = None
+    ) -> None:
+        self.rig = rig
+        self.components = components or {}
+        self.earlier: list[Component[Any]] = []  # The layers that run before this one.
+        self._serials = serials or itertools.count()
+
+    @cached_property
+    def serial(self) -> int:
+        """0 for the first entity of the world that asks, 1 for the next, and so on. It varies a crowd."""
+        return next(self._serials)

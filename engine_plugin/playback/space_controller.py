@@ -1,0 +1,92 @@
+"""The core of a blend space."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+from engine_plugin.assets.arrays import finite
+from engine_plugin.kernels.records import ControllerRecord, SpaceRecord
+from engine_plugin.kernels.runtime.memory import Buffer
+from engine_plugin.playback.controller import Controller, slotted
+from engine_plugin.playback.cue import ClipKey, Cue, Loop, checked_priority
+from engine_plugin.playback.mixer import Mixer
+from engine_plugin.playback.track_data import TrackData
+from engine_plugin.tables.mask_table import Mask
+from engine_plugin.tables.space_table import MAX_POINTS, space_table
+
+Entry: TypeAlias = ClipKey | tuple[ClipKey, float]  # a clip, or a clip with its speed
+
+
+class SpaceController(Controller):
+    __slots__ = ("_entries", "_mask", "_points", "_priority", "_sync", "parameters", "space")
+
+    def __init__(
+        self,
+        kind: str,
+        points: Iterable[tuple[float, ...]],
+        entries: Iterable[Entry],
+        parameters: Sequence[str],
+        sync: bool,
+        priority: int,
+        mask: Mask | None,
+    ) -> None:
+        super().__init__(kind, ControllerRecord())
+        self._points = tuple(points)
+        if not 1 <= len(self._points) <= MAX_POINTS:
+            raise ValueError(f"a blend space takes 1 to {MAX_POINTS} clips, not {len(self._points)}")
+        pairs = (entry if isinstance(entry, tuple) else (entry, 1.0) for entry in entries)
+        self._entries = tuple((clip, finite(speed, "speed")) for clip, speed in pairs)
+        self.parameters = tuple(parameters)
+        self._sync, self._priority, self._mask = sync, checked_priority(priority), mask
+        table = space_table(self._points)
+        self.space = SpaceRecord.of(
+            mixed_x=math.nan,
+            triangle_count=table.triangle_count,
+            triangles=table.triangles,
+            point_count=len(self._points),
+            points=table.points,
+        )
+
+    def copy(self) -> "SpaceController":
+        options = self.parameters, self._sync, self._priority, self._mask
+        twin = SpaceController(self.kind, self._points, self._entries, *options)
+        twin.space.x, twin.space.y = self.space.x, self.space.y
+        return twin
+
+    def follow(self, values: Buffer, places: Mapping[str, int]) -> None:
+        """Reads a state machine's parameters in place of its own value."""
+        self.space.x_from, self.space.y_from = [*(places[name] for name in self.parameters), -1][:2]
+        self.space.point("parameters", values)
+
+    def cues(
+        self,
+        mixer: Mixer,
+        key: str,
+        loop: Loop,
+        speed: float,
+        priority: int,
+        mask: Mask | None,
+        sync: str | None,
+    ) -> list[Cue]:
+        group = sync or (key if self._sync else None)
+        return [
+            mixer.cue(clip, loop, speed * own_speed, priority, mask, False, group)._replace(slot=(key, point))
+            for point, (clip, own_speed) in enumerate(self._entries)
+        ]
+
+    def link(self, tracks: Iterable[TrackData]) -> None:
+        """Has the kernel give these tracks their shares."""
+        for track in tracks:
+            if track.cue.slot:
+                record = track.record
+                track.space, record.space, record.index = self.space, self.space.address, track.cue.slot[1]
+
+    def set_up(self, mixer: Mixer) -> None:
+        if not self._has_started(mixer, self.kind):
+            cues = self.cues(mixer, self.kind, True, 1.0, self._priority, self._mask, None)
+            mixer.switch(cues, cues[0].level, 0.0, restart=False)
+            mixer.started[self.kind] = self.kind
+        self.link(slotted(mixer, self.kind))
+
+    def _keys(self) -> list[str]:
+        return [self.kind]

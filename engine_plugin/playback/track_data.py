@@ -1,0 +1,63 @@
+"""One clip as it plays: what the mixer keeps behind each public `Track`."""
+
+import weakref
+from typing import Any
+
+from engine_plugin.kernels.records import ONCE, TrackRecord
+from engine_plugin.kernels.runtime.memory import Owner
+from engine_plugin.playback.cue import LOOPS, Cue, Queued
+from engine_plugin.playback.ramps import Ramped
+
+
+class TrackData(Ramped):
+    __slots__ = ("address", "cue", "handle", "leaving", "queue", "removed", "space", "tables")
+
+    record: TrackRecord
+
+    def __init__(self, cue: Cue) -> None:
+        self.cue = cue
+        self.ramps = {}
+        self.leaving = False  # It is removed when its weight ramp ends.
+        self.removed = False
+        self.queue: tuple[Queued, ...] = ()
+        self.tables: tuple[object, ...] = ()  # These own what `record.clip` and `record.path` point to.
+        self.space: Owner | None = None  # The blend space that gives it its share.
+        self.handle: weakref.ref[Any] | None = None  # Its `Track`, for as long as the game holds that.
+        record = self.record = TrackRecord()
+        self.address = record.address
+        record.duration, record.speed, record.mode = cue.clip.duration, cue.speed, cue.mode
+        record.share, record.enabled, record.fresh = 1.0, True, True
+        record.priority, record.additive = cue.priority, bool(cue.additive)
+        record.mask = cue.mask.address if cue.mask else 0
+
+    @property
+    def influence(self) -> float:
+        return self.record.weight * self.record.share if self.record.enabled else 0.0
+
+    @property
+    def finished(self) -> bool:
+        record = self.record
+        return record.mode == ONCE and record.time == (0.0 if record.speed < 0 else record.duration)
+
+    def within(self, time: float) -> tuple[float, bool]:
+        """A time brought into the clip, and whether that is on the return leg of a ping-pong."""
+        length, loop = self.record.duration, LOOPS[self.record.mode]
+        if 0 <= time <= length:
+            return time, self.record.backwards
+        if not loop or not length:
+            return min(max(time, 0.0), length), False
+        laps, into = divmod(time, length)
+        return (length - into, True) if loop == "ping_pong" and laps % 2 else (into, False)
+
+    def seek(self, time: float) -> None:
+        record = self.record
+        time, record.backwards = self.within(time)
+        if time != record.time:
+            record.time, record.fresh = time, True
+
+    def time_in_step_with(self, other: "TrackData", time: float) -> float:
+        """Where this track is in its sync group when `other` is at `time`."""
+        phase = time / other.record.duration
+        return self.record.duration * (
+            phase if (self.record.speed < 0) == (other.record.speed < 0) else 1 - phase
+        )

@@ -1,0 +1,44 @@
+"""What our processors have in common."""
+
+from time import perf_counter
+from typing import Any, ClassVar
+
+import esper
+
+from engine_plugin.assets.arrays import finite
+from engine_plugin.ecs.lock import LOCK
+from engine_plugin.stage import Stage
+from engine_plugin.world.tick import current_tick
+
+MAX_DT = 1e9  # seconds
+
+
+class System(esper.Processor):
+    """Checks dt, catches up with the world, and times the work. Make one after `install`, in its world."""
+
+    stage: ClassVar[Stage]
+
+    def __init__(self) -> None:
+        self._name = type(self).__name__
+        self._tick = current_tick(f"making a {self._name}")
+        self._world = self._tick.world
+
+    def process(self, dt: float, *args: Any, **kwargs: Any) -> None:
+        if type(dt) is not float or not 0 <= dt <= MAX_DT:
+            dt = finite(dt, "dt", 0, MAX_DT)
+        tick = self._tick
+        with LOCK:
+            try:
+                if tick.enter():
+                    started = perf_counter()
+                    self._run(dt)
+                    tick.timings[self._name] = perf_counter() - started
+            except BaseException:
+                tick.abandon()
+                raise
+            # A handler that removes a processor makes esper skip the next, so the last ones cannot wait.
+            if tick.destination is not None and (self.priority <= Stage.EVENTS or not tick.is_whole):
+                tick.leave()
+
+    def _run(self, dt: float) -> None:
+        raise NotImplementedError
