@@ -13,6 +13,7 @@ from engine_plugin.assets.shader import Shader
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.ecs.component import Component, core_of
 from engine_plugin.ecs.lock import locked
+from engine_plugin.ecs.saved import check_keys
 from engine_plugin.kernels.records import SkeletonRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.tables.mesh_instance import MeshInstance
@@ -206,11 +207,9 @@ class SkinnedMesh(Component[MeshInstance]):
     @locked
     def set_state(self, state: dict[str, Any]) -> None:
         """Takes what `get_state` gave. If that does not fit the model, nothing changes."""
-        try:
-            new = SkinnedMesh(self._core.model, **{name: state[name] for name in _SAVED})
-            hidden, part_tints, morphs = state["hidden"], state["part_tints"], state["morphs"]
-        except KeyError as error:
-            raise ValueError(f"state is not from SkinnedMesh.get_state: it lacks {error}") from None
+        check_keys(state, [*_SAVED, "hidden", "part_tints", "morphs"], "SkinnedMesh")
+        new = SkinnedMesh(self._core.model, **{name: state[name] for name in _SAVED})
+        hidden, part_tints, morphs = state["hidden"], state["part_tints"], state["morphs"]
         new.hide(*hidden)
         for part, color, replace in part_tints:
             new.tint_part(part, color, replace=replace)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from engine_plugin.assets.errors import unknown_name
+from engine_plugin.shaders.blocks import BLOCKS
 
 _INCLUDE = re.compile(r'[ \t]*#[ \t]*include[ \t]*["<](.+?)[">]')
 _VERSION = re.compile(r"^[ \t]*#[ \t]*version.*", re.MULTILINE)
@@ -12,9 +13,12 @@ _VERSION = re.compile(r"^[ \t]*#[ \t]*version.*", re.MULTILINE)
 
 @functools.cache
 def read_shader(name: str) -> str:
+    """A file of this folder, or the declaration of a uniform block."""
     from importlib.resources import files
 
-    known = {file.name: file for file in files(__name__).iterdir() if not file.name.startswith("_")}
+    if name in BLOCKS:
+        return BLOCKS[name].glsl()
+    known = {file.name: file for file in files(__name__).iterdir() if not file.name.endswith(("_", ".py"))}
     if name not in known:
         raise unknown_name("GLSL file", name, known)
     return known[name].read_text(encoding="utf-8")

@@ -43,14 +43,14 @@ def serve(contestant: object) -> None:
 class Contestant:
     """The other end of `serve`. The process sleeps between requests, so only one runs at a time."""
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], checkout: Path = ROOT) -> None:
         self._command = command
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen(command, cwd=ROOT, stdin=pipe, stdout=pipe, text=True)
+        self._process = subprocess.Popen(command, cwd=checkout, stdin=pipe, stdout=pipe, text=True)
 
     @classmethod
-    def python(cls, module: str) -> "Contestant":
-        return cls([sys.executable, "-m", f"benchmarks.contestants.{module}"])
+    def python(cls, module: str, checkout: Path = ROOT) -> "Contestant":
+        return cls([sys.executable, "-m", f"benchmarks.contestants.{module}"], checkout)
 
     def ask(self, method: str, *arguments: Any) -> Any:
         assert self._process.stdin and self._process.stdout

@@ -90,8 +90,8 @@ class Scene(Demo):
         self.dance, self.dancing = Dance(beats=1.6), True
         spawn(model, ProceduralPose(Idle()), Bow(), position=(-1.5, 0, 1.2), rotation=from_axis_angle(UP, 1))
         spawn(model, ProceduralPose(Idle(), self.dance), position=(1.5, 0, 1.2))
-        for seat in range(11):
-            spawn(model, dyed(model, seat / 12), ProceduralPose(Idle()), Fan(), position=(seat - 5, 0, -3))
+        for place in range(11):
+            spawn(model, dyed(model, place / 12), ProceduralPose(Idle()), Fan(), position=(place - 5, 0, -3))
         esper.add_processor(BowSystem(), Stage.PROCEDURAL)
         esper.add_processor(StadiumWaveSystem(), Stage.PROCEDURAL)
 

@@ -25,7 +25,12 @@ def reading(state: Mapping[str, Any], owner: str) -> Iterator[None]:
 
 def check_keys(state: object, keys: Collection[str], owner: str) -> None:
     """For a state that has no version: it must hold these keys and no others."""
-    if not isinstance(state, Mapping) or state.keys() != set(keys):
-        raise ValueError(
-            f"state must come from {owner}.get_state(), with {', '.join(keys)}, not {state!r:.80}"
-        )
+    if not isinstance(state, Mapping):
+        cause = f"it is {state!r:.80}"
+    elif missing := [key for key in keys if key not in state]:
+        cause = f"it lacks {missing[0]!r}"
+    elif unknown := [key for key in state if key not in keys]:
+        cause = f"it has {unknown[0]!r}"
+    else:
+        return
+    raise ValueError(f"state must come from {owner}.get_state(), with {', '.join(keys)}: {cause}")

@@ -21,10 +21,10 @@ def needed_keys(curves: Curves, tolerances: Floats) -> NDArray[np.bool_]:
         apart: Floats = np.linalg.norm(a - b, axis=1)
         return 2 * np.minimum(apart, np.linalg.norm(a + b, axis=1)) if is_rotation else apart
 
-    strays = distance(values, np.repeat(values[firsts], counts, axis=0)) > allowed
+    differs = distance(values, np.repeat(values[firsts], counts, axis=0)) > allowed
     if curves.tangents is not None:
-        strays |= curves.tangents.any(axis=(1, 2))
-    moves = np.repeat(np.logical_or.reduceat(strays, firsts), counts)
+        differs |= curves.tangents.any(axis=(1, 2))
+    moves = np.repeat(np.logical_or.reduceat(differs, firsts), counts)
     keep = np.zeros(len(values), dtype=bool)
     if curves.interpolation == "cubic":
         keep = moves

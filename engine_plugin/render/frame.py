@@ -1,7 +1,7 @@
 """Everything that one call of `Plugin.draw` submits."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from engine_plugin.render.draw_list import DrawList, Seen
 from engine_plugin.render.lights import Sun, total_ambient
 from engine_plugin.render.runs import SHADOW_ALPHA, SOLID_ALPHA, Run, blended_runs, solid_runs
 from engine_plugin.render.view import View
-
-FRAME_VECTORS = 21  # shaders/frame.glsl names them
+from engine_plugin.shaders.blocks import FRAME
 
 _NO_FOG = Fog(HAZE)
 
@@ -52,15 +51,21 @@ class Frame:
 def build_frame(
     draw_list: DrawList, view: View, seen: Seen, around: Surroundings, largest_texture: int
 ) -> Frame:
-    uniforms = frame_uniforms(view, around)
+    for_shadows: dict[str, Any] = {}
     blended_rows, blended = blended_runs(draw_list, seen.rows, len(seen.rows), view.forward)
     rows, shadows, resolution = [seen.rows, blended_rows], [], 0
     if len(seen.rows) and around.suns and around.suns[0].light.shadows:
         sun = around.suns[0]
         resolution = min(sun.light.shadow_resolution, largest_texture)
-        uniforms[12:15, :3], uniforms[18, 3] = light_axes(sun), resolution
-        for index, cascade in enumerate(fit_cascades(view, sun, seen, draw_list.typical_size, resolution)):
-            uniforms[15 + index], uniforms[18 + index, :3] = cascade.placement, (*cascade.fade, cascade.texel)
+        cascades = fit_cascades(view, sun, seen, draw_list.typical_size, resolution)
+        for_shadows = {
+            "shadow_axis": light_axes(sun),
+            "shadow_resolution": resolution,
+            "cascade_placement": [cascade.placement for cascade in cascades],
+            "cascade_fade": [cascade.fade for cascade in cascades],
+            "cascade_texel": [cascade.texel for cascade in cascades],
+        }
+        for cascade in cascades:
             casters = (
                 seen.rows[:0] if cascade.planes is None else draw_list.cull(cascade.planes, casters=True).rows
             )
@@ -68,19 +73,20 @@ def build_frame(
             rows.append(casters)
     instances = draw_list.instances(np.concatenate(rows) if shadows or blended else seen.rows, view.eye)
     solid = solid_runs(draw_list, seen.rows, 0, SOLID_ALPHA)
+    uniforms = frame_uniforms(view, around, **for_shadows)
     return Frame(view, uniforms, instances, solid, blended, shadows, resolution, _sky_colors(around))
 
 
-def frame_uniforms(view: View, around: Surroundings) -> Singles:
-    vectors = [[0.0] * 4] * FRAME_VECTORS
-    vectors[0], vectors[1] = [*view.eye.tolist(), 0], [*view.forward.tolist(), view.is_perspective]
+def frame_uniforms(view: View, around: Surroundings, **values: Any) -> Singles:
+    values["camera_position"], values["camera_forward"] = view.eye.tolist(), view.forward.tolist()
+    values["is_perspective"] = view.is_perspective
     if fog := around.fog:
-        vectors[2] = [*cast(Any, fog.color), 0]
-        vectors[3] = [fog.start, 1 / max(fog.end - fog.start, 1e-6 * abs(fog.end), 1e-18), 0, 0]
-    vectors[4:6] = [[*color, 0] for color in total_ambient(around.ambient)]
-    for index, sun in enumerate(around.suns):
-        vectors[6 + index], vectors[9 + index] = [*sun.toward.tolist(), 0], [*sun.color, 0]
-    return np.array(vectors, dtype=np.float32)
+        values["fog_color"], values["fog_start"] = fog.color, fog.start
+        values["fog_per_unit"] = 1 / max(fog.end - fog.start, 1e-6 * abs(fog.end), 1e-18)
+    values["ambient_above"], values["ambient_below"] = total_ambient(around.ambient)
+    values["to_light"] = [sun.toward.tolist() for sun in around.suns]
+    values["light_color"] = [sun.color for sun in around.suns]
+    return np.array(FRAME.floats(values), dtype=np.float32)
 
 
 def _sky_colors(around: Surroundings) -> tuple[Any, Any] | None:

@@ -18,7 +18,7 @@ from engine_plugin import (
     Transform,
     Transition,
 )
-from tests.support import reference
+from tests.support import ROOT, reference, saved_game
 from tests.support.rigs import BODY, Character, sliding
 
 RNG = np.random.default_rng(1)
@@ -207,3 +207,26 @@ def test_a_clip_played_over_a_controller_is_still_playing_after_a_restore(contro
     new.set_state(old.get_state())
     esper.process(0.2)
     assert [(track.name, track.time) for track in second.player.tracks] == [("d", pytest.approx(0.5))]
+
+
+def test_a_game_saved_by_the_first_release_goes_on_as_it_did_there():
+    saved = json.loads((ROOT / "tests" / "support" / "data" / "saved_game_version_1.json").read_bytes())
+    skeletons, parts = saved_game.set_up()
+    for name, state in saved["states"].items():
+        parts[name].set_state(state)
+    assert np.allclose(saved_game.play_on(skeletons), saved["later"], atol=1e-4)
+
+
+def test_every_component_refuses_an_empty_state_and_that_of_another_kind():
+    parts = saved_game.set_up()[1]
+    esper.process(0.1)
+    for part in parts.values():
+        before = part.get_state()
+        for state in [
+            {},
+            None,
+            *(other.get_state() for other in parts.values() if type(other) is not type(part)),
+        ]:
+            with pytest.raises(ValueError, match="state"):
+                part.set_state(state)
+        assert part.get_state() == before

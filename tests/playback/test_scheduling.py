@@ -86,3 +86,12 @@ def test_the_priority_blend_moves_the_pose_of_a_paused_character():
     character.player.schedule(priority_blend=0, duration=1)
     character.run(0.25, 0.25)
     assert character.x() == pytest.approx(2)
+
+
+def test_a_queue_that_is_fed_on_every_frame_is_refused_at_its_limit():
+    character = Character(sliding("a"))
+    character.player.play("a")
+    for _ in range(10_000):
+        character.player.queue("a")
+    with pytest.raises(ValueError, match="10,000"):
+        character.player.queue("a")

@@ -110,3 +110,29 @@ def foreign_private_names(module, own):
         and node.attr not in {*own, *of_libraries}
         and ast.unparse(node.value) not in ("self", "cls", "super()")
     }
+
+
+def private_names(module):
+    """The private attributes and methods that the classes of a module define."""
+    nodes = list(ast.walk(SOURCES[module]))
+    members = [node for cls in nodes if isinstance(cls, ast.ClassDef) for node in cls.body]
+    return {
+        *(node.name for node in members if isinstance(node, ast.FunctionDef)),
+        *(node.target.id for node in members if isinstance(node, ast.AnnAssign)),
+        *(n.attr for n in nodes if isinstance(n, ast.Attribute) and ast.unparse(n.value) in ("self", "cls")),
+    }
+
+
+def test_private_attributes_stay_in_the_module_that_defines_them():
+    doors = {
+        "ecs.database": "esper.",
+        "kernels.runtime.compiling": "dispatcher.",
+        "kernels.runtime.memory": "array.",
+    }
+    found = {
+        (module, name)
+        for module in SOURCES
+        for name in foreign_private_names(module, private_names(module))
+        if not name.startswith(doors.get(module, " "))
+    }
+    assert found == set()

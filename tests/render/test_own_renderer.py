@@ -4,6 +4,7 @@ import ctypes
 import gc
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import esper
 import numpy as np
@@ -519,3 +520,14 @@ def test_objects_that_are_deleted_while_it_draws_are_not_bound_again(window):
         state.program(0)
         gl.glDeleteBuffers(1, buffer)  # as pyglet does when Python collects one
     assert get_integer(gl.GL_ARRAY_BUFFER_BINDING) == get_integer(gl.GL_CURRENT_PROGRAM) == 0
+
+
+def test_drawing_from_a_thread_without_the_context_is_refused(window):
+    plugin = install(window)
+    spawn(bundled_character())
+    with ThreadPoolExecutor() as pool:
+        for call in (plugin.draw, lambda: plugin.prepare(bundled_character())):
+            with pytest.raises(RuntimeError, match="this thread"):
+                pool.submit(call).result()
+    plugin.draw()
+    assert plugin.stats.drawn == 1

@@ -12,13 +12,20 @@ import engine_plugin
 from engine_plugin import cli
 from engine_plugin.anatomy.humanoid import Humanoid
 from engine_plugin.assets.clip import Clips
+from engine_plugin.layers.pose_access import PoseArrays
 from engine_plugin.physics.collision_world import RayHit
 from engine_plugin.playback.changes import Change
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 PROTOCOLS = {"__getitem__", "__setitem__", "__contains__", "__iter__", "__len__"}
 FIELD_COMMENT = r"^(?:    | +self\.)(\w+)(?::| =).*  # (?!type:|noqa)(.+)$"
-UNEXPORTED = {"Change": Change, "Clips": Clips, "Humanoid": Humanoid, "RayHit": RayHit}
+UNEXPORTED = {
+    "Change": Change,
+    "Clips": Clips,
+    "Humanoid": Humanoid,
+    "PoseArrays": PoseArrays,
+    "RayHit": RayHit,
+}
 # A game gets these from a call, and never makes one.
 HANDED_OUT = {
     *UNEXPORTED,

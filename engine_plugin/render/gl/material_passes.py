@@ -1,7 +1,7 @@
 """A batch in one kind of pass: its program, textures and material."""
 
 import math
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pyglet.gl as gl
@@ -14,6 +14,7 @@ from engine_plugin.render.gl.programs import game_program, our_program
 from engine_plugin.render.gl.state import GLState
 from engine_plugin.render.gl.textures import COLOR_UNIT, EMISSIVE_UNIT, NORMAL_UNIT, image_of
 from engine_plugin.render.runs import ANY_ALPHA, SHADOW_ALPHA, SOLID_ALPHA
+from engine_plugin.shaders.blocks import MATERIAL
 from engine_plugin.tables.style import Style
 
 Pass: TypeAlias = Literal["solid", "blended", "shadow"]
@@ -60,15 +61,15 @@ class MaterialPass:
             kind == "blended" and material.alpha_mode == "blend" and _takes_part(style, batch, "solid")
         )
         drawn = _BLEND_CUTOFF["solid"] if follows_solid else _NO_ALPHA
-        vectors = [*_material_vectors(material, kind), (drawn, 0, 0, 0)]
-        self._material = floats_pointer(np.array(vectors, dtype=np.float32))
+        floats = MATERIAL.floats(_material_values(material, kind) | {"already_drawn": drawn})
+        self._material = floats_pointer(np.array(floats, dtype=np.float32))
 
     def use(self, state: GLState) -> None:
         program = self.program
         state.program(program.name)
         if program.material is not self._material:
             program.material = self._material
-            gl.glUniform4fv(program.uniforms["u_material"], len(self._material) // 4, self._material)
+            gl.glUniform4fv(program.uniforms[MATERIAL.uniform], MATERIAL.vectors, self._material)
         for unit, image in self._images:
             state.texture(unit, gl.GL_TEXTURE_2D, image.handle.name)
 
@@ -94,22 +95,26 @@ def _takes_part(style: Style, batch: Batch, kind: Pass) -> bool:
     return batch.material.alpha_mode != "blend" or batch.material.color[3] >= _BLEND_CUTOFF[kind]
 
 
-def _material_vectors(material: Material, kind: Pass) -> list[tuple[float, ...]]:
-    """As shaders/material.glsl names them."""
+def _material_values(material: Material, kind: Pass) -> dict[str, Any]:
     blends = material.alpha_mode == "blend"
-    cutoff = _BLEND_CUTOFF[kind] if blends else material.alpha_cutoff
-    return [
-        (*material.specular, max(material.shininess, 0)),
-        (*material.emissive, material.normal_scale),
-        (material.color[3], cutoff, _LEAST_TINT_ALPHA[kind], blends and kind == "blended"),
-        *_uv_rows(material.texture),
-        *_uv_rows(material.normal_texture),
-        *_uv_rows(material.emissive_texture),
-    ]
+    textures = material.texture, material.normal_texture, material.emissive_texture
+    u_rows, v_rows = zip(*map(_uv_rows, textures), strict=True)
+    return {
+        "specular": material.specular,
+        "shininess": max(material.shininess, 0),
+        "emissive": material.emissive,
+        "normal_scale": material.normal_scale,
+        "material_alpha": material.color[3],
+        "alpha_cutoff": _BLEND_CUTOFF[kind] if blends else material.alpha_cutoff,
+        "least_tint_alpha": _LEAST_TINT_ALPHA[kind],
+        "alpha_counts": blends and kind == "blended",
+        "u_from_uv": u_rows,
+        "v_from_uv": v_rows,
+    }
 
 
 def _uv_rows(texture: Texture | None) -> list[tuple[float, ...]]:
     if texture is None:
-        return [(1, 0, 0, 0), (0, 1, 0, 0)]
+        return [(1, 0, 0), (0, 1, 0)]
     cos, sin, (u, v) = math.cos(texture.rotation), math.sin(texture.rotation), texture.scale
-    return [(cos * u, sin * v, texture.offset[0], 0), (-sin * u, cos * v, texture.offset[1], 0)]
+    return [(cos * u, sin * v, texture.offset[0]), (-sin * u, cos * v, texture.offset[1])]

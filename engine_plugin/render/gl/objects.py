@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import threading
 from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -97,6 +98,8 @@ def current_device(window: Any) -> Device:
             raise RuntimeError("the window is closed: open another, and pass it to install")
         window.switch_to()
         context = window.context
+    if threading.current_thread() is not threading.main_thread() and not gl.glGetString(gl.GL_VERSION):
+        raise RuntimeError("no GL context is current on this thread: draw on the one that opened the window")
     device = _devices.get(context)
     if device is None:
         for closed in [known for known in _devices if getattr(known, "canvas", True) is None]:

@@ -10,7 +10,7 @@ from engine_plugin.assets.arrays import Floats
 from engine_plugin.kernels.render.records import LEFT_HANDED, MIXED_HANDS
 from engine_plugin.kernels.runtime.types import Singles
 from engine_plugin.render.draw_list import Palettes
-from engine_plugin.render.frame import FRAME_VECTORS, Frame
+from engine_plugin.render.frame import Frame
 from engine_plugin.render.gl.backdrop import draw_sky
 from engine_plugin.render.gl.geometry import Geometry, fill_buffer, geometry_of, stream_buffer
 from engine_plugin.render.gl.material_passes import Pass, material_passes
@@ -21,6 +21,7 @@ from engine_plugin.render.gl.state import GLState
 from engine_plugin.render.gl.textures import PALETTE_UNIT, PaletteTextures
 from engine_plugin.render.gl.uniforms import set_game_uniforms
 from engine_plugin.render.runs import Run
+from engine_plugin.shaders.blocks import FRAME
 
 
 class Painter:
@@ -97,7 +98,7 @@ class Painter:
                 if program.view is not to_clip:
                     program.view = to_clip
                     gl.glUniformMatrix4fv(program.uniforms["u_view_projection"], 1, True, to_clip)
-                    gl.glUniform4fv(program.uniforms["u_frame"], FRAME_VECTORS, uniforms)
+                    gl.glUniform4fv(program.uniforms[FRAME.uniform], FRAME.vectors, uniforms)
                 if material_pass.shader:
                     set_game_uniforms(device, state, program, material_pass.shader)
                 state.front_face(flipped=(run.hands == LEFT_HANDED) != mirrored)

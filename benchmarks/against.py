@@ -1,0 +1,54 @@
+"""Measures this checkout beside another, such as the last release. Exits non-zero if a row is 5% slower.
+
+python -m benchmarks.against FOLDER
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.contestants.protocol import ROOT, Contestant
+from benchmarks.report import Row, print_table
+from benchmarks.ticks import CASES
+
+_MOST = 1.05
+
+
+def _jobs() -> Iterator[tuple[str, tuple[Any, ...], tuple[Any, ...]]]:
+    """The label of each row, the arguments of its `set_up`, and its request."""
+    for case in CASES.values():
+        if case.engine == "ours":
+            yield case.label, (case.scene, case.count, case.threads), ("ticks", max(case.ticks // 4, 1))
+    yield "Loading", ("plain", 1, 1), ("load",)
+    yield "Spawning", ("plain", 1, 1), ("spawn", 200)
+    yield "Memory", ("plain", 1, 1), ("memory", 200)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.against", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--rounds", type=int, default=30, help="how many turns each checkout gets")
+    args = parser.parse_args()
+    if not (args.folder / "benchmarks" / "contestants" / "ours.py").is_file():
+        parser.error(f"{args.folder} is not a checkout of esper-rig")
+    rows = []
+    for label, set_up, request in _jobs():
+        pair = [Contestant.python("ours", checkout) for checkout in (ROOT, args.folder)]
+        for contestant in pair:
+            contestant.ask("set_up", *set_up)
+        ours, theirs = np.transpose(
+            [[np.median(one.ask(*request)) for one in pair] for _ in range(args.rounds)]
+        )
+        rows.append(Row(label, float(np.median(ours / theirs)), "times the other's cost", at_most=_MOST))
+        for contestant in pair:
+            contestant.close()
+    print_table(["Case", "Result", "Target"], [row.cells() for row in rows])
+    return int(not all(row.reached for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
