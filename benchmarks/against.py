@@ -25,7 +25,7 @@ def _jobs() -> Iterator[tuple[str, tuple[Any, ...], tuple[Any, ...]]]:
             yield case.label, (case.scene, case.count, case.threads), ("ticks", max(case.ticks // 4, 1))
     yield "Loading", ("plain", 1, 1), ("load",)
     yield "Spawning", ("plain", 1, 1), ("spawn", 200)
-    yield "Memory", ("plain", 1, 1), ("memory", 200)
+    yield "Memory", ("plain", 1, 1), ("memory", 1000)
 
 
 def main() -> int:
@@ -40,9 +40,8 @@ def main() -> int:
         pair = [Contestant.python("ours", checkout) for checkout in (ROOT, args.folder)]
         for contestant in pair:
             contestant.ask("set_up", *set_up)
-        ours, theirs = np.transpose(
-            [[np.median(one.ask(*request)) for one in pair] for _ in range(args.rounds)]
-        )
+        rounds = 1 if label == "Memory" else args.rounds
+        ours, theirs = np.transpose([[np.median(one.ask(*request)) for one in pair] for _ in range(rounds)])
         rows.append(Row(label, float(np.median(ours / theirs)), "times the other's cost", at_most=_MOST))
         for contestant in pair:
             contestant.close()

@@ -15,7 +15,7 @@ from engine_plugin.playback import inertia, saving
 from engine_plugin.playback.changes import Change
 from engine_plugin.playback.cue import MAX_WEIGHT, ClipKey, Loop, Queued
 from engine_plugin.playback.mixer import Mixer
-from engine_plugin.playback.track import AnimationEvent, Track, public_events, track_for
+from engine_plugin.playback.track import AnimationEvent, Track, track_for
 from engine_plugin.tables.mask_table import Mask
 
 
@@ -80,7 +80,10 @@ class AnimationPlayer(Component[Mixer]):
     @locked
     def events(self) -> tuple[AnimationEvent, ...]:
         """What happened in the latest tick, in order."""
-        return tuple(public_events(self._core, self._core.events()))
+        mixer = self._core
+        return tuple(
+            AnimationEvent(kind, name, track_for(mixer, track)) for kind, name, track in mixer.events()
+        )
 
     @locked
     def play(

@@ -5,7 +5,7 @@ import numpy as np
 from engine_plugin.kernels.playback.control import SET_UP, ControllerRow, decide, mix_spaces
 from engine_plugin.kernels.runtime.types import Rows
 from engine_plugin.stage import Stage
-from engine_plugin.world.controllers import Controlled, controller_table
+from engine_plugin.world.controllers import CONTROLLER_TYPES, Controlled, controller_table
 from engine_plugin.world.system import System
 
 
@@ -13,6 +13,7 @@ class ControlSystem(System):
     """Tries every machine's transitions in one kernel. Python runs only for a machine that takes one."""
 
     stage = Stage.CONTROL
+    _SERVES = CONTROLLER_TYPES
 
     def _run(self, dt: float) -> None:
         table = self._world.shared(controller_table)

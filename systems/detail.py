@@ -17,6 +17,7 @@ class DetailSystem(System):
     """Marks the skeletons that blending, layers and the hierarchy will skip. They take turns."""
 
     stage = Stage.CONTROL
+    _SERVES = (LevelOfDetail,)
 
     _count = 0  # The ticks in which time has passed.
 

@@ -1,6 +1,8 @@
 """Hands animation events to the game."""
 
 from engine_plugin.ecs.lock import unlocked
+from engine_plugin.playback.events import EVENT_NAMES
+from engine_plugin.playback.track import AnimationEvent, track_for
 from engine_plugin.stage import Stage
 from engine_plugin.world.system import System
 
@@ -13,10 +15,12 @@ class EventSystem(System):
     def _run(self, dt: float) -> None:
         tick, database = self._tick, self._world.database
         while tick.events:
-            name, entity, numbering, event = tick.events.popleft()
-            if not database.is_alive(entity):
+            entity, numbering, mixer, (kind, name, track) = tick.events.popleft()
+            handlers = database.handlers.get(EVENT_NAMES[kind])
+            if not (handlers and database.is_alive(entity)):
                 continue
-            for reference in list(database.handlers.get(name, ())):
+            event = AnimationEvent(kind, name, track_for(mixer, track))
+            for reference in list(handlers):
                 # An earlier handler may have cleared the world, or gone to another one.
                 if not (database.is_current() or tick.enter()) or tick.is_closed:
                     return
@@ -24,7 +28,5 @@ class EventSystem(System):
                     try:
                         unlocked(handler, entity, event)
                     except Exception as error:
-                        error.add_note(
-                            f"In a handler of the {event.kind} event {event.name!r} of entity {entity}"
-                        )
+                        error.add_note(f"In a handler of the {kind} event {name!r} of entity {entity}")
                         self._world.problems.report(error)

@@ -1,5 +1,6 @@
 """Runs the character movers."""
 
+from engine_plugin.components.character_mover import CharacterMover
 from engine_plugin.kernels.physics.moving import move_characters
 from engine_plugin.physics.level import level_of
 from engine_plugin.physics.movers import Movers
@@ -8,6 +9,8 @@ from engine_plugin.world.system import System
 
 class MovementSystem(System):
     """Moves each entity that has a `CharacterMover`, ahead of the animation, so that feet meet the ground."""
+
+    _SERVES = (CharacterMover,)
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,5 +1,8 @@
 """Runs procedural layers."""
 
+from engine_plugin.components.attachment import Attachment
+from engine_plugin.components.procedural_pose import ProceduralPose
+from engine_plugin.components.state_machine import StateMachine
 from engine_plugin.stage import Stage
 from engine_plugin.world.attachments import AttachmentGraph
 from engine_plugin.world.layer_schedule import LayerSchedule
@@ -13,14 +16,14 @@ class ProceduralSystem(System):
     """
 
     stage = Stage.PROCEDURAL
+    _SERVES = ProceduralPose, StateMachine, Attachment
 
     def _run(self, dt: float) -> None:
         graph, schedule = self._world.shared(AttachmentGraph), self._world.shared(LayerSchedule)
         graph.refresh()
         schedule.refresh()
-        if (
-            schedule.calls and not self._tick.enter()
-        ):  # The `bind` of a game's layer may have changed the world.
+        # The `bind` of a game's layer may have changed the world.
+        if schedule.calls and not self._tick.enter():
             return
         placed = 0
         for call in schedule.calls:

@@ -8,12 +8,10 @@ from engine_plugin.components.root_motion import RootMotion
 from engine_plugin.kernels.playback.root_motion import apply_root_motion
 from engine_plugin.kernels.playback.sampling import advance_players
 from engine_plugin.kernels.records import DUE
-from engine_plugin.playback.events import EVENT_BITS, EVENT_NAMES
-from engine_plugin.playback.track import public_events
+from engine_plugin.playback.events import EVENT_BITS
 from engine_plugin.stage import Stage
 from engine_plugin.world.info import EntityInfo
 from engine_plugin.world.system import System
-from engine_plugin.world.tick import QueuedEvent
 
 
 class SamplingSystem(System):
@@ -72,8 +70,6 @@ class SamplingSystem(System):
         for info in eventful:
             if mixer := info.player:
                 mixer.collect_events()
-                events = public_events(mixer, mixer.undelivered)
-                queue += [
-                    QueuedEvent(EVENT_NAMES[event.kind], info.entity, numbering, event) for event in events
-                ]
-                mixer.undelivered = []
+                for event in mixer.undelivered:
+                    queue.append((info.entity, numbering, mixer, event))
+                mixer.undelivered = ()

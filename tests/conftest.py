@@ -30,6 +30,7 @@ def fresh_world():
     """Every test gets an esper world of its own."""
     esper.switch_world(f"test {next(_worlds)}")
     yield
+    esper.event_registry.clear()  # esper raises if a handler dies while another world is current.
     esper.switch_world("default")
     for name in esper.list_worlds():
         if name != "default":

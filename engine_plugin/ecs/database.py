@@ -48,13 +48,12 @@ class Database:
         return entity in self.entities and entity not in self.dying
 
     def stamp(self) -> object:
-        """Something to give to `is_unchanged` later."""
+        """What `current_stamp` gives while this world is current, and no component comes or goes."""
         return esper.get_component(_Probe) if self.is_current() else self
 
-    @staticmethod
-    def is_unchanged(stamp: object) -> bool:
-        """Whether the world is current, and no entity or component has come or gone since the stamp."""
-        return not esper._cache_dirty and esper._get_component_cache.get(_Probe) is stamp
+
+def current_stamp() -> object:
+    return esper._cache_dirty or esper._get_component_cache.get(_Probe)
 
 
 def current_numbering() -> object:

@@ -5,7 +5,7 @@ import numpy as np
 from engine_plugin.components.box_collider import BoxCollider
 from engine_plugin.components.transform import Transform
 from engine_plugin.ecs.component import core_of
-from engine_plugin.ecs.database import Database
+from engine_plugin.ecs.database import Database, current_stamp
 from engine_plugin.kernels.physics.boxes import BOX_SIZE, BoxesRecord, BoxRow, LevelRecord, place_level
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.types import Doubles
@@ -25,7 +25,7 @@ class Level:
         self._reset()
 
     def refresh(self) -> None:
-        if self._is_closed or (self._is_sound and self._database.is_unchanged(self._tracker.stamp)):
+        if self._is_closed or (self._is_sound and current_stamp() is self._tracker.stamp):
             return
         if not self._is_sound or self._tracker.is_renumbered():
             self._reset()

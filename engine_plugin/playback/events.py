@@ -1,7 +1,6 @@
 """Reads the events out of what a track has just played."""
 
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, TypeAlias
 
 from engine_plugin.kernels.records import FINISHED, LOOP, LOOPED, MARKER
 from engine_plugin.playback.track_data import TrackData
@@ -13,13 +12,11 @@ EVENT_BITS = {"animation_marker": MARKER, "animation_looped": LOOPED, "animation
 MOST_PASSES = 10_000  # of one track in one tick; those beyond raise no events
 
 
-class Event(NamedTuple):
-    kind: Literal["marker", "looped", "finished"]
-    name: str  # the marker's, or else the clip's
-    track: TrackData
+# Its kind, the name of the marker or else of the clip, and the track.
+Event: TypeAlias = tuple[Literal["marker", "looped", "finished"], str, TrackData]
 
 
-def span_events(track: TrackData) -> Iterator[tuple[float, Event]]:
+def span_events(track: TrackData) -> list[tuple[float, Event]]:
     """The events in order, each with how far through the span it came, from 0 to 1."""
     record, clip = track.record, track.cue.clip
     markers = clip.markers if record.happened & MARKER else ()
@@ -35,11 +32,11 @@ def span_events(track: TrackData) -> Iterator[tuple[float, Event]]:
         end = record.span_to if leg == turns else clip.duration if forwards else 0.0
         for name, time in markers if forwards else reversed(markers):
             if from_start if time == start else start < time <= end or end <= time < start:
-                found.append((played + abs(time - start), Event("marker", name, track)))
+                found.append((played + abs(time - start), ("marker", name, track)))
         played += abs(end - start)
         if leg < turns and record.happened & (LOOPED | FINISHED):
-            ending = Event("finished" if record.happened & FINISHED else "looped", clip.name, track)
+            ending: Event = ("finished" if record.happened & FINISHED else "looped", clip.name, track)
             found.append((played, ending))
         from_start = record.mode == LOOP
         start, forwards = (clip.duration - end, forwards) if from_start else (end, not forwards)
-    return ((distance / played if played else 0.0, event) for distance, event in found)
+    return [(distance / played if played else 0.0, event) for distance, event in found]

@@ -1,7 +1,6 @@
 """What a game holds of a clip that plays."""
 
 import weakref
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from engine_plugin.assets.arrays import finite
@@ -9,7 +8,6 @@ from engine_plugin.assets.clip import Clip
 from engine_plugin.ecs.lock import locked
 from engine_plugin.playback.changes import Change
 from engine_plugin.playback.cue import LOOPS, MAX_WEIGHT, Loop, checked_priority, loop_mode
-from engine_plugin.playback.events import Event
 from engine_plugin.playback.mixer import Mixer
 from engine_plugin.playback.track_data import TrackData
 from engine_plugin.tables.mask_table import Mask, mask_table
@@ -25,6 +23,11 @@ class Track:
 
     def __init__(self, mixer: Mixer, data: TrackData) -> None:
         self._mixer, self._data = weakref.ref(mixer), data
+
+    def __del__(self) -> None:
+        handle = self._data.handle
+        if handle is not None and handle() in (self, None):
+            self._data.handle = None  # A dead reference would cost each track 80 bytes.
 
     def __repr__(self) -> str:
         return f"<Track {self.name!r} at {self.time:.3f} s, weight {self.weight:.3g}>"
@@ -191,7 +194,3 @@ def track_for(mixer: Mixer, data: TrackData) -> Track:
         track = Track(mixer, data)
         data.handle = weakref.ref(track)
     return track
-
-
-def public_events(mixer: Mixer, events: Iterable[Event]) -> list[AnimationEvent]:
-    return [AnimationEvent(kind, name, track_for(mixer, data)) for kind, name, data in events]

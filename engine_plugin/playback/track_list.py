@@ -47,9 +47,9 @@ class TrackList(Ramped):
         self.offset: Offset | None = None  # of an inertial transition
         self.started: dict[str, str] = {}  # by kind of controller, the slot key that it last started
         self.extraction: Extraction | None = None
-        self._events: list[Event] = []
+        self._events: tuple[Event, ...] = ()
         self._events_tick = 0
-        self.undelivered: list[Event] = []  # Those of `_events` that no handler has been promised yet.
+        self.undelivered: tuple[Event, ...] = ()  # Those of `_events` that no handler has been promised yet.
 
     def check_clip(self, clip: Clip, rig: Rig | None = None) -> None:
         rig = rig or self.rig
@@ -74,7 +74,7 @@ class TrackList(Ramped):
             self._load_tables(track)
         self.record.stale = True
 
-    def events(self) -> list[Event]:
+    def events(self) -> tuple[Event, ...]:
         """Those of the latest tick."""
         self.collect_events()
         return self._events
@@ -82,7 +82,7 @@ class TrackList(Ramped):
     def collect_events(self) -> None:
         """Reads the tracks' spans, before the kernel reuses them or a track goes."""
         if self._events_tick != self.record.tick:
-            self._events, self.undelivered, self._events_tick = [], [], self.record.tick
+            self._events, self.undelivered, self._events_tick = (), (), self.record.tick
         found: list[tuple[float, Event]] = []
         for track in self.tracks:
             if track.record.happened:
@@ -90,7 +90,7 @@ class TrackList(Ramped):
                 track.record.happened = 0
         if found:
             found.sort(key=itemgetter(0))
-            events = [event for _, event in found]
+            events = tuple(map(itemgetter(1), found))
             self._events += events
             self.undelivered += events
 

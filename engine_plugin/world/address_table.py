@@ -44,7 +44,7 @@ class AddressTable(Generic[_Row, _Member]):
         """
         owners, numbers = [], []
         for name, is_address in self._fields:
-            value = given.pop(name) if name in given else getattr(source, name, None)
+            value = given.pop(name) if given and name in given else getattr(source, name, None)
             if value is None:
                 value = 0
             elif is_address:

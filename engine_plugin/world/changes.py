@@ -13,7 +13,7 @@ class ChangeTracker:
     def __init__(self, database: Database, *types: type) -> None:
         self._database = database
         self._types = set(types)
-        self.stamp: object = self  # See `Database.is_unchanged`.
+        self.stamp: object = self  # See `Database.stamp`.
         self.forget()
 
     def forget(self) -> None:

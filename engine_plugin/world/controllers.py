@@ -14,7 +14,7 @@ from engine_plugin.world.component_table import usable_component
 from engine_plugin.world.index import WorldIndex
 from engine_plugin.world.info import EntityInfo
 
-_KINDS = StateMachine, BlendSpace1D, BlendSpace2D
+CONTROLLER_TYPES = StateMachine, BlendSpace1D, BlendSpace2D
 
 
 class Controlled(NamedTuple):
@@ -29,10 +29,10 @@ def controller_table(world: WorldIndex) -> AddressTable[ControllerRow, Controlle
     table: AddressTable[ControllerRow, Controlled] = AddressTable(ControllerRow)
 
     def entity_changed(entity: int, old: EntityInfo | None, info: EntityInfo | None) -> None:
-        had = old is not None and not old.components.keys().isdisjoint(_KINDS)
-        has = info is not None and not info.components.keys().isdisjoint(_KINDS)
+        had = old is not None and not old.components.keys().isdisjoint(CONTROLLER_TYPES)
+        has = info is not None and not info.components.keys().isdisjoint(CONTROLLER_TYPES)
         if had or has or (info and info.player and info.player.controllers):
-            for kind in _KINDS:
+            for kind in CONTROLLER_TYPES:
                 former = table.drop((entity, kind))
                 if info is not None:
                     connect(info, kind, former)
@@ -53,5 +53,5 @@ def controller_table(world: WorldIndex) -> AddressTable[ControllerRow, Controlle
                 (info.entity, kind), Controlled(info, kind, controller, mixer), info, controller=controller
             )
 
-    world.subscribe(entity_changed, *_KINDS)
+    world.subscribe(entity_changed, *CONTROLLER_TYPES)
     return table

@@ -5,7 +5,7 @@ from time import perf_counter
 from typing import Any, TypeAlias, TypeVar, cast
 
 from engine_plugin.components.skeleton import Skeleton
-from engine_plugin.ecs.database import Components, Database
+from engine_plugin.ecs.database import Components, Database, current_stamp
 from engine_plugin.kernels.records import CharacterRow
 from engine_plugin.kernels.runtime.workers import Workers
 from engine_plugin.world.address_table import AddressTable
@@ -67,7 +67,7 @@ class WorldIndex:
 
     def refresh(self) -> None:
         """Catches up with the world, which must be current. It is nearly free if nothing came or went."""
-        if self._is_sound and self.database.is_unchanged(self.tracker.stamp):
+        if self._is_sound and current_stamp() is self.tracker.stamp:
             return
         started = perf_counter()
         if not self._is_sound:
@@ -117,9 +117,8 @@ class WorldIndex:
                 changes[entity] = info.components if (info := characters.get(entity)) else None
             claims.refused.clear()
         olds = list(map(characters.get, changes))
-        for former in filter(
-            None, olds
-        ):  # All let go at once, so that a component can move between entities.
+        # All let go at once, so that a component can move between entities.
+        for former in filter(None, olds):
             claims.release(former.claimed)
         for (entity, components), old in zip(changes.items(), olds, strict=True):
             if components is None:

@@ -111,9 +111,8 @@ class LayerSchedule:
                 return
             context.earlier.append(layer)
             transforms, target_depth = self._follow(info, layer, step.targets) if step.targets else (None, 0)
-            target_depth = (
-                target_depth if target_depth > order.depth else 0
-            )  # The others are in place by then.
+            if target_depth <= order.depth:  # Such a target is in place by then.
+                target_depth = 0
             order = order.then(step.calls_game or target_depth > 0)
             key = CallKey(order, target_depth, type(layer), step.run or info.rig, step.calls_game)
             call = self._by_key.get(key) or self._by_key.setdefault(key, LayerCall(key))

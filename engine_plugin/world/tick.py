@@ -2,19 +2,17 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import esper
 
-from engine_plugin.ecs.database import Database
+from engine_plugin.ecs.database import Database, current_stamp
+from engine_plugin.playback.events import Event
+from engine_plugin.playback.mixer import Mixer
 from engine_plugin.world.index import WorldIndex
 
-
-class QueuedEvent(NamedTuple):
-    name: str  # esper's
-    entity: int
-    numbering: object  # See `Database.numbering`.
-    event: Any
+# An entity, its `Database.numbering`, its player, and one event of that.
+QueuedEvent: TypeAlias = tuple[int, object, Mixer, Event]
 
 
 class Tick:
@@ -33,7 +31,7 @@ class Tick:
     def enter(self) -> bool:
         """Makes the world current, and catches up with it. False if it has been deleted or uninstalled."""
         world = self.world
-        if world.database.is_unchanged(world.tracker.stamp):
+        if current_stamp() is world.tracker.stamp:
             return True
         if self.is_closed or not world.database.exists():
             return False

@@ -38,7 +38,7 @@ class Owner(Protocol):
 class Record(ctypes.Structure):
     """Fields that read the same way in Python and in a kernel. They start as zero."""
 
-    __slots__ = ()
+    __slots__ = ("_owners",)
 
     if TYPE_CHECKING:
 
@@ -56,15 +56,13 @@ class Record(ctypes.Structure):
         """A record with these values. Each `Address` field takes an `Owner` or None, and keeps it alive."""
         made, declared = cls(), _declared[cls]
         for field, value in fields.items():
-            if declared[field] is not Address:
-                setattr(made, field, value)
-            elif value is not None:
-                setattr(made, field, value.address)
-                vars(made)[field] = value  # The field hides this entry from every read.
+            if value is not None:
+                setattr(made, field, value.address if declared[field] is Address else value)
+        made._owners = tuple(fields.values())
         return made
 
     def point(self, field: str, owner: Owner | None) -> None:
-        """Sets an `Address` field, and keeps its new owner alive in place of the old one."""
+        """Sets an `Address` field, and keeps its owner alive until the next call for that field."""
         address, owners = 0 if owner is None else owner.address, vars(self)
         # Ctrl-C arrives only after a call, so the old owner outlives its address.
         _previous, owners[field] = owners.get(field), owner
