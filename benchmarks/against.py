@@ -32,11 +32,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.against", description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rounds", type=int, default=30, help="how many turns each checkout gets")
+    parser.add_argument("--only", nargs="+", metavar="WORD", help="the rows whose labels hold one of these")
     args = parser.parse_args()
     if not (args.folder / "benchmarks" / "contestants" / "ours.py").is_file():
         parser.error(f"{args.folder} is not a checkout of esper-rig")
     rows = []
     for label, set_up, request in _jobs():
+        if args.only and not any(word in label for word in args.only):
+            continue
         pair = [Contestant.python("ours", checkout) for checkout in (ROOT, args.folder)]
         for contestant in pair:
             contestant.ask("set_up", *set_up)

@@ -9,7 +9,7 @@ from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.clip import Clip, Clips
 from engine_plugin.assets.rig import Pose
 from engine_plugin.ecs.component import Component
-from engine_plugin.ecs.lock import locked
+from engine_plugin.ecs.lock import LOCK, locked
 from engine_plugin.ecs.saved import reading
 from engine_plugin.playback import inertia, saving
 from engine_plugin.playback.changes import Change
@@ -125,7 +125,6 @@ class AnimationPlayer(Component[Mixer]):
             self._core.relink()
         return track_for(self._core, track)
 
-    @locked
     def add_track(
         self,
         clip: ClipKey,
@@ -145,10 +144,12 @@ class AnimationPlayer(Component[Mixer]):
         adds its difference from a reference pose: the one given, or for True its own first frame. Tracks
         with the same `sync` name share one phase, which a newcomer takes on in place of `time`.
         """
-        cue = self._core.cue(clip, loop, speed, priority, mask, additive, sync)
-        track = self._core.add(cue, finite(weight, "weight", 0, MAX_WEIGHT), finite(time, "time"))
-        self._core.relink()
-        return track_for(self._core, track)
+        mixer = self._core
+        with LOCK:
+            cue = mixer.cue(clip, loop, speed, priority, mask, additive, sync)
+            track = mixer.add(cue, finite(weight, "weight", 0, MAX_WEIGHT), finite(time, "time"))
+            mixer.relink()
+            return track_for(mixer, track)
 
     @locked
     def queue(

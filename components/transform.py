@@ -22,7 +22,7 @@ class Transform(Placed):
     `scale` also takes one number.
     """
 
-    __slots__ = ("_values",)
+    __slots__ = ("_view",)
 
     def __init__(
         self, position: ArrayLike = ORIGIN, rotation: ArrayLike = UNTURNED, scale: ArrayLike = 1.0
@@ -32,7 +32,14 @@ class Transform(Placed):
             *(rotation if rotation is UNTURNED else as_quaternion(rotation, "rotation")),
             *as_scale(scale),
         )
-        self._values: Floats = np.frombuffer(self._core)  # type: ignore[call-overload]
+        self._view: Floats | None = None
+
+    @property
+    def _values(self) -> Floats:
+        """The record as an array. It is made on first use, since only kernels read most of a crowd."""
+        if self._view is None:
+            self._view = np.frombuffer(self._core)  # type: ignore[call-overload]
+        return self._view
 
     def __repr__(self) -> str:
         position, rotation, scale = (part.round(4).tolist() for part in np.split(self._values, [3, 7]))

@@ -40,13 +40,19 @@ def spawn(
     `components` are added too, and replace ours of the same type. `play` starts a clip, looping.
     """
     mesh = SkinnedMesh(model)
-    ours = Transform(position, rotation, scale), Skeleton(model.rig), mesh, AnimationPlayer(model.clips)
-    by_type = {type(component): component for component in (*ours, *components)}
+    by_type: dict[type, object] = {
+        Transform: Transform(position, rotation, scale),
+        Skeleton: Skeleton(model.rig),
+        SkinnedMesh: mesh,
+    }
     for given in components:
         if isinstance(given, _MISTAKEN):
             advice = next(advice for kind, advice in _MISTAKES.items() if isinstance(given, kind))
             raise TypeError(f"spawn takes components, not {given!r}. {advice.format(given)}")
-    player = by_type[AnimationPlayer]
+        by_type[type(given)] = given
+    player = by_type.get(AnimationPlayer)
+    if player is None:
+        player = by_type[AnimationPlayer] = AnimationPlayer(model.clips)
     if play is not None and isinstance(player, AnimationPlayer):
         player.play(play)
     with LOCK:

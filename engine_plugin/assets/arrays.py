@@ -26,6 +26,8 @@ def frozen(array: _Array) -> _Array:
 
 
 def _shaped(array: NDArray[Any], shape: Shape, what: str) -> NDArray[Any]:
+    if array.shape == shape:
+        return array
     if array.size == 0 and shape and not shape[0] and None not in shape[1:]:
         return array.reshape([size or 0 for size in shape])
     if array.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, array.shape, strict=True)):
@@ -61,6 +63,9 @@ def index_array(values: ArrayLike, shape: Shape, what: str, count: int, lowest: 
             found = low if low < lowest else high
             raise ModelError(f"{what}: index {found} is out of range ({lowest} to {count - 1})")
     return frozen(np.array(array, dtype=np.int32, order="C"))
+
+
+_NUMBER = float, int, np.number
 
 
 def finite(value: float, what: str, low: float = -LARGEST, high: float = LARGEST) -> float:
@@ -103,7 +108,7 @@ def as_quaternion(value: ArrayLike, what: str) -> tuple[float, ...]:
 
 def as_scale(scale: ArrayLike) -> tuple[float, ...]:
     """An argument of one number or three."""
-    if isinstance(scale, int | float | np.number):
+    if isinstance(scale, _NUMBER):
         return (finite(float(scale), "scale"),) * 3
     return as_vector(scale, "scale")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -15,10 +15,18 @@ _MOST_DERIVED = 256  # A game that makes a new mask in every frame must not grow
 class Immutable:
     """An attribute can be set once. Copies are the object itself, so components copy without their assets."""
 
+    _members: ClassVar[
+        frozenset[str]
+    ]  # The names that the class has. An instance holds those only as caches.
+
+    def __init_subclass__(cls) -> None:
+        cls._members = frozenset(dir(cls))
+
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in self.__dict__ or hasattr(type(self), name):
+        attributes = self.__dict__
+        if name in attributes or name in self._members:
             raise _read_only(self, name)
-        super().__setattr__(name, value)
+        attributes[name] = value
 
     def __delattr__(self, name: str) -> None:
         raise _read_only(self, name)
@@ -31,10 +39,7 @@ class Immutable:
 
     def __getstate__(self) -> dict[str, Any]:
         """Leaves out the caches, some of which hold memory addresses."""
-        kind = type(self)
-        return {
-            k: v for k, v in vars(self).items() if not isinstance(getattr(kind, k, None), cached_property)
-        }
+        return {name: value for name, value in vars(self).items() if name not in self._members}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         _freeze(tuple(state.values()))  # Pickling makes arrays writable.

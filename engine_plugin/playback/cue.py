@@ -11,6 +11,7 @@ ClipKey: TypeAlias = str | int | Clip
 Loop: TypeAlias = bool | Literal["ping_pong"]
 
 MAX_PRIORITY = 1000
+_PRIORITIES = range(MAX_PRIORITY + 1)
 MAX_QUEUED = 10_000
 MAX_WEIGHT = 1e6  # sums of squares must fit a float32
 LOOPS: dict[int, Loop] = {ONCE: False, LOOP: True, PING_PONG: "ping_pong"}
@@ -24,7 +25,7 @@ def loop_mode(loop: Loop) -> int:
 
 
 def checked_priority(priority: int) -> int:
-    if priority not in range(MAX_PRIORITY + 1):
+    if priority not in _PRIORITIES:
         raise ValueError(f"priority must be a whole number from 0 to {MAX_PRIORITY}, not {priority!r}")
     return int(priority)
 

@@ -24,6 +24,7 @@ from engine_plugin.playback.track_data import TrackData
 from engine_plugin.playback.track_list import TrackList
 from engine_plugin.tables.mask_table import Mask, mask_table
 
+_LEVEL = attrgetter("record.additive", "record.priority")
 _UNSEEN = 1e-4  # a track that is fading out and weighs less is not worth another fade
 
 
@@ -49,12 +50,13 @@ class Mixer(TrackList):
     ) -> Cue:
         """Checks the arguments of a request to play."""
         clip = key if isinstance(key, Clip) else self.clips[key]
-        self.check_clip(clip)
+        if clip.rig is not self.rig:
+            self.check_clip(clip)
         if not isinstance(additive, bool) and not (
             isinstance(additive, Pose) and additive.rig.matches(clip.rig)
         ):
             raise ValueError(f"additive must be True, False or a Pose of the clip's rig, not {additive!r}")
-        if not isinstance(sync, str | None):
+        if not (sync is None or isinstance(sync, str)):
             raise TypeError(f"sync must be the name of a group, not {sync!r}")
         table = None if mask is None else mask_table(self.rig or clip.rig, mask)
         return Cue(
@@ -84,7 +86,7 @@ class Mixer(TrackList):
                     record.time = track.time_in_step_with(other, other.record.time)
                     record.fresh, record.backwards = other.record.fresh, other.record.backwards
                     break
-        self.tracks.append(track)
+        insort(self.tracks, track, key=_LEVEL)
         return track
 
     def switch(
@@ -124,6 +126,12 @@ class Mixer(TrackList):
             self.set_mode(track, cue.mode)
         track.cue = cue
         return True
+
+    def reorder(self) -> None:
+        """Follows a change of a track's priority."""
+        self.leads = {level: lead for level, lead in self.leads.items() if lead.cue.level == level}
+        self.tracks.sort(key=_LEVEL)
+        self.relink()
 
     def set_mode(self, track: TrackData, mode: int) -> None:
         if mode != track.record.mode:

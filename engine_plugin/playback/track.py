@@ -103,8 +103,7 @@ class Track:
         self._data.record.priority = checked_priority(priority)
         self._data.cue = self._data.cue._replace(priority=self._data.record.priority)
         if mixer := self._owner():
-            mixer.leads = {level: lead for level, lead in mixer.leads.items() if lead.cue.level == level}
-            mixer.relink()
+            mixer.reorder()
 
     @property
     def mask(self) -> dict[str, float] | None:

@@ -10,7 +10,7 @@ from engine_plugin.playback.ramps import Ramped
 
 
 class TrackData(Ramped):
-    __slots__ = ("address", "cue", "handle", "leaving", "queue", "removed", "space", "tables")
+    __slots__ = ("address", "cue", "handle", "leaving", "path", "queue", "removed", "space", "table")
 
     record: TrackRecord
 
@@ -20,15 +20,17 @@ class TrackData(Ramped):
         self.leaving = False  # It is removed when its weight ramp ends.
         self.removed = False
         self.queue: tuple[Queued, ...] = ()
-        self.tables: tuple[object, ...] = ()  # These own what `record.clip` and `record.path` point to.
+        self.table: Owner | None = None  # These two own what `record.clip` and `record.path` point to.
+        self.path: Owner | None = None
         self.space: Owner | None = None  # The blend space that gives it its share.
         self.handle: weakref.ref[Any] | None = None  # Its `Track`, for as long as the game holds that.
         record = self.record = TrackRecord()
         self.address = record.address
         record.duration, record.speed, record.mode = cue.clip.duration, cue.speed, cue.mode
         record.share, record.enabled, record.fresh = 1.0, True, True
-        record.priority, record.additive = cue.priority, bool(cue.additive)
-        record.mask = cue.mask.address if cue.mask else 0
+        if cue.priority or cue.additive or cue.mask:
+            record.priority, record.additive = cue.priority, bool(cue.additive)
+            record.mask = cue.mask.address if cue.mask else 0
 
     @property
     def influence(self) -> float:
@@ -41,9 +43,10 @@ class TrackData(Ramped):
 
     def within(self, time: float) -> tuple[float, bool]:
         """A time brought into the clip, and whether that is on the return leg of a ping-pong."""
-        length, loop = self.record.duration, LOOPS[self.record.mode]
+        length = self.record.duration
         if 0 <= time <= length:
             return time, self.record.backwards
+        loop = LOOPS[self.record.mode]
         if not loop or not length:
             return min(max(time, 0.0), length), False
         laps, into = divmod(time, length)
@@ -51,7 +54,8 @@ class TrackData(Ramped):
 
     def seek(self, time: float) -> None:
         record = self.record
-        time, record.backwards = self.within(time)
+        if not 0 <= time <= record.duration:
+            time, record.backwards = self.within(time)
         if time != record.time:
             record.time, record.fresh = time, True
 

@@ -1,7 +1,7 @@
 """The tracks of one player, kept in step with the records that kernels read."""
 
 import math
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.rig import Rig
@@ -16,8 +16,6 @@ from engine_plugin.tables.clip_table import ClipTable, clip_table
 from engine_plugin.tables.path_table import PathTable, path_table
 
 Extraction = tuple[int | None, bool, bool]  # root motion's joint, yaw and vertical
-
-_LEVEL = attrgetter("cue.level")
 
 
 class TrackList(Ramped):
@@ -101,7 +99,6 @@ class TrackList(Ramped):
 
     def relink(self) -> None:
         """Brings the record up to date with the list of tracks, their ramps and the agenda."""
-        self.tracks.sort(key=_LEVEL)
         record = self.record
         due = self.agenda[0].at if self.agenda else math.inf
         following, synced, awaiting = 0, False, False
@@ -131,7 +128,9 @@ class TrackList(Ramped):
     def _load_tables(self, track: TrackData) -> None:
         table, path = self.tables_for(track.cue)
         record = track.record
-        track.tables, record.clip, record.path = (table, path), table.address, path.address if path else 0
+        track.table, record.clip = table, table.address
+        if path or track.path:
+            track.path, record.path = path, path.address if path else 0
         self.record.stale = True
 
     def _remove(self, track: TrackData) -> None:

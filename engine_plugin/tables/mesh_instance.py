@@ -10,11 +10,13 @@ from engine_plugin.assets.rig import Rig
 from engine_plugin.assets.skinning import morphed_positions, skin_dual, skin_linear, strongest
 from engine_plugin.kernels.hierarchy import update_palettes
 from engine_plugin.kernels.records import CharacterRow, PaletteRecord, SkeletonRecord
-from engine_plugin.kernels.render.records import PART_FLOATS, LookRecord
+from engine_plugin.kernels.render.records import PART_FLOATS
 from engine_plugin.kernels.runtime.memory import Buffer, one_row
 from engine_plugin.kernels.runtime.slabs import Slot
 from engine_plugin.tables.palette_plan import palette_plan
 from engine_plugin.tables.style import plain_style, style_of
+
+_NONE: frozenset[str] = frozenset()
 
 
 class MeshInstance:
@@ -25,13 +27,11 @@ class MeshInstance:
         self.model = model
         self._matrices = Slot(plan.palettes)
         self.palette = PaletteRecord.of(plan=plan.record, matrices=self._matrices)
-        self.style = style = plain_style(model)
-        self.hidden: frozenset[str] = frozenset()
+        self.style = plain_style(model)
+        self.hidden = _NONE
         self.part_tints: dict[str, tuple[tuple[float, ...], bool]] = {}
         self.morphs: Buffer | None = None  # The weights that the game holds, and NaN for the others.
-        self.look = look = LookRecord.of(shape=style.shape.record, parts=style.parts)
-        look.style, look.translucent = style.number, style.translucent
-        look.red = look.green = look.blue = look.alpha = 1.0
+        self.look = self.style.look.clone()
 
     def hold_morphs(self, weights: Buffer | None) -> None:
         self.look.point("morphs", weights)

@@ -10,7 +10,7 @@ from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.material import Material, Texture
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.shader import Shader
-from engine_plugin.kernels.render.records import PART_FLOATS
+from engine_plugin.kernels.render.records import PART_FLOATS, LookRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.tables.shape import Shape, shape_of
 
@@ -49,6 +49,11 @@ class Style:
         parts = [(*m.color[:3], 1, blend_all or m.alpha_mode == "blend") for m in self.materials]
         self.parts = Buffer.of(parts, np.float32)  # for entities that tint and hide none
         self.translucent = bool(self.parts.array[PART_FLOATS - 1 :: PART_FLOATS].any())
+        self.look = look = LookRecord.of(
+            shape=shape.record, parts=self.parts
+        )  # Each entity starts from a copy.
+        look.style, look.translucent = self.number, self.translucent
+        look.red = look.green = look.blue = look.alpha = 1.0
 
     def _textured(self, material: Material) -> Material:
         texture = self.options.texture

@@ -23,7 +23,7 @@ class AddressTable(Generic[_Row, _Member]):
         self._fields = [(name, declared is Address) for name, declared in declared_fields(kind).items()]
         self._spare = np.zeros(16, row_dtype(kind))
         self._places: dict[object, int] = {}
-        self._kept: list[tuple[object, list[Any]]] = []  # For each row, its key and its owners.
+        self._kept: list[list[Any]] = []  # For each row, its key and then its owners.
         self.members: list[_Member] = []  # They are in the order of the rows.
         self.rows = cast(Rows[_Row], self._spare[:0])
 
@@ -42,13 +42,13 @@ class AddressTable(Generic[_Row, _Member]):
 
         A field that is not given is the attribute of that name of `source`, or else 0.
         """
-        owners, numbers = [], []
+        kept, numbers = [key], []
         for name, is_address in self._fields:
             value = given.pop(name) if given and name in given else getattr(source, name, None)
             if value is None:
                 value = 0
             elif is_address:
-                owners.append(value)
+                kept.append(value)
                 value = value.address
             numbers.append(value)
         if given:
@@ -56,12 +56,12 @@ class AddressTable(Generic[_Row, _Member]):
         # No call lies between the writes of a row and of its owners, so Ctrl-C cannot part them.
         row, place = tuple(numbers), self._places.get(key)
         if place is not None:
-            self._spare[place], self._kept[place], self.members[place] = row, (key, owners), member
+            self._spare[place], self._kept[place], self.members[place] = row, kept, member
             return
         place = len(self._kept)
         if place == len(self._spare):
             self._spare = np.concatenate([self._spare, self._spare], dtype=self._spare.dtype)
-        self._kept += [(key, owners)]
+        self._kept += [kept]
         self.members += [member]
         self._spare[place], self._places[key], self.rows = row, place, self._spare[: place + 1]  # type: ignore[assignment]
 

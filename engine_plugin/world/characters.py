@@ -30,8 +30,8 @@ def bind_character(info: EntityInfo, claims: Claims, problems: Problems) -> None
         core.entity, core.transform = info.entity, info.transform
         core.record.edited, core.record.held = True, False
         info.rig, info.skeleton = core.rig, core.record
-        if instance and not problems.attempt(info, instance.check_fits, core.rig):
-            instance = None
+        if instance and instance.model.rig is not core.rig:
+            instance = instance if problems.attempt(info, instance.check_fits, core.rig) else None
         if player:
             problems.attempt(info, _bind_player, info, core_of(player), core.rig, claims, problems)
     if instance:
@@ -40,7 +40,7 @@ def bind_character(info: EntityInfo, claims: Claims, problems: Problems) -> None
 
 
 def _bind_player(info: EntityInfo, mixer: Mixer, rig: Rig, claims: Claims, problems: Problems) -> None:
-    component = claims.component(info, RootMotion)
+    component = claims.component(info, RootMotion) if RootMotion in info.components else None
     motion = core_of(component) if component else None
     if motion and not problems.attempt(info, motion.extraction, rig):
         motion = None

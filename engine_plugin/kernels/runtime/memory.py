@@ -61,6 +61,12 @@ class Record(ctypes.Structure):
         made._owners = tuple(fields.values())
         return made
 
+    def clone(self) -> Self:
+        """A copy of a record that no longer changes. It keeps the original alive, and so its owners."""
+        twin = type(self).from_buffer_copy(self)
+        twin._owners = self
+        return twin
+
     def point(self, field: str, owner: Owner | None) -> None:
         """Sets an `Address` field, and keeps its owner alive until the next call for that field."""
         address, owners = 0 if owner is None else owner.address, vars(self)
