@@ -12,6 +12,7 @@ import esper
 
 Components: TypeAlias = dict[type, Any]
 
+NO_STAMP = object()  # `current_stamp` never gives it.
 _COUNTER, _ENTITIES = 0, 2  # Where a world that is not current keeps these, in `esper._context_map`.
 
 
@@ -48,11 +49,12 @@ class Database:
         return entity in self.entities and entity not in self.dying
 
     def stamp(self) -> object:
-        """What `current_stamp` gives while this world is current, and no component comes or goes."""
-        return esper.get_component(_Probe) if self.is_current() else self
+        """What `current_stamp` gives while this world is current and stays as it is."""
+        return esper.get_component(_Probe) if self.is_current() else NO_STAMP
 
 
 def current_stamp() -> object:
+    """An object that stays the same until a component comes or goes, or another world becomes current."""
     return esper._cache_dirty or esper._get_component_cache.get(_Probe)
 
 

@@ -14,8 +14,9 @@ from engine_plugin.ecs.component import Component, Watcher
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.common import PlainRecord, Weighted
+from engine_plugin.kernels.runtime.memory import declared_fields
 from engine_plugin.layers.batch import LayerBatch
-from engine_plugin.layers.step import LayerContext, Step
+from engine_plugin.layers.step import Followed, LayerContext, Step
 
 _TIMES = "fade_length", "fade_time", "waited"
 
@@ -30,6 +31,7 @@ class Layer(Component[Any]):
     _AHEAD_OF: ClassVar[tuple[type, ...]] = ()  # It moves in front of layers of these classes.
     _SHARED: ClassVar[tuple[str, ...]] = ()  # A copy shares these attributes with its original.
     _NEVER_NEGATIVE: ClassVar[tuple[str, ...]] = ()  # Fields of the record that `set_state` checks so.
+    _ADDED: ClassVar[tuple[str, ...]] = ()  # Fields that older states lack. They then keep their values.
     _IS_OWN: ClassVar[bool] = False  # The game has written its `apply`.
     _watcher: Watcher
 
@@ -41,6 +43,10 @@ class Layer(Component[Any]):
             raise TypeError(f"{cls.__name__}.apply must be a @classmethod: one call serves all characters")
         if cls._IS_OWN and cls._RECORD is not PlainRecord:
             raise TypeError(f"{cls.__name__} cannot replace the apply of a built-in layer: subclass Layer")
+        fields = declared_fields(cls._RECORD)
+        for name, value in inspect.getmembers_static(cls) if "_RECORD" in vars(cls) else ():
+            if isinstance(value, Setting) and name not in fields:
+                raise TypeError(f"the Setting {cls.__name__}.{name} has no field in {cls._RECORD.__name__}")
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)  # here, so that a subclass need not call `__init__`
@@ -118,9 +124,11 @@ class Layer(Component[Any]):
         own = state.get("attributes")
         if not isinstance(own, Mapping) or not all(isinstance(key, str) and key[:1] != "_" for key in own):
             raise ValueError(f"the state of {name} lacks its 'attributes'")
-        loaded = self._RECORD()
+        loaded = self._RECORD.from_buffer_copy(self._core)
         for field, kind in self._core._fields_:
             if field not in state:
+                if field in self._ADDED:
+                    continue
                 raise ValueError(f"the state of {name} lacks {field!r}")
             limits = getattr(type(self), field, None)
             if field in ("weight", "fade_from", "fade_to"):
@@ -138,10 +146,18 @@ class Layer(Component[Any]):
         """
         raise TypeError(f"{type(self).__name__} needs the classmethod apply(cls, batch, dt)")
 
+    def _targets(self) -> list[Followed]:
+        """The entities and Transforms that it follows, for `LayerRow.targets`."""
+        return []
+
 
 def prepare_layer(layer: Layer, context: LayerContext) -> Step:
     layer.bind(context.rig)
     return Step(None, calls_game=True) if layer._IS_OWN else layer._prepare(context)
+
+
+def targets_of(layer: Layer) -> list[Followed]:
+    return layer._targets()
 
 
 def watcher_of(layer: Layer) -> Watcher:

@@ -1,7 +1,7 @@
 """What a layer and the scheduler tell each other. The scheduler knows nothing else about any layer."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,12 +18,11 @@ Followed: TypeAlias = Link | Placed | None  # An entity or a Transform.
 
 
 class Step(NamedTuple):
-    """What a layer needs in each tick. `plan`, `link` and `targets` end up in its `LayerRow`."""
+    """What a layer needs in each tick. `plan` and `link` end up in its `LayerRow`."""
 
     run: Runner | None  # Layers with equal ones share a call. None stands for the game's own `apply`.
     plan: Owner | None = None
     link: Owner | None = None
-    targets: Sequence[Followed] = ()
     calls_game: bool = False  # Then `run` gets a copy of the rows, and may change the world.
 
 

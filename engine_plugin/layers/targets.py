@@ -7,12 +7,11 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.assets.arrays import as_vector
+from engine_plugin.assets.arrays import as_vector, finite
 from engine_plugin.ecs.component import Placed, when_copied
 from engine_plugin.ecs.links import Link
-from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.settings import VectorSetting
-from engine_plugin.kernels.layers.targets import FOLLOWED, NOTHING, POINT
+from engine_plugin.kernels.layers.targets import FOLLOWED, NOTHING, POINT, Aims
 from engine_plugin.layers.layer import Layer
 from engine_plugin.layers.step import Followed
 
@@ -22,14 +21,20 @@ Target: TypeAlias = ArrayLike | int | Placed | None
 class Aiming(Layer):
     """A layer with a target. `offset` is the point to aim at in the space of a followed entity.
 
-    It can have any number of further targets. Each has a name, and the fields `<name>_mode`, `<name>_x`,
-    `<name>_y` and `<name>_z` in the record.
+    It can have any number of further targets. Each has a name in `_TARGETS`, and the fields `<name>_mode`,
+    `<name>_x`, `<name>_y` and `<name>_z` in the record.
     """
 
     _SHARED: ClassVar[tuple[str, ...]] = ("_followed",)
+    _TARGETS: ClassVar[tuple[str, ...]] = ("target",)  # The kernel finds each by its place here.
 
     offset = VectorSetting()
     _followed: dict[str, Link | Placed]
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if not issubclass(cls._RECORD, Aims):
+            raise TypeError(f"the _RECORD of {cls.__name__} must derive from Aims, since it is Aiming")
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)
@@ -55,17 +60,15 @@ class Aiming(Layer):
     def target(self, target: Target) -> None:
         self._aim_at("target", target)
 
-    @locked
-    def set_state(self, state: Mapping[str, Any]) -> None:
-        """Which entity or Transform it followed is not saved, so it follows the one that it has now."""
-        super().set_state(state)
-        self._followed = {
-            name: to for name, to in self._followed.items() if state[f"{name}_mode"] == FOLLOWED
-        }
+    def _load_record(self, state: Mapping[str, Any]) -> Any:
+        """What it follows is not saved. It stays known under any state, for the next one that follows."""
+        loaded = super()._load_record(state)
+        for name in self._TARGETS:
+            finite(state[f"{name}_mode"], f"{name}_mode", NOTHING, FOLLOWED)
+        return loaded
 
-    def _targets(self, *names: str) -> list[Followed]:
-        """For `Step.targets`. The kernel finds each by its place in `names`, and "target" comes first."""
-        return [self._followed.get(name) for name in names] if self._followed else []
+    def _targets(self) -> list[Followed]:
+        return [self._followed.get(name) for name in self._TARGETS] if self._followed else []
 
     def _aim(self, name: str) -> Target:
         mode = getattr(self._core, f"{name}_mode")

@@ -24,6 +24,7 @@ class TwoBoneIK(Aiming):
     """
 
     _RECORD = ReachRecord
+    _TARGETS = ("target", "pole")
 
     def __init__(
         self,
@@ -59,7 +60,7 @@ class TwoBoneIK(Aiming):
 
     def _prepare(self, context: LayerContext) -> Step:
         plan = derived(context.rig, (TwoBoneIK, self._chain), lambda: _plan(context.rig, self._chain))
-        return Step(reach, plan, targets=self._targets("target", "pole"))
+        return Step(reach, plan)
 
 
 def _plan(rig: Rig, chain: tuple[Joint, ...]) -> TwoBoneRecord:

@@ -4,7 +4,7 @@ from collections.abc import Container
 from itertools import compress
 from operator import itemgetter, ne
 
-from engine_plugin.ecs.database import Components, Database
+from engine_plugin.ecs.database import NO_STAMP, Components, Database
 
 
 class ChangeTracker:
@@ -13,12 +13,12 @@ class ChangeTracker:
     def __init__(self, database: Database, *types: type) -> None:
         self._database = database
         self._types = set(types)
-        self.stamp: object = self  # See `Database.stamp`.
+        self.stamp: object = NO_STAMP  # See `Database.stamp`.
         self.forget()
 
     def forget(self) -> None:
         """Has the next `changes` report every entity as new."""
-        self.stamp = self
+        self.stamp = NO_STAMP
         self._numbering = self._database.numbering()
         self._seen: dict[int, Components] = {}
         self._entities: set[int] = set()  # These are the keys of `_seen`, since sets subtract faster.
@@ -26,7 +26,7 @@ class ChangeTracker:
     def add_types(self, *types: type) -> None:
         if not self._types.issuperset(types):
             self._types.update(types)
-            self.stamp = self
+            self.stamp = NO_STAMP
 
     def include(self, entity: int) -> Components:
         """Watches a living entity, whatever its components, and returns a copy of them."""

@@ -5,7 +5,7 @@ from time import perf_counter
 from typing import Any, TypeAlias, TypeVar, cast
 
 from engine_plugin.components.skeleton import Skeleton
-from engine_plugin.ecs.database import Components, Database, current_stamp
+from engine_plugin.ecs.database import NO_STAMP, Components, Database, current_stamp
 from engine_plugin.kernels.records import CharacterRow
 from engine_plugin.kernels.runtime.workers import Workers
 from engine_plugin.world.address_table import AddressTable
@@ -85,7 +85,7 @@ class WorldIndex:
     def invalidate(self) -> None:
         """Has the index built again, after something was interrupted that may have left a table half done."""
         self._is_sound = False
-        self.tracker.stamp = self
+        self.tracker.stamp = NO_STAMP
 
     def close(self) -> None:
         """Lets go of every component."""

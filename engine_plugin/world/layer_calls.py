@@ -21,18 +21,19 @@ from engine_plugin.world.info import EntityInfo
 class Order(NamedTuple):
     """When a layer runs. One that calls the game, or aims at an attachment, *waits* for its round.
 
-    So those line up in one call, however many other layers come before them.
+    So those line up in one call, however many other layers come before them. With `(Idle, Own)` on one
+    entity and `(Idle, LookAt, Own)` on another, the calls are Idle, LookAt, and one Own for both.
     """
 
     depth: int  # That of its entity, among attachments.
     round: int  # How many of the entity's layers have waited before it.
     waits: bool
-    step: int  # Its place within the round.
+    place: int  # Within the round.
 
     def then(self, waits: bool) -> "Order":
         """The order of the entity's next layer."""
-        step = 0 if waits or self.waits else self.step + 1
-        return Order(self.depth, self.round + self.waits, waits, step)
+        place = 0 if waits or self.waits else self.place + 1
+        return Order(self.depth, self.round + self.waits, waits, place)
 
 
 class CallKey(NamedTuple):

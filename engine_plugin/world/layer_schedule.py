@@ -1,4 +1,4 @@
-"""Sorts the layers of a world's entities into calls. It knows a layer only by the `Step` that it declares."""
+"""Sorts the layers of a world's entities into calls. It knows a layer only by what that declares."""
 
 import itertools
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from engine_plugin.components.transform import Transform
 from engine_plugin.ecs.component import core_of
 from engine_plugin.ecs.links import Link
 from engine_plugin.kernels.runtime.memory import AddressArray, Owner
-from engine_plugin.layers.layer import Layer, in_running_order, prepare_layer, watcher_of
+from engine_plugin.layers.layer import Layer, in_running_order, prepare_layer, targets_of, watcher_of
 from engine_plugin.layers.step import Followed, LayerContext
 from engine_plugin.world.attachments import AttachmentGraph
 from engine_plugin.world.claims import Claims
@@ -110,7 +110,8 @@ class LayerSchedule:
             if self._bound.get(info.entity) is not bound:  # The game's `bind` has deleted the entity.
                 return
             context.earlier.append(layer)
-            transforms, target_depth = self._follow(info, layer, step.targets) if step.targets else (None, 0)
+            targets = targets_of(layer)
+            transforms, target_depth = self._follow(info, layer, targets) if targets else (None, 0)
             if target_depth <= order.depth:  # Such a target is in place by then.
                 target_depth = 0
             order = order.then(step.calls_game or target_depth > 0)
@@ -123,7 +124,7 @@ class LayerSchedule:
                 layer=core_of(layer),
                 plan=step.plan,
                 link=step.link,
-                target_count=len(step.targets),
+                target_count=len(targets),
                 targets=transforms,
             )
             call.is_changed = True

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import esper
 
 from engine_plugin.assets.arrays import finite
-from engine_plugin.ecs.database import current_stamp
+from engine_plugin.ecs.database import NO_STAMP, current_stamp
 from engine_plugin.ecs.lock import LOCK
 from engine_plugin.stage import Stage
 from engine_plugin.world.tick import current_tick
@@ -24,7 +24,7 @@ class System(esper.Processor):
         self._name = type(self).__name__
         self._tick = current_tick(f"making a {self._name}")
         self._world = self._tick.world
-        self._asleep_since: object = self  # A stamp of the world.
+        self._asleep_since: object = NO_STAMP
 
     def process(self, dt: float, *args: Any, **kwargs: Any) -> None:
         if type(dt) is not float or not 0 <= dt <= MAX_DT:

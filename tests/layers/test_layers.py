@@ -10,6 +10,7 @@ import esper
 import numpy as np
 import pytest
 
+import engine_plugin
 from engine_plugin import (
     AnimationPlayer,
     Attachment,
@@ -35,7 +36,11 @@ from engine_plugin import (
     skeleton_batches,
     spawn,
 )
+from engine_plugin.ecs.settings import Setting
+from engine_plugin.kernels.layers.common import Weighted
+from engine_plugin.layers.targets import Aiming
 from tests.support import ROOT, corpus
+from tests.support.fbx_files import record
 from tests.support.layer_helpers import TAIL, bone, character, humanoid, positions, run, transform_of
 
 
@@ -64,6 +69,12 @@ MAKERS = {
     "Wobble": Wobble,
 }
 every_layer = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
+
+
+def test_every_exported_layer_is_among_them():
+    exported = {name: getattr(engine_plugin, name) for name in engine_plugin.__all__}
+    layers = {name for name, kind in exported.items() if isinstance(kind, type) and issubclass(kind, Layer)}
+    assert layers - MAKERS.keys() == {"Layer"}
 
 
 def stroll(entities, ticks, dt=1 / 30):
@@ -144,6 +155,36 @@ def test_a_damaged_state_is_refused_and_changes_nothing(make):
         with pytest.raises((ValueError, TypeError), match=f"{next(iter(damage))}|get_state"):
             pose.set_state({"layers": [good[0], good[1] | damage]})
         assert pose.get_state() == before
+
+
+def test_a_followed_entity_outlasts_refused_states_and_states_without_a_target():
+    lamp = esper.create_entity(Transform((4, 2, 1)))
+    pose = ProceduralPose(look := LookAt(lamp), Breathing())
+    following, aimless = pose.get_state(), ProceduralPose(LookAt(), Breathing()).get_state()
+    with pytest.raises(ValueError, match="Breathing"):
+        pose.set_state({"layers": [aimless["layers"][0], {}]})
+    assert look.target == lamp
+    pose.set_state(aimless)
+    assert look.target is None
+    pose.set_state(following)
+    assert look.target == lamp
+    with pytest.raises(ValueError, match="target_mode"):
+        look.set_state(look.get_state() | {"target_mode": 9})
+
+
+def test_mistakes_in_declaring_a_layer_are_named():
+    class Bare(Weighted):
+        size: float
+
+    with pytest.raises(TypeError, match="Bare needs @record"):
+        type("Grow", (Layer,), {"_RECORD": Bare})
+    record(Bare)
+    with pytest.raises(TypeError, match=r"Grow\.speed has no field in Bare"):
+        type("Grow", (Layer,), {"_RECORD": Bare, "speed": Setting()})
+    with pytest.raises(TypeError, match="must derive from Aims"):
+        type("Grow", (Aiming,), {"_RECORD": Bare})
+    with pytest.raises(TypeError, match=r"Named\.name must be an int, float, bool or Address"):
+        record(type("Named", (Weighted,), {"__annotations__": {"name": str}}))
 
 
 def test_poses_do_not_depend_on_who_else_is_in_the_world():

@@ -67,7 +67,8 @@ def _entry(name, value, public):
 
 def text():
     public, blocks = surface.names(), [INTRODUCTION.rstrip()]
-    assert sorted(" ".join(SECTIONS.values()).split()) == sorted(public), "give each name a section"
+    placed = " ".join(SECTIONS.values()).split()
+    assert sorted(placed) == sorted(public), f"SECTIONS must list each name once: {set(placed) ^ set(public)}"
     for section, listed in SECTIONS.items():
         blocks.append(f"## {section}")
         for name in listed.split():

@@ -120,6 +120,7 @@ def lines():
 if __name__ == "__main__":
     from tests.support import api_page
 
+    page = api_page.text()
     pinned = {*PINNED.read_text(encoding="utf-8").splitlines(), *lines()}  # it never takes one away
     PINNED.write_text("".join(f"{line}\n" for line in sorted(pinned)), encoding="utf-8", newline="\n")
-    api_page.PATH.write_text(api_page.text(), encoding="utf-8", newline="\n")
+    api_page.PATH.write_text(page, encoding="utf-8", newline="\n")

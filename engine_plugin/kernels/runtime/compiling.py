@@ -103,7 +103,11 @@ def _compile(function: Callable[..., Any]) -> Any:
     finally:
         numba.config.CACHE_DIR = previous
     if not _load_quickly(dispatcher, signature):
-        dispatcher.compile(signature)
+        try:
+            dispatcher.compile(signature)
+        except numba.NumbaError as error:
+            error.add_note(f"While compiling the kernel {function.__module__}.{function.__name__}")
+            raise
     dispatcher.disable_compile()
     return dispatcher
 

@@ -84,17 +84,23 @@ def record(cls: type[_Record]) -> type[_Record]:
     fields = _declared[cls] = {
         name: kind for base in reversed(cls.__mro__) for name, kind in inspect.get_annotations(base).items()
     }
+    for name, kind in fields.items():
+        if kind not in _C_TYPES:
+            raise TypeError(f"{cls.__name__}.{name} must be an int, float, bool or Address, not {kind!r}")
     cls._fields_ = [(name, _C_TYPES[kind]) for name, kind in fields.items()]
     return cls
 
 
 def declared_fields(cls: type[Record]) -> Mapping[str, Any]:
     """The annotation of each field, in order."""
+    if cls not in _declared:
+        raise TypeError(f"{cls.__name__} needs @record")
     return _declared[cls]
 
 
 @cache
 def row_dtype(cls: type[Record]) -> np.dtype[Any]:
+    declared_fields(cls)  # It refuses a class that is not laid out.
     return np.dtype(cls)
 
 
