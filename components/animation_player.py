@@ -11,9 +11,10 @@ from engine_plugin.assets.rig import Pose
 from engine_plugin.ecs.component import Component
 from engine_plugin.ecs.lock import LOCK, locked
 from engine_plugin.ecs.saved import reading
-from engine_plugin.playback import inertia, saving
+from engine_plugin.playback import saving
 from engine_plugin.playback.changes import Change
 from engine_plugin.playback.cue import MAX_WEIGHT, ClipKey, Loop, Queued
+from engine_plugin.playback.inertia import transition
 from engine_plugin.playback.mixer import Mixer
 from engine_plugin.playback.track import AnimationEvent, Track, track_for
 from engine_plugin.tables.mask_table import Mask
@@ -118,8 +119,7 @@ class AnimationPlayer(Component[Mixer]):
                     RuntimeWarning,
                     stacklevel=2,
                 )
-            with inertia.gliding(self._core, cue.level, fade, inertial) as crossfade:
-                (track,) = self._core.switch([cue], cue.level, crossfade, restart)
+            (track,) = transition(self._core, [cue], cue.level, fade, restart, inertial)
         if ending and not track.queue:
             track.queue = ending
             self._core.relink()
@@ -176,8 +176,7 @@ class AnimationPlayer(Component[Mixer]):
         """Fades to the rest pose. With `priority`, only the tracks of that priority stop."""
         fade = finite(fade, "fade", 0)
         if priority is None and not fade:
-            self._core.unlink()
-            self._core.offset = None
+            self._core.cut()
         self._core.stop(
             [track for track in self._core.tracks if priority in (None, track.cue.priority)], fade
         )

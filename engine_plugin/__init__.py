@@ -60,6 +60,7 @@ from engine_plugin.systems.palette_upload import PaletteUploadSystem
 from engine_plugin.systems.procedural import ProceduralSystem
 from engine_plugin.systems.render import RenderSystem
 from engine_plugin.systems.sampling import SamplingSystem
+from engine_plugin.tables.mask_table import ModelMask
 from engine_plugin.warming import warm_up
 from engine_plugin.window import has_display, open_window, screenshot
 from engine_plugin.world.batches import skeleton_batches
@@ -101,6 +102,7 @@ __all__ = [
     "Mesh",
     "Model",
     "ModelError",
+    "ModelMask",
     "ModelWarning",
     "Morph",
     "MorphTarget",

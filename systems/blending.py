@@ -1,6 +1,9 @@
 """Mixes tracks into poses."""
 
+import numpy as np
+
 from engine_plugin.kernels.playback.blending import blend_poses
+from engine_plugin.kernels.playback.correcting import correct_poses
 from engine_plugin.stage import Stage
 from engine_plugin.world.system import System
 
@@ -11,4 +14,9 @@ class BlendingSystem(System):
     stage = Stage.BLENDING
 
     def _run(self, dt: float) -> None:
-        self._world.workers.run(blend_poses, self._world.characters.rows)
+        characters, run = self._world.characters, self._world.workers.run
+        if run(blend_poses, characters.rows) and run(correct_poses, characters.rows):
+            for place in np.flatnonzero(characters.rows["attention"]).tolist():
+                if mixer := characters.members[place].player:
+                    mixer.remember_flips()
+            run(correct_poses, characters.rows)

@@ -80,6 +80,14 @@ class Curves(Immutable):
         """The same keys, with `places[target]` in the place of each target."""
         return replaced(self, targets=frozen(places[self.targets].astype(np.int32)))
 
+    def selected(self, which: Ints) -> "Curves":
+        """Some of the channels, of which there must be at least one."""
+        counts = np.diff(self.starts)[which]
+        keys = np.arange(counts.sum()) + np.repeat(self.starts[which] - np.cumsum(counts) + counts, counts)
+        tangents = None if self.tangents is None else self.tangents[keys]
+        channels = self.targets[which].tolist(), counts.tolist()
+        return Curves(self.path, self.interpolation, *channels, self.times[keys], self.values[keys], tangents)
+
     def channels(self) -> Iterator[Channel]:
         for target, start, end in zip(self.targets.tolist(), self.starts, self.starts[1:], strict=False):
             tangents = None if self.tangents is None else self.tangents[start:end]

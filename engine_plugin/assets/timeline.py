@@ -1,4 +1,4 @@
-"""Puts all channels of a clip on one timeline, dense enough for plain linear interpolation."""
+"""Puts the channels of a clip on a shared timeline, dense enough for plain linear interpolation."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from engine_plugin.assets.curves import WIDTHS, Channel, Curves, Path
 # channel's largest value.
 TOLERANCE = 2e-5
 _MOST_SPLITS = 512  # of one span between keys
+_PART = 16  # This many neighbouring targets always share a timeline, as kernels need.
+_SMALL = 1 << 16  # A timeline of up to this many values is never worth dividing.
 _CHUNK = 1 << 18  # samples evaluated at once, which bounds the temporary arrays
 
 
@@ -44,6 +46,32 @@ def key_times(curves: Sequence[Curves]) -> Floats:
         moves[group.moving()] = True
         times.append(group.times[np.repeat(moves, np.diff(group.starts))])
     return np.unique(np.concatenate(times))
+
+
+def timeline_size(curves: Sequence[Curves]) -> int:
+    """The fewest values that these curves take on one timeline."""
+    return (len(key_times(curves)) + 2) * sum(len(group.moving()) * WIDTHS[group.path] for group in curves)
+
+
+def divided(curves: Sequence[Curves]) -> list[Sequence[Curves]]:
+    """The curves in parts to `bake` one by one.
+
+    Where joints are keyed at unrelated times, one timeline would grow with the square of their number.
+    """
+    if timeline_size(curves) <= _SMALL + 2 * _PART * sum(group.values.size for group in curves):
+        return [curves]
+    parts: dict[tuple[Path, int], list[Curves]] = {}
+    for group in curves:
+        order = np.argsort(group.targets)
+        blocks, firsts = np.unique(group.targets[order] // _PART, return_index=True)
+        for block, which in zip(blocks.tolist(), np.split(order, firsts[1:]), strict=True):
+            parts.setdefault((group.path, block), []).append(group.selected(which))
+    return list(parts.values())
+
+
+def linear_channels(curves: Sequence[Curves], start: float, end: float) -> list[Channel]:
+    """The motion from `start` to `end` seconds, with times counted from `start`."""
+    return [channel for part in divided(curves) for channel in bake(part, start, end).channels()]
 
 
 def bake(curves: Sequence[Curves], start: float, end: float) -> Timeline:

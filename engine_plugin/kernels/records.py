@@ -21,6 +21,7 @@ ONCE, LOOP, PING_PONG = range(3)
 
 # Why a player needs Python, as bits.
 DUE, MARKER, LOOPED, FINISHED = 1, 2, 4, 8
+CORRECT, ALLOCATE = 16, 32  # After blending: the pose needs correcting, and first memory for that.
 
 
 @record
@@ -32,7 +33,7 @@ class CharacterRow(Record):
     palette: Address
     transform: Address
     root_motion: Address
-    attention: int  # The sampling kernel sets the bits for which the player needs Python.
+    attention: int  # Sampling and blending set the bits for which the player needs more work.
 
 
 @record
@@ -103,8 +104,10 @@ class ClipRecord(Record):
     groups: Address  # int64 triples, in floats: where its first row starts, its stride, its keyed lanes
     size: int
     data: Address  # float32
+    timelines: Address  # If not 0, int64 pairs: each group has its own number of rows, and its own times.
     marker_count: int
     markers: Address  # float64 times, ascending
+    marker_names: Address  # int64 hashes
 
 
 @record
@@ -137,6 +140,7 @@ class TrackRecord(Record):
     influence: float  # weight times share, or 0 if disabled
     priority: int
     additive: bool
+    in_model: bool  # Its mask holds rotations in model space.
 
     enabled: bool
     fresh: bool  # has not moved since it was put here, so a marker right here is still to come
@@ -151,6 +155,7 @@ class TrackRecord(Record):
     mode: int
     passes: float  # how many times its length it has played
     sync: int  # tracks with the same number above 0 share a phase
+    travel: float  # The seconds of its clip that it is about to play.
     happened: int  # MARKER, LOOPED and FINISHED bits of the span below
 
     # What it played in the latest call of the sampling kernel. Events are read from this.
@@ -180,6 +185,7 @@ class PlayerRecord(Record):
     ramping: bool
     synced: bool
     awaiting: bool  # some track is awaited
+    corrected: bool  # The blended pose needs `correct_poses`.
     first: Address
     clock: float
     due: float  # when Python next has to act; no ramp ends before it
@@ -187,6 +193,9 @@ class PlayerRecord(Record):
     tick: int
     blend_ramp: Address
     generation: int  # rises when a saved state replaces the tracks
+    opposed: int  # A mask of the groups in which the latest blend mixed nearly opposite rotations.
+    flips: Address  # A FlipsRecord, once there have been such groups.
+    offset: Address  # An OffsetRecord, during an inertial transition.
 
 
 @record

@@ -30,6 +30,11 @@ def checked_priority(priority: int) -> int:
     return int(priority)
 
 
+def check_mask(mask: MaskTable | None, additive: bool | Pose) -> None:
+    if mask and mask.in_model and additive:
+        raise ValueError("an additive track cannot have a ModelMask, since it has no pose of its own to hold")
+
+
 class Cue(NamedTuple):
     clip: Clip
     mode: int

@@ -7,9 +7,9 @@ import numpy as np
 
 from engine_plugin.kernels.records import ControllerRecord
 from engine_plugin.kernels.runtime.memory import Buffer
-from engine_plugin.playback import inertia
 from engine_plugin.playback.controller import Controller, slotted
 from engine_plugin.playback.cue import ClipKey, Cue, Loop, checked_priority
+from engine_plugin.playback.inertia import transition
 from engine_plugin.playback.mixer import Mixer
 from engine_plugin.playback.space_controller import SpaceController
 from engine_plugin.playback.track_data import TrackData
@@ -113,8 +113,8 @@ class Machine(Controller, Generic[_Layer]):
         if cues and self._track is None:
             self.record.entered = _LONG_AGO
 
-    def take(self, mixer: Mixer, transition: int) -> None:
-        taken = self.table.transitions[transition]
+    def take(self, mixer: Mixer, place: int) -> None:
+        taken = self.table.transitions[place]
         self._enter(mixer, taken.target, taken.fade, taken.inertial)
         self.record.triggers &= ~self.table.trigger_of(taken)  # This comes last, in case of Ctrl-C.
 
@@ -124,10 +124,7 @@ class Machine(Controller, Generic[_Layer]):
     def _enter(self, mixer: Mixer, name: str, fade: float, inertial: bool) -> None:
         state, level, cues = self._states[name], (False, self.priority), self._cues[name]
         restart = name == self.state or not state.loop
-        with inertia.gliding(mixer, level, fade, inertial and bool(cues)) as crossfade:
-            tracks = mixer.switch(cues, level, crossfade, restart)
-            if state.space:
-                state.space.link(tracks)
+        tracks = transition(mixer, cues, level, fade, restart, inertial, state.space)
         for owner, layer in self.layers.items():
             layer.fade(self.weights[owner] if owner == name else 0.0, fade)
         self._time_by(tracks)

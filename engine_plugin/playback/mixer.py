@@ -15,6 +15,7 @@ from engine_plugin.playback.cue import (
     Cue,
     Loop,
     Queued,
+    check_mask,
     check_queue,
     checked_priority,
     loop_mode,
@@ -25,6 +26,7 @@ from engine_plugin.playback.track_list import TrackList
 from engine_plugin.tables.mask_table import Mask, mask_table
 
 _LEVEL = attrgetter("record.additive", "record.priority")
+_SCRUB = 0.1  # A seek of more seconds than this is a cut, which need not be continuous.
 _UNSEEN = 1e-4  # a track that is fading out and weighs less is not worth another fade
 
 
@@ -59,6 +61,8 @@ class Mixer(TrackList):
         if not (sync is None or isinstance(sync, str)):
             raise TypeError(f"sync must be the name of a group, not {sync!r}")
         table = None if mask is None else mask_table(self.rig or clip.rig, mask)
+        if table:
+            check_mask(table, additive)
         return Cue(
             clip, loop_mode(loop), finite(speed, "speed"), checked_priority(priority), table, additive, sync
         )
@@ -112,7 +116,7 @@ class Mixer(TrackList):
         if chosen:
             self.leads[level] = chosen[0]
         if not fade:
-            self.offset = None
+            self.cut()
         self.relink()
         return chosen
 
@@ -156,7 +160,8 @@ class Mixer(TrackList):
         self.unlink()
         self._fade_out(list(self.tracks), 0.0)
         self.drop_ramp("priority_blend")
-        self.agenda, self.offset, self.started = [], None, {}
+        self.agenda, self.started = [], {}
+        self.cut()
         self.record.generation += 1
         self.relink()
 
@@ -202,8 +207,8 @@ class Mixer(TrackList):
             track.end_ramps(clock)
             if track.leaving and "weight" not in track.ramps:
                 self._remove(track)
-        if self.offset is not None and self.offset.end <= clock:
-            self.offset = None
+        if self.offset is not None and self.offset.record.end <= clock:
+            self.record.offset, self.offset = 0, None
         while self.agenda and self.agenda[0].at <= clock:
             self._begin(self.agenda.pop(0))
         for track in [
@@ -238,6 +243,8 @@ class Mixer(TrackList):
         holder.drop_ramp(field)
         if isinstance(holder, TrackData):
             if field == "time":
+                if self.flips and abs(value - holder.record.time) > _SCRUB:
+                    self.record.flips, self.flips = 0, None
                 holder.seek(value)
                 return
             if field == "weight":

@@ -5,13 +5,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from engine_plugin.assets.arrays import Floats, finite, float_array
+from engine_plugin.assets.arrays import finite, float_array
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.curves import WIDTHS
 from engine_plugin.assets.rig import Pose, Rig
 from engine_plugin.ecs.saved import VERSION
+from engine_plugin.kernels.playback.flips import JOINT_SIZE, KEPT_SIZE
 from engine_plugin.kernels.records import RampRecord
 from engine_plugin.playback.changes import ScheduledChange
+from engine_plugin.playback.continuity import Flips, Offset
 from engine_plugin.playback.cue import (
     LOOPS,
     MAX_WEIGHT,
@@ -22,10 +24,9 @@ from engine_plugin.playback.cue import (
     loop_mode,
 )
 from engine_plugin.playback.mixer import Mixer
-from engine_plugin.playback.offset import Offset
 from engine_plugin.playback.ramps import Ramped
 from engine_plugin.playback.track_data import TrackData
-from engine_plugin.tables.mask_table import mask_table
+from engine_plugin.tables.mask_table import ModelMask, mask_table
 from engine_plugin.tables.rig_table import rig_table
 
 Saved: TypeAlias = dict[str, Any]
@@ -44,6 +45,7 @@ def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> Saved:
             "speed": cue.speed,
             "priority": cue.priority,
             "mask": cue.mask and dict(cue.mask.weights),
+            "model_mask": bool(cue.mask and cue.mask.in_model),
             "additive": [getattr(reference, name).tolist() for name in _POSE_ARRAYS]
             if isinstance(reference, Pose)
             else reference,
@@ -77,7 +79,8 @@ def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> Saved:
             if not change.cancelled
         ],
         "started": dict(mixer.started),
-        "offset": _save_offset(mixer.offset, mixer.rig) if mixer.offset and mixer.rig else None,
+        "offset": _save_offset(mixer),
+        "flips": _save_flips(mixer),
     }
 
 
@@ -88,12 +91,13 @@ def load_mixer(mixer: Mixer, state: Mapping[str, Any], find_clip: Callable[[Any]
         clip = find_clip(saved["clip"])
         mixer.check_clip(clip)
         additive, slot = saved["additive"], saved["slot"]
+        mask = ModelMask(saved["mask"]) if saved.get("model_mask") else saved["mask"]
         return Cue(
             clip,
             loop_mode(saved["loop"]),
             finite(saved["speed"], "speed"),
             checked_priority(saved["priority"]),
-            None if saved["mask"] is None else mask_table(mixer.rig or clip.rig, saved["mask"]),
+            None if mask is None else mask_table(mixer.rig or clip.rig, mask),
             additive if isinstance(additive, bool) else Pose(clip.rig, *additive),
             saved["sync"],
             slot and (str(slot[0]), int(slot[1])),
@@ -130,7 +134,9 @@ def load_mixer(mixer: Mixer, state: Mapping[str, Any], find_clip: Callable[[Any]
         )
     mixer.started = {str(kind): str(key) for kind, key in state["started"].items()}
     if state["offset"] and mixer.rig:
-        mixer.offset = _load_offset(state["offset"], mixer.rig)
+        mixer.coast(_load_offset(state["offset"], mixer.rig))
+    if state.get("flips") and mixer.rig:
+        _load_flips(mixer.remember_flips(), state["flips"])
     mixer.relink()
 
 
@@ -145,24 +151,38 @@ def _load_ramps(holder: Ramped, saved: Saved, ranges: Mapping[str, Any]) -> None
         holder.start_ramp(field, RampRecord(*span, *ends, bool(eased)))
 
 
-def _save_offset(offset: Offset, rig: Rig) -> Saved:
-    def by_path(flat: Floats) -> Saved:
-        return {path: flat[rig_table(rig).cells(path)].tolist() for path in WIDTHS}
-
-    timing = {"duration": offset.record.duration, "time": offset.record.time, "end": offset.end}
-    return {"gap": by_path(offset.gap), "drift": by_path(offset.drift), **timing}
+def _save_offset(mixer: Mixer) -> Saved | None:
+    if mixer.offset is None or mixer.rig is None:
+        return None
+    layout, record = rig_table(mixer.rig), mixer.offset.record
+    gap, drift = (
+        {path: flat[layout.cells(path)].tolist() for path in WIDTHS}
+        for flat in mixer.offset.poses.array.reshape(2, -1)
+    )
+    time = min(max(record.duration - (record.end - mixer.record.clock), 0.0), record.duration)
+    return {"gap": gap, "drift": drift, "duration": record.duration, "time": time, "end": record.end}
 
 
 def _load_offset(saved: Saved, rig: Rig) -> Offset:
     layout = rig_table(rig)
-    gap, drift = np.zeros((2, layout.pose_size))
-    for flat, name in ((gap, "gap"), (drift, "drift")):
-        for path in WIDTHS:
-            flat[layout.cells(path)] = float_array(
-                saved[name][path], layout.cells(path).shape, name, np.float64
-            )
     offset = Offset(
-        rig, gap, drift, finite(saved["duration"], "duration", 1e-300), finite(saved["end"], "end")
+        layout.pose_size, finite(saved["duration"], "duration", 1e-300), finite(saved["end"], "end")
     )
-    offset.record.time = finite(saved["time"], "time", 0, offset.record.duration)
+    for flat, name in zip(offset.poses.array.reshape(2, -1), ("gap", "drift"), strict=True):
+        for path in WIDTHS:
+            flat[layout.cells(path)] = float_array(saved[name][path], layout.cells(path).shape, name)
     return offset
+
+
+def _save_flips(mixer: Mixer) -> Saved | None:
+    flips = mixer.flips
+    if flips is None or not flips.record.groups:
+        return None
+    joints = flips.joints.array.reshape(-1, JOINT_SIZE)[:, :KEPT_SIZE]
+    return {"clock": flips.record.clock, "groups": flips.record.groups, "joints": joints.tolist()}
+
+
+def _load_flips(flips: Flips, saved: Saved) -> None:
+    joints = flips.joints.array.reshape(-1, JOINT_SIZE)[:, :KEPT_SIZE]
+    joints[:] = float_array(saved["joints"], joints.shape, "flips", np.float64)
+    flips.record.clock, flips.record.groups = finite(saved["clock"], "clock", 0), saved["groups"]

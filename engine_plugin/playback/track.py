@@ -7,7 +7,7 @@ from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.clip import Clip
 from engine_plugin.ecs.lock import locked
 from engine_plugin.playback.changes import Change
-from engine_plugin.playback.cue import LOOPS, MAX_WEIGHT, Loop, checked_priority, loop_mode
+from engine_plugin.playback.cue import LOOPS, MAX_WEIGHT, Loop, check_mask, checked_priority, loop_mode
 from engine_plugin.playback.mixer import Mixer
 from engine_plugin.playback.track_data import TrackData
 from engine_plugin.tables.mask_table import Mask, mask_table
@@ -108,7 +108,7 @@ class Track:
     @property
     def mask(self) -> dict[str, float] | None:
         """Weights by joint name, each for the joints below it too. None for the whole rig."""
-        return dict(self._data.cue.mask.weights) if self._data.cue.mask else None
+        return self._data.cue.mask.described() if self._data.cue.mask else None
 
     @mask.setter
     @locked
@@ -117,10 +117,10 @@ class Track:
         table = (
             None if mask is None else mask_table(mixer.rig if mixer and mixer.rig else self.clip.rig, mask)
         )
-        data = self._data
-        data.cue, data.record.mask = data.cue._replace(mask=table), table.address if table else 0
+        check_mask(table, self._data.cue.additive)
+        self._data.set_mask(table)
         if mixer:
-            mixer.record.stale = True
+            mixer.record.stale = mixer.record.corrected = True
 
     @property
     def influence(self) -> float:

@@ -7,6 +7,7 @@ from engine_plugin.kernels.records import ONCE, TrackRecord
 from engine_plugin.kernels.runtime.memory import Owner
 from engine_plugin.playback.cue import LOOPS, Cue, Queued
 from engine_plugin.playback.ramps import Ramped
+from engine_plugin.tables.mask_table import MaskTable
 
 
 class TrackData(Ramped):
@@ -30,7 +31,12 @@ class TrackData(Ramped):
         record.share, record.enabled, record.fresh = 1.0, True, True
         if cue.priority or cue.additive or cue.mask:
             record.priority, record.additive = cue.priority, bool(cue.additive)
-            record.mask = cue.mask.address if cue.mask else 0
+            self.set_mask(cue.mask)
+
+    def set_mask(self, mask: MaskTable | None) -> None:
+        cue = self.cue if mask is self.cue.mask else self.cue._replace(mask=mask)
+        address, in_model = (mask.address, mask.in_model) if mask else (0, False)
+        self.cue, self.record.mask, self.record.in_model = cue, address, in_model
 
     @property
     def influence(self) -> float:

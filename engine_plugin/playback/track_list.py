@@ -7,9 +7,9 @@ from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.records import PlayerRecord
 from engine_plugin.playback.changes import ScheduledChange
+from engine_plugin.playback.continuity import Flips, Offset
 from engine_plugin.playback.cue import Cue
 from engine_plugin.playback.events import Event, span_events
-from engine_plugin.playback.offset import Offset
 from engine_plugin.playback.ramps import Ramped
 from engine_plugin.playback.track_data import TrackData
 from engine_plugin.tables.clip_table import ClipTable, clip_table
@@ -25,6 +25,7 @@ class TrackList(Ramped):
         "address",
         "agenda",
         "extraction",
+        "flips",
         "leads",
         "offset",
         "rig",
@@ -43,6 +44,7 @@ class TrackList(Ramped):
         self.leads: dict[tuple[bool, int], TrackData] = {}  # what was last played at each level
         self.agenda: list[ScheduledChange] = []  # not yet begun, earliest first
         self.offset: Offset | None = None  # of an inertial transition
+        self.flips: Flips | None = None
         self.started: dict[str, str] = {}  # by kind of controller, the slot key that it last started
         self.extraction: Extraction | None = None
         self._events: tuple[Event, ...] = ()
@@ -92,6 +94,23 @@ class TrackList(Ramped):
             self._events += events
             self.undelivered += events
 
+    def coast(self, offset: Offset) -> None:
+        """Starts an inertial transition."""
+        record = self.record
+        self.offset, record.offset, record.corrected = offset, offset.address, True
+        record.due = min(record.due, offset.record.end)
+
+    def remember_flips(self) -> Flips:
+        assert self.rig is not None
+        flips = Flips(self.rig)
+        self.flips, self.record.flips, self.record.corrected = flips, flips.address, True
+        return flips
+
+    def cut(self) -> None:
+        """Forgets what carries over from earlier poses."""
+        if self.offset or self.flips:
+            self.record.offset, self.record.flips, self.offset, self.flips = 0, 0, None, None
+
     def unlink(self) -> None:
         """Hides the tracks from kernels while they change. If Ctrl-C comes first, the next tick relinks."""
         record = self.record
@@ -104,7 +123,7 @@ class TrackList(Ramped):
         following, synced, awaiting = 0, False, False
         ramping = [self] if self.ramps else []
         if self.offset is not None:
-            following, due = self.offset.address, min(due, self.offset.end)
+            due = min(due, self.offset.record.end)
         for track in reversed(self.tracks):
             state = track.record
             state.next, following = following, track.address
@@ -129,6 +148,8 @@ class TrackList(Ramped):
         table, path = self.tables_for(track.cue)
         record = track.record
         track.table, record.clip = table, table.address
+        if track.cue.mask and record.in_model:
+            self.record.corrected = True
         if path or track.path:
             track.path, record.path = path, path.address if path else 0
         self.record.stale = True

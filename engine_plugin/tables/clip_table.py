@@ -9,7 +9,7 @@ from engine_plugin.assets.arrays import Flags, Floats
 from engine_plugin.assets.clip import Clip, curves_of
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Pose, Rig, identity_of
-from engine_plugin.assets.timeline import Strip, bake
+from engine_plugin.assets.timeline import Strip, Timeline, bake, divided
 from engine_plugin.kernels.records import LAST_BIT, ClipRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.simd import LANES
@@ -19,42 +19,52 @@ _ROUNDING = 1e-6  # exporters key a scale of 1 as 0.9999999
 
 
 class ClipTable:
-    """`rows` holds, for each time, the groups that `vary`. `fixed` is a whole pose that gives the others.
+    """Its data are a whole pose for the groups that never change, 16 weights for each group, and the rows."""
 
-    `keyed` has 16 weights for each group, and `moves` tells the groups that ever leave the rest pose.
-    """
+    def __init__(self, clip: Clip, layout: RigTable, additive: bool | Pose) -> None:
+        timelines = _timelines(clip, additive)
+        neutral = layout.identity() if additive else layout.rest.array
+        fixed, keyed = np.array(neutral), np.zeros(layout.groups * LANES, dtype=np.float32)
+        owners = np.full(layout.groups, -1)  # The timeline of each group that changes.
+        for place, timeline in enumerate(timelines):
+            for path, targets, values in timeline.strips:
+                cells, lanes = layout.cells(path, targets), layout.lanes(path, targets)
+                keyed[lanes] = 1
+                if len(values) > 1:
+                    owners[lanes // LANES] = place
+                else:
+                    away = ~_same(path == "rotation", values[0], neutral[cells])
+                    fixed[cells[away]] = values[0, away]
+        moves = owners >= 0
+        moves[layout.group_of[fixed != neutral]] = True
 
-    def __init__(
-        self,
-        layout: RigTable,
-        times: Floats,
-        rows: Floats,
-        *,
-        vary: Flags,
-        fixed: Floats,
-        keyed: Floats,
-        moves: Flags,
-        markers: Sequence[float] = (),
-    ) -> None:
-        sizes = np.diff(layout.starts) * vary
-        firsts = np.where(vary, len(fixed) + len(keyed) + np.cumsum(sizes) - sizes, layout.starts[:-1])
+        firsts, strides = layout.starts[:-1].copy(), np.zeros(layout.groups, dtype=np.int64)
+        data, size = [fixed, keyed], len(fixed) + len(keyed)
+        for place, timeline in enumerate(timelines):
+            own = owners == place
+            sizes = np.diff(layout.starts)[own]
+            firsts[own], strides[own] = size + np.cumsum(sizes) - sizes, sizes.sum()
+            data.append(_rows(layout, timeline, fixed, own[layout.group_of]).ravel())
+            size += data[-1].size
+        packed = Buffer(size)
+        np.concatenate(data, out=packed.array)
+
+        times = [Buffer.of(timeline.times, np.float64) for timeline in timelines]
+        spans = np.array([(len(each.array), each.address) for each in times])[np.maximum(owners, 0)]
         keyed_at = len(fixed) + LANES * np.arange(layout.groups)
-        self._groups = Buffer.of(np.column_stack([firsts, vary * sizes.sum(), keyed_at]), np.int64)
-        size = len(fixed) + len(keyed) + rows.size
-        self._data = Buffer(size)
-        np.concatenate([fixed, keyed, rows.ravel()], out=self._data.array)
-        self._times = Buffer.of(times, np.float64)
-        self._markers = Buffer.of(markers, np.float64)
-        self._record = ClipRecord(
-            rows=len(times),
-            times=self._times.address,
+        self._times = times
+        self._record = ClipRecord.of(
+            rows=len(timelines[0].times),
+            times=times[0],
             moves=sum({1 << min(group, LAST_BIT) for group in np.flatnonzero(moves).tolist()}),
             group_count=layout.groups,
-            groups=self._groups.address,
+            groups=Buffer.of(np.column_stack([firsts, strides, keyed_at]), np.int64),
             size=size,
-            data=self._data.address,
-            marker_count=len(markers),
-            markers=self._markers.address,
+            data=packed,
+            timelines=Buffer.of(spans, np.int64) if len(timelines) > 1 else None,
+            marker_count=len(clip.markers),
+            markers=Buffer.of([marker.time for marker in clip.markers], np.float64),
+            marker_names=Buffer.of([hash(marker.name) for marker in clip.markers], np.int64),
         )
         self.address = self._record.address
 
@@ -62,38 +72,28 @@ class ClipTable:
 def clip_table(clip: Clip, rig: Rig, additive: bool | Pose = False) -> ClipTable:
     """The clip's table for a rig that matches its own. `additive=True` means against its first frame."""
     return derived(
-        clip, (ClipTable, identity_of(rig), additive), lambda: _build(clip, rig_table(rig), additive)
+        clip, (ClipTable, identity_of(rig), additive), lambda: ClipTable(clip, rig_table(rig), additive)
     )
 
 
-def _build(clip: Clip, layout: RigTable, additive: bool | Pose) -> ClipTable:
-    times, strips = bake(curves_of(clip), 0, clip.duration)
-    neutral = layout.identity() if additive else layout.rest.array
-    if additive:
-        reference = clip.sample(0) if additive is True else additive
-        strips = [_difference(strip, reference) for strip in strips]
-    strips = list(_settled(strips))
+def _timelines(clip: Clip, additive: bool | Pose) -> list[Timeline]:
+    """The first is the one that tracks find their row in. If there are more, it is an empty one."""
+    reference = clip.sample(0) if additive is True else additive
+    timelines = []
+    for part in divided(curves_of(clip)):
+        times, strips = bake(part, 0, clip.duration)
+        if isinstance(reference, Pose):
+            strips = [_difference(strip, reference) for strip in strips]
+        timelines.append(Timeline(times, list(_settled(strips))))
+    return timelines if len(timelines) == 1 else [bake([], 0, clip.duration), *timelines]
 
-    fixed, keyed = np.array(neutral), np.zeros(layout.groups * LANES, dtype=np.float32)
-    vary = np.zeros(layout.groups, dtype=bool)
-    for path, targets, values in strips:
-        cells, lanes = layout.cells(path, targets), layout.lanes(path, targets)
-        keyed[lanes] = 1
-        if len(values) > 1:
-            vary[lanes // LANES] = True
-        else:
-            away = ~_same(path == "rotation", values[0], neutral[cells])
-            fixed[cells[away]] = values[0, away]
 
-    in_rows = vary[layout.group_of]
-    rows, column_of = np.tile(fixed[in_rows], (len(times), 1)), np.cumsum(in_rows) - 1
-    for path, targets, values in strips:
+def _rows(layout: RigTable, timeline: Timeline, fixed: Floats, in_rows: Flags) -> Floats:
+    rows, column_of = np.tile(fixed[in_rows], (len(timeline.times), 1)), np.cumsum(in_rows) - 1
+    for path, targets, values in timeline.strips:
         if len(values) > 1:
             rows[:, column_of[layout.cells(path, targets)]] = values
-    moves = vary.copy()
-    moves[layout.group_of[fixed != neutral]] = True
-    markers = [marker.time for marker in clip.markers]
-    return ClipTable(layout, times, rows, vary=vary, fixed=fixed, keyed=keyed, moves=moves, markers=markers)
+    return rows
 
 
 def _same(is_rotation: bool, a: Floats, b: Floats) -> Flags:

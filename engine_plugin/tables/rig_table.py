@@ -1,5 +1,7 @@
 """A rig's pose layout. kernels/records.py describes it."""
 
+from functools import cached_property
+
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints
@@ -41,6 +43,11 @@ class RigTable:
             parents=Buffer.of(rig.parents, np.int64),
         )
         self.rest_skeleton = SkeletonRecord.of(rig=self.record, pose=self.rest)  # It is never written to.
+
+    @cached_property
+    def spare(self) -> tuple[SkeletonRecord, Buffer]:
+        """A skeleton and room for two poses, for whoever holds the lock."""
+        return SkeletonRecord.of(rig=self.record), Buffer(2 * self.pose_size)
 
     def lanes(self, path: Path, targets: Ints) -> Ints:
         """Where joints or morphs lie in an array of 16 values for each group."""

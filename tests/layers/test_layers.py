@@ -38,9 +38,9 @@ from engine_plugin import (
 )
 from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.common import Weighted
+from engine_plugin.kernels.runtime import memory
 from engine_plugin.layers.targets import Aiming
 from tests.support import ROOT, corpus
-from tests.support.fbx_files import record
 from tests.support.layer_helpers import TAIL, bone, character, humanoid, positions, run, transform_of
 
 
@@ -178,13 +178,13 @@ def test_mistakes_in_declaring_a_layer_are_named():
 
     with pytest.raises(TypeError, match="Bare needs @record"):
         type("Grow", (Layer,), {"_RECORD": Bare})
-    record(Bare)
+    memory.record(Bare)
     with pytest.raises(TypeError, match=r"Grow\.speed has no field in Bare"):
         type("Grow", (Layer,), {"_RECORD": Bare, "speed": Setting()})
     with pytest.raises(TypeError, match="must derive from Aims"):
         type("Grow", (Aiming,), {"_RECORD": Bare})
     with pytest.raises(TypeError, match=r"Named\.name must be an int, float, bool or Address"):
-        record(type("Named", (Weighted,), {"__annotations__": {"name": str}}))
+        memory.record(type("Named", (Weighted,), {"__annotations__": {"name": str}}))
 
 
 def test_poses_do_not_depend_on_who_else_is_in_the_world():

@@ -16,7 +16,7 @@ SECTIONS = {
     "Setting up": "install Plugin spawn warm_up open_window has_display screenshot",
     "Characters": """Transform Skeleton SkinnedMesh Attachment LevelOfDetail skinned_vertices world_bounds
         from_axis_angle""",
-    "Playback": """AnimationPlayer Track Change AnimationEvent RootMotion BlendSpace1D BlendSpace2D
+    "Playback": """AnimationPlayer Track Change AnimationEvent ModelMask RootMotion BlendSpace1D BlendSpace2D
         StateMachine State Transition""",
     "Procedural motion": """ProceduralPose Layer Breathing Idle ProceduralWalk LookAt TwoBoneIK FootPlacement
         SpringChain JointOffset skeleton_batches SkeletonBatch PoseArrays LayerBatch""",

@@ -10,7 +10,7 @@ from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.clip import Clip, curves_of
 from engine_plugin.assets.curves import Channel, Curves
 from engine_plugin.assets.model import Model
-from engine_plugin.assets.timeline import bake
+from engine_plugin.assets.timeline import bake, linear_channels
 from engine_plugin.formats.gltf.animations import INTERPOLATIONS
 from engine_plugin.formats.gltf.baked import tagged
 from engine_plugin.formats.gltf.document import Json
@@ -90,7 +90,7 @@ class ClipWriter:
     def _reduced(self, group: Curves, duration: float) -> Iterator[Channel]:
         is_skewed = group.path == "rotation" and np.abs(np.linalg.norm(group.values, axis=1) - 1).max() > 1e-4
         if group.times.min() < 0 or (is_skewed and group.interpolation == "cubic"):  # glTF allows neither
-            group = Curves.joining(list(bake([group], 0, duration).channels()))
+            group = Curves.joining(linear_channels([group], 0, duration))
         scale: Floats = np.ones(len(group.targets))
         if group.path == "translation":
             scale = self._lengths[group.targets]

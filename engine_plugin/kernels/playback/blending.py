@@ -3,12 +3,15 @@
 from typing import TypeAlias
 
 from engine_plugin.kernels.groups import group_bit, group_start, prefetch_group
-from engine_plugin.kernels.playback.keys import find_keys
+from engine_plugin.kernels.playback.keys import find_keys, find_row
 from engine_plugin.kernels.playback.levels import ends_level, level_reach, level_shares
 from engine_plugin.kernels.records import (
     AHEAD,
+    CORRECT,
+    ROTATION_GROUP,
     CharacterRow,
     PlayerRecord,
+    SkeletonRecord,
     TrackRecord,
     clip_at,
     player_at,
@@ -17,13 +20,23 @@ from engine_plugin.kernels.records import (
     track_at,
 )
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import CACHE_LINE, longs_at, prefetch, prefetch_bytes, singles_at
+from engine_plugin.kernels.runtime.memory import (
+    CACHE_LINE,
+    doubles_at,
+    longs_at,
+    prefetch,
+    prefetch_bytes,
+    singles_at,
+)
 from engine_plugin.kernels.runtime.simd import (
     LANES,
     Lanes,
+    any_below,
     flip_where_negative,
     lane_of,
     load,
+    maximum,
+    minimum,
     splat,
     square_root,
     store,
@@ -33,19 +46,28 @@ from engine_plugin.kernels.runtime.types import Address, Rows, Singles
 Rotations: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 
 _TINY = 1e-20
+_ROUNDING = 1e-5
+
+
+@compiled
+def _own_row(track: TrackRecord, group: int) -> tuple[int, float]:
+    clip = clip_at(track.clip)
+    timelines = longs_at(clip.timelines, 2 * clip.group_count)
+    return find_row(doubles_at(timelines[2 * group + 1], timelines[2 * group]), track.time, 0)
 
 
 @inlined
-def _open_group(track: TrackRecord, group: int) -> tuple[Singles, int, int, Lanes]:
-    """The clip's data, where the group's two rows start in it, and the track's weight on each joint."""
+def open_group(track: TrackRecord, group: int) -> tuple[Singles, int, int, Lanes, Lanes]:
+    """The clip's data, where the group's two rows start, how far it is between them, and its weights."""
     clip = clip_at(track.clip)
     groups, data = longs_at(clip.groups, 3 * clip.group_count), singles_at(clip.data, clip.size)
+    row, fraction = _own_row(track, group) if clip.timelines else (track.row, track.fraction)
     weight = load(data, groups[3 * group + 2]) * splat(track.influence)
     if track.mask:
         weight = weight * load(singles_at(track.mask, LANES * clip.group_count), LANES * group)
     stride = groups[3 * group + 1]
-    first = groups[3 * group] + track.row * stride
-    return data, first, first + stride, weight
+    first = groups[3 * group] + row * stride
+    return data, first, first + stride, splat(fraction), weight
 
 
 @inlined
@@ -65,52 +87,96 @@ def _length(q: Rotations) -> Lanes:
 
 
 @inlined
-def _mix(a: Rotations, of_a: Lanes, b: Rotations, of_b: Lanes) -> Rotations:
-    """A weighted sum in which `b` takes the sign that is on the short arc from `a`."""
-    k = flip_where_negative(of_b, dot_lanes(a, b))
-    return a[0] * of_a + b[0] * k, a[1] * of_a + b[1] * k, a[2] * of_a + b[2] * k, a[3] * of_a + b[3] * k
+def load_rotations(pose: Singles, at: int) -> Rotations:
+    return load(pose, at), load(pose, at + 16), load(pose, at + 32), load(pose, at + 48)
 
 
 @inlined
-def _blend_rotations(player: PlayerRecord, group: int, rest: Singles, pose: Singles, at: int) -> None:
+def store_rotations(pose: Singles, at: int, q: Rotations) -> None:
+    store(pose, at, q[0])
+    store(pose, at + 16, q[1])
+    store(pose, at + 32, q[2])
+    store(pose, at + 48, q[3])
+
+
+@inlined
+def multiply_lanes(a: Rotations, b: Rotations) -> Rotations:
+    (x, y, z, w), (dx, dy, dz, dw) = a, b
+    return (
+        w * dx + x * dw + y * dz - z * dy,
+        w * dy - x * dz + y * dw + z * dx,
+        w * dz + x * dy - y * dx + z * dw,
+        w * dw - x * dx - y * dy - z * dz,
+    )
+
+
+@inlined
+def unit_lanes(q: Rotations) -> Rotations:
+    unit = splat(1.0) / _length(q)
+    return q[0] * unit, q[1] * unit, q[2] * unit, q[3] * unit
+
+
+@inlined
+def _mix(
+    a: Rotations, of_a: Lanes, b: Rotations, of_b: Lanes, lengths: Lanes, long_way: bool
+) -> tuple[Rotations, Lanes]:
+    """A weighted sum in which `b` takes the sign that is on the short arc from `a`, and a margin.
+
+    The margin is below 0 where both count and are over 120° apart. There `long_way` takes the other arc.
+    `lengths` is about the product of the lengths of `a` and `b`.
+    """
+    cosine = dot_lanes(a, b)
+    margin = (flip_where_negative(cosine, cosine) - lengths * splat(0.5)) * (of_a * of_b)
+    k = flip_where_negative(of_b, cosine)
+    if long_way:
+        k = flip_where_negative(k, margin)
+    mixed = a[0] * of_a + b[0] * k, a[1] * of_a + b[1] * k, a[2] * of_a + b[2] * k, a[3] * of_a + b[3] * k
+    return mixed, margin
+
+
+@inlined
+def blend_rotations(
+    player: PlayerRecord, group: int, rest: Singles, long_way: Address
+) -> tuple[Rotations, Lanes]:
+    """The rotations and the least margin of their sums.
+
+    A track's address as `long_way` chooses the sum that adds that track. One more chooses that of its level.
+    """
     zero, one = splat(0.0), splat(1.0)
-    result = load(rest, at), load(rest, at + 16), load(rest, at + 32), load(rest, at + 48)
-    level, total = (zero, zero, zero, zero), zero
+    result = load_rotations(rest, group * ROTATION_GROUP)
+    level, total, least = (zero, zero, zero, zero), zero, zero
     address = player.first_active
     while address:
-        track = track_at(address)
+        track, own, whole = track_at(address), long_way == address, long_way == address + 1
         address = track.next_active
-        data, a, b, weight = _open_group(track, group)
-        u = splat(track.fraction)
+        data, a, b, u, weight = open_group(track, group)
         x, y = _lerp(data, a, b, u), _lerp(data, a + 16, b + 16, u)
         sample = x, y, _lerp(data, a + 32, b + 32, u), _lerp(data, a + 48, b + 48, u)
         reach = splat(level_reach(track, player.priority_blend))
         if track.additive:
             weight = weight * reach
-            dx, dy, dz, dw = _mix((zero, zero, zero, one), one - weight, sample, weight / _length(sample))
-            x, y, z, w = result
-            x, y, z, w = (
-                w * dx + x * dw + y * dz - z * dy,
-                w * dy - x * dz + y * dw + z * dx,
-                w * dz + x * dy - y * dx + z * dw,
-                w * dw - x * dx - y * dy - z * dz,
+            added, margin = _mix(
+                (zero, zero, zero, one),
+                one - weight,
+                sample,
+                weight / _length(sample),
+                one,
+                own and long_way > 0,
             )
+            # A weight over 1 would turn the sign of the margin.
+            result, margin = multiply_lanes(result, added), margin * maximum(one - weight, zero)
         else:
-            level, total = _mix(level, one, sample, weight / _length(sample)), total + weight
+            level, margin = _mix(level, one, sample, weight / _length(sample), total, own and long_way > 0)
+            total, least = total + weight, minimum(least, margin)
             if not ends_level(track, track.next_active):
                 continue
             kept, taken = level_shares(total, reach, one)
             # At priority 0 the rest pose is one more term of the same sum.
-            x, y, z, w = _mix(
-                result, kept, level, taken * total / _length(level) if track.priority else taken
-            )
+            share = taken * total / _length(level) if track.priority else taken
+            result, margin = _mix(result, kept, level, share, total, whole and long_way > 0)
             level, total = (zero, zero, zero, zero), zero
-        unit = one / _length((x, y, z, w))
-        result = x * unit, y * unit, z * unit, w * unit
-    store(pose, at, result[0])
-    store(pose, at + 16, result[1])
-    store(pose, at + 32, result[2])
-    store(pose, at + 48, result[3])
+        result, least = unit_lanes(result), minimum(least, margin)
+    return result, least
 
 
 @inlined
@@ -122,8 +188,7 @@ def _blend_vectors(player: PlayerRecord, group: int, rest: Singles, pose: Single
     while address:
         track = track_at(address)
         address = track.next_active
-        data, a, b, weight = _open_group(track, group)
-        u = splat(track.fraction)
+        data, a, b, u, weight = open_group(track, group)
         sum_x = sum_x + _lerp(data, a, b, u) * weight
         sum_y = sum_y + _lerp(data, a + 16, b + 16, u) * weight
         sum_z = sum_z + _lerp(data, a + 32, b + 32, u) * weight
@@ -156,11 +221,34 @@ def _look_ahead(characters: Rows[CharacterRow], row: int) -> Address:
     return skeleton_at(characters[row + AHEAD].skeleton).pose
 
 
+@inlined
+def blend_pose(player: PlayerRecord, skeleton: SkeletonRecord, later: Address) -> int:
+    """Returns a mask of the groups that mixed nearly opposite rotations. It prefetches the pose `later`."""
+    rig, opposed = rig_at(skeleton.rig), 0
+    rest, pose = singles_at(rig.rest, rig.pose_size), singles_at(skeleton.pose, rig.pose_size)
+    for group in range(rig.groups):
+        if player.moves & group_bit(group):
+            prefetch_group(later, rig.blocks, group)
+            if group < rig.blocks:
+                rotations, margin = blend_rotations(player, group, rest, 0)
+                store_rotations(pose, group * ROTATION_GROUP, rotations)
+                if any_below(margin, splat(-_ROUNDING)):
+                    opposed |= group_bit(group)
+            else:
+                _blend_vectors(player, group, rest, pose, group_start(rig.blocks, group))
+    skeleton.moved = player.moves
+    return opposed
+
+
 @kernel
-def blend_poses(characters: Rows[CharacterRow]) -> None:
-    """Starts each skeleton's tick from its tracks, or the rest pose. Skips those that would not change."""
+def blend_poses(characters: Rows[CharacterRow]) -> bool:
+    """Starts each skeleton's tick from its tracks, or the rest pose. Skips those that would not change.
+
+    It sets `attention` where a pose needs `correct_poses`, and returns whether any does.
+    """
+    anything = False
     for row in range(len(characters)):
-        later = _look_ahead(characters, row)
+        later, characters[row].attention = _look_ahead(characters, row), 0
         if characters[row].skeleton == 0:
             continue
         skeleton = skeleton_at(characters[row].skeleton)
@@ -174,17 +262,12 @@ def blend_poses(characters: Rows[CharacterRow]) -> None:
             find_keys(player)
         if skeleton.held or not (player.changed or skeleton.edited):
             continue
-        rig = rig_at(skeleton.rig)
-        rest, pose = singles_at(rig.rest, rig.pose_size), singles_at(skeleton.pose, rig.pose_size)
-        for group in range(rig.groups):
-            if player.moves & group_bit(group):
-                prefetch_group(later or skeleton.pose, rig.blocks, group)
-                if group < rig.blocks:
-                    _blend_rotations(player, group, rest, pose, group_start(rig.blocks, group))
-                else:
-                    _blend_vectors(player, group, rest, pose, group_start(rig.blocks, group))
-        skeleton.moved, skeleton.edited, player.changed = player.moves, False, False
+        player.opposed = blend_pose(player, skeleton, later or skeleton.pose)
+        skeleton.edited, player.changed = False, False
         skeleton.version += 1
+        if player.opposed or player.corrected:
+            characters[row].attention, anything = CORRECT, True
+    return anything
 
 
 @compiled
@@ -199,7 +282,7 @@ def unclaimed_lanes(player_address: Address, group: int) -> Lanes:
     address = player.first_active
     while address and not track_at(address).additive:
         track = track_at(address)
-        total = total + _open_group(track, group)[3]
+        total = total + open_group(track, group)[4]
         if ends_level(track, track.next_active):
             left = left * level_shares(total, splat(level_reach(track, player.priority_blend)), one)[0]
             total = splat(0.0)

@@ -5,6 +5,7 @@ import ctypes
 from engine_plugin.kernels.playback.playhead import SLACK
 from engine_plugin.kernels.records import (
     ControllerRecord,
+    PlayerRecord,
     SpaceRecord,
     TransitionRecord,
     controller_at,
@@ -31,14 +32,7 @@ class ControllerRow(Record):
 
 
 @inlined
-def _is_open(machine: ControllerRecord, transition: TransitionRecord, progress: float) -> bool:
-    if transition.source < 0:
-        if transition.target == machine.state and transition.trigger == 0:
-            return False
-    elif transition.source != machine.state:
-        return False
-    if transition.trigger & ~machine.triggers or progress + SLACK < transition.exit_time:
-        return False
+def _holds(machine: ControllerRecord, transition: TransitionRecord) -> bool:
     parameters = doubles_at(machine.parameters, machine.parameter_count)
     conditions = doubles_at(transition.conditions, 3 * transition.condition_count)
     for at in range(0, len(conditions), 3):
@@ -46,6 +40,25 @@ def _is_open(machine: ControllerRecord, transition: TransitionRecord, progress: 
         if not int(conditions[at + 1]) & (BELOW if value < bound else ABOVE if value > bound else EQUAL):
             return False
     return True
+
+
+@inlined
+def _choose(machine: ControllerRecord, progress: float) -> int:
+    """While a condition from any state leads here, it outranks what it would undo on the next tick."""
+    is_kept = False
+    for index in range(machine.transition_count):
+        transition = transition_at(machine.transitions + index * _TRANSITION_SIZE)
+        is_any, is_plain = transition.source < 0, transition.trigger == 0 and transition.exit_time == 0
+        if is_any and transition.target == machine.state and transition.trigger == 0:
+            is_kept |= is_plain and _holds(machine, transition)
+        elif (is_any or transition.source == machine.state) and not (
+            transition.trigger & ~machine.triggers
+            or progress + SLACK < transition.exit_time
+            or (is_kept and (is_any or is_plain) and transition.target != machine.state)
+            or not _holds(machine, transition)
+        ):
+            return index + 1
+    return STAY
 
 
 @kernel
@@ -59,11 +72,7 @@ def decide(controllers: Rows[ControllerRow]) -> bool:
             decision = SET_UP
         elif machine.transition_count:
             progress = (track_at(machine.track).passes if machine.track else player.clock) - machine.entered
-            for index in range(machine.transition_count):
-                transition = transition_at(machine.transitions + index * _TRANSITION_SIZE)
-                if _is_open(machine, transition, progress):
-                    decision = index + 1
-                    break
+            decision = _choose(machine, progress)
             if decision == STAY:
                 machine.triggers = 0
         controllers[row].decision = decision
@@ -99,21 +108,26 @@ def _mix(space: SpaceRecord, x: float, y: float) -> None:
             space.of_a, space.of_b, space.of_c = 1 - along, along, 0.0
 
 
+@inlined
+def share_out(player: PlayerRecord) -> None:
+    """Gives each track of a blend space its share."""
+    address = player.first
+    while address:
+        track = track_at(address)
+        if track.space:
+            space, point = space_at(track.space), track.index
+            x, y = space.x, space.y
+            if space.parameters:
+                parameters = doubles_at(space.parameters, max(space.x_from, space.y_from) + 1)
+                x, y = parameters[space.x_from], parameters[space.y_from] if space.y_from >= 0 else 0.0
+            if x != space.mixed_x or y != space.mixed_y:
+                _mix(space, x, y)
+            two = space.of_a * (space.a == point) + space.of_b * (space.b == point)
+            track.share = two + space.of_c * (space.c == point)
+        address = track.next
+
+
 @kernel
 def mix_spaces(controllers: Rows[ControllerRow]) -> None:
-    """Gives each track of a blend space its share."""
     for row in range(len(controllers)):
-        address = player_at(controllers[row].player).first
-        while address:
-            track = track_at(address)
-            if track.space:
-                space, point = space_at(track.space), track.index
-                x, y = space.x, space.y
-                if space.parameters:
-                    parameters = doubles_at(space.parameters, max(space.x_from, space.y_from) + 1)
-                    x, y = parameters[space.x_from], parameters[space.y_from] if space.y_from >= 0 else 0.0
-                if x != space.mixed_x or y != space.mixed_y:
-                    _mix(space, x, y)
-                two = space.of_a * (space.a == point) + space.of_b * (space.b == point)
-                track.share = two + space.of_c * (space.c == point)
-            address = track.next
+        share_out(player_at(controllers[row].player))

@@ -130,6 +130,11 @@ def _flip_where_negative(context: Any, builder: Any, value: Any, test: Any) -> A
     return builder.select(builder.fcmp_ordered("<", test, _VECTOR(None)), builder.fneg(value), value)
 
 
+def _any_below(context: Any, builder: Any, a: Any, b: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
 def shuffler(order: Sequence[int]) -> Callable[[Lanes, Lanes], Lanes]:
     """A function for kernels that picks lanes from two values: 0 to 15 from one, 16 to 31 from the other."""
     return _operation(_lanes, [_lanes] * 2, lambda _, builder, a, b: _pick(builder, a, b, order))  # type: ignore[no-any-return]
@@ -144,6 +149,7 @@ store: Callable[[Singles, int, Lanes], None] = _operation(numba.void, [_SINGLES,
 splat: Callable[[float], Lanes] = _operation(_lanes, [numba.float32], _splat)
 square_root: Callable[[Lanes], Lanes] = _operation(_lanes, [_lanes], _square_root)
 lane_of: Callable[[Lanes, int], float] = _operation(numba.float64, [_lanes, numba.intp], _lane)
+any_below: Callable[[Lanes, Lanes], bool] = _operation(numba.boolean, [_lanes] * 2, _any_below)
 # These two also take a pair of floats.
 minimum: Callable[[Number, Number], Number] = _chooser("<")
 maximum: Callable[[Number, Number], Number] = _chooser(">")
