@@ -116,6 +116,14 @@ class TPose:
                         found[side, digit, knuckle] = joint, multiply(straighten, self.turns[joint])
         return found
 
+    @cached_property
+    def local_soles(self) -> Floats:
+        """(6, 4): each of `soles` as a homogeneous point in the space of its joint."""
+        joints = [sole.joint for sole in self.soles]
+        offsets = rotate(quaternions.inverse(self.turns[joints]), [sole.offset for sole in self.soles])
+        to_joints = np.linalg.pinv(self.figure.rig.rest_pose.matrices[joints, :3, :3])
+        return frozen(np.column_stack([np.einsum("jab,jb->ja", to_joints, offsets), np.ones(len(joints))]))
+
     def middle(self, placed: Mapping[int, tuple[Floats, Floats]], part: str) -> Floats:
         """Midway between the left and the right `part`, as they are placed."""
         left, right = (placed[self.figure.joints[f"{side}_{part}"]][1] for side in SIDES)

@@ -7,7 +7,7 @@ the role of its landmark. A line with a side, such as `{L}`, is built twice alon
 
 import numpy as np
 
-from engine_plugin import Rig
+from engine_plugin import Channel, Clip, Rig
 from engine_plugin.assets import quaternions
 
 LANDMARKS = {
@@ -479,6 +479,37 @@ SPACES = {
     "facing x, tiny": 0.01 * rotation(Y, 90),
     "mirrored": np.diag([-1.0, 1, 1]),
 }
+
+
+def stepping(rig, heading=(0, 0, 1), duty=0.6, *, travels=True, space=None):
+    """A gait of one second and 0.8 `heading`, solved in closed form for a rig as `build` makes it.
+
+    The feet stay flat. The left lands at 0.2 s and the right at 0.7 s, and each is down for `duty` seconds.
+    """
+    times, at = np.linspace(0, 1, 61), rig.rest_pose.joint_position
+    stride = 0.8 * np.array(heading)
+    drop = 0.1 * Y
+    keys = {}
+    for side, lands in (("left", 0.2), ("right", 0.7)):
+        hip, knee, ankle = (at(f"{side}_{part}") for part in ("upper_leg", "lower_leg", "foot"))
+        phase = (times - lands) % 1
+        swing = np.clip((phase - duty) / (1 - duty), 0, 1)
+        ahead = duty / 2 - phase + swing * swing * (3 - 2 * swing)
+        reach = ankle - hip + drop + np.outer(ahead, stride) + np.outer(0.1 * np.sin(np.pi * swing), Y)
+        a, b, c = np.linalg.norm(knee - hip), np.linalg.norm(ankle - knee), np.linalg.norm(reach, axis=1)
+        at_rest = np.arccos((knee - hip) @ (ankle - knee) / a / b)
+        bend = quaternions.from_axis_angle(X, np.arccos((c * c - a * a - b * b) / (2 * a * b)) - at_rest)
+        chord = quaternions.normalize(knee - hip + quaternions.rotate(bend, ankle - knee))
+        axis = np.cross(chord, reach / c[:, None])
+        thigh = quaternions.from_axis_angle(axis, np.arcsin(np.linalg.norm(axis, axis=1)))
+        flat = quaternions.inverse(quaternions.multiply(thigh, bend))
+        keys |= {f"{side}_upper_leg": thigh, f"{side}_lower_leg": bend, f"{side}_foot": flat}
+    hips = rig.rest_pose.translations[rig.index("hips")] - drop + np.outer(times * travels, stride)
+    channels = [Channel(rig.index(role), "rotation", times, turns) for role, turns in keys.items()]
+    channels.append(Channel(rig.index("hips"), "translation", times, hips))
+    if space is not None:  # Only the root changes, so the keys below it hold.
+        rig = transformed(rig, space)
+    return Clip("steps", rig, channels)
 
 
 def other_side(role):
