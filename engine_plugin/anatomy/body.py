@@ -81,7 +81,11 @@ def _flaw(tree: Tree, arms: _Measured, legs: _Measured) -> float:
     if arms.pinned and legs.pinned:
         return 0.0
     up, named = (arms.centre - legs.centre) / torso, arms.pair.named and legs.pair.named
-    if legs.length:
+    # Broad shoulders over narrow hips mark a human in any posture, and no animal that borrows its names.
+    is_broad = length(arms.across) > max(0.5 * torso, 1.25 * length(legs.across))
+    if named and is_broad and legs.length > 0.9 * arms.length > 0:
+        pass
+    elif legs.length:
         down = unit(legs.span)
         upright = -float(down @ up)
         hands_above_feet = float((legs.centre + legs.span - arms.centre - arms.span) @ down)

@@ -9,8 +9,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from engine_plugin.anatomy.humanoid import figure_of, t_pose_of
+from engine_plugin.anatomy.humanoid import figure_of
 from engine_plugin.anatomy.limbs import SIDES
+from engine_plugin.anatomy.neutral import clip_t_pose
 from engine_plugin.anatomy.sampling import joint_matrices
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.clip import Clip, curves_of
@@ -66,9 +67,9 @@ def _find(clip: Clip) -> tuple[Contacts, ...]:
     travels = np.linalg.norm(np.ptp(feet.pelvis[:, ::2], axis=0)) > 0.6
     ground = None if travels else _ground_velocity(velocities.mean(axis=2), heights, centres)
     if ground is not None:
-        # The pace of a keyframed stance is uneven, so a fair part of the ground speed will do.
+        # The pace of a keyframed stance is uneven, so any motion with the ground will do.
         along = velocities.mean(axis=2) @ ground / (ground @ ground)
-        keeps_pace, lags = along > 0.4, along < 0
+        keeps_pace, lags = along > 0.25, along < 0
     else:
         slip = np.linalg.norm(velocities, axis=-1).min(axis=2) / (_STILL + 0.5 * body[:, None])
         # Where the travel was taken out of a lunge, the foot that bears the body slides along the floor.
@@ -87,6 +88,8 @@ def _find(clip: Clip) -> tuple[Contacts, ...]:
     if ground is None:
         strides = np.linalg.norm(np.diff(centres, axis=0), axis=-1) / _SHORTEST_STEP
     else:
+        rises = _velocities(heights, times, loops) > 0
+        keeps_pace &= ~rises | (along > above / _LOW[0] * 0.7)  # A foot that slows as it rises has left.
         # Only a swing ahead is a step, and a hop at the end of a stance is none.
         swings = np.maximum(-np.diff(centres @ ground, axis=0), 0)
         strides = swings / (_SHORTEST_SWING * np.ptp(centres @ ground, axis=0))
@@ -103,8 +106,8 @@ def _find(clip: Clip) -> tuple[Contacts, ...]:
 
 
 def _sample(clip: Clip) -> _Feet:
-    t_pose = t_pose_of(clip.rig)
-    figure, leg = t_pose.figure, clip.rig.humanoid.leg_length
+    t_pose = clip_t_pose(clip)
+    figure, leg = t_pose.figure, t_pose.figure.leg_length
     steps = int(np.clip(round(clip.duration * _RATE), _FEWEST_STEPS, _MOST_STEPS))
     times = np.linspace(0, clip.duration, steps + 1)
     joints = [*(sole.joint for sole in t_pose.soles), *(figure.joints[f"{s}_upper_leg"] for s in SIDES)]

@@ -2,12 +2,15 @@
 
 import itertools
 from collections.abc import Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine_plugin.anatomy.kinematics import Kinematics
 from engine_plugin.anatomy.limbs import PARTS, SIDES
+from engine_plugin.anatomy.props import prop_points
 from engine_plugin.anatomy.skin import skin_at_rest
 from engine_plugin.anatomy.vectors import (
     basis,
@@ -16,15 +19,16 @@ from engine_plugin.anatomy.vectors import (
     flattened,
     length,
     shortest_turn,
+    snapped,
     unit,
 )
+from engine_plugin.anatomy.words import Label, read_names
 from engine_plugin.assets.arrays import Floats, Ints, frozen
 from engine_plugin.assets.quaternions import rotate
-from engine_plugin.assets.rig import Rig
+from engine_plugin.assets.rig import Rig, skin_of
 
 LIMB_ROOTS = tuple(f"{side}_upper_{kind}" for kind in PARTS for side in SIDES)
 TRUNK = ("hips", "spine", "chest", "upper_chest")
-_AXES = np.concatenate([np.eye(3), -np.eye(3)]) + 0.0
 _SNAP_UP, _SNAP_LEFT = 30, 20  # degrees
 
 
@@ -40,9 +44,14 @@ class Segment(NamedTuple):
 
 
 class Figure:
-    """What the rest pose shows. Without all four limbs, the frame is glTF's."""
+    """What the rest pose shows. Without all four limbs, the frame is glTF's.
 
-    def __init__(self, rig: Rig, joints: Mapping[str, int]) -> None:
+    `frame` and `posed` say what is known from elsewhere: the axes, and that the pose is a frame of a motion.
+    """
+
+    def __init__(
+        self, rig: Rig, joints: Mapping[str, int], frame: Floats | None = None, *, posed: bool = False
+    ) -> None:
         self.rig, self.joints = rig, joints
         self.kinematics = Kinematics(rig)
         self.rest = self.kinematics.rest
@@ -52,14 +61,36 @@ class Figure:
         for joint, parent in enumerate(self.kinematics.parents):
             self.children[parent].append(joint)
 
-        frame = self._frame() if self.whole else np.eye(3)
+        lies = frame is None and self.whole and self._lies()
+        self.posed = self.whole and (posed or lies or self._is_lopsided() or self._is_folded())
+        if frame is None:
+            frame = self._frame() if self.whole else np.eye(3)
         self.left, self.up, self.forward = (frozen(axis + 0.0) for axis in frame.T)
         self.frame = frozen(frame)  # columns: left, up, forward
-        self.posed = self.whole and self._is_lopsided()
         self.segments: dict[str, Segment] = {}
         for side, kind in itertools.product(SIDES, PARTS):
             if f"{side}_upper_{kind}" in joints:
                 self._measure_limb(side, kind)
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        return read_names(self.rig.names)
+
+    @cached_property
+    def leg_length(self) -> float:
+        """The mean of both legs, or 0 without any."""
+        lengths = [segment.length for role, segment in self.segments.items() if role.endswith("leg")]
+        return sum(lengths) / max(sum(role.endswith("upper_leg") for role in self.segments), 1)
+
+    @cached_property
+    def is_prop(self) -> NDArray[np.bool_]:
+        """Which of `skin_points` belong to something that the body holds or wears."""
+        if not self.whole or not len(self.skin_points):
+            return np.zeros(len(self.skin_points), dtype=bool)
+        torso = length(self.middle("upper_arm") - self.middle("upper_leg"))
+        stature = torso + max(torso, self._leg_bones("left").sum(), self._hip_height())
+        parts = skin_of(self.rig).parts
+        return prop_points(self.kinematics, self.joints, stature, self.skin_joints, parts, self.skin_points)
 
     def at(self, role: str) -> Floats:
         return np.asarray(self.rest[self.joints[role]])
@@ -82,11 +113,49 @@ class Figure:
         own = np.flatnonzero(self.skin_joints == joint)
         return own if own.size else np.flatnonzero(np.isin(self.skin_joints, self.below(joint)))
 
-    def _frame(self) -> Floats:
+    def body_rows(self, joint: int) -> Ints:
+        """Like `skin_rows`, without props."""
+        own = np.flatnonzero((self.skin_joints == joint) & ~self.is_prop)
+        return (
+            own if own.size else np.flatnonzero(np.isin(self.skin_joints, self.below(joint)) & ~self.is_prop)
+        )
+
+    def _leg_bones(self, side: str) -> Floats:
+        """The lengths between those joints that the leg has."""
+        points = [self.at(role) for part in PARTS["leg"] if (role := f"{side}_{part}") in self.joints]
+        return np.asarray(np.linalg.norm(np.diff(points, axis=0), axis=1))
+
+    def _hip_height(self) -> float:
+        """The length of legs that have no feet to show it."""
+        return 0.0 if "left_foot" in self.joints else float(self.middle("upper_leg") @ self.up)
+
+    def _axis(self) -> Floats:
+        """From the feet to the shoulders."""
         has_feet = "left_foot" in self.joints and "right_foot" in self.joints
-        up = _snapped(self.middle("upper_arm") - self.middle("foot" if has_feet else "upper_leg"), _SNAP_UP)
+        return self.middle("upper_arm") - self.middle("foot" if has_feet else "upper_leg")
+
+    def _is_above_floor(self) -> bool:
+        """Whether all of it is above y = 0, as a figure that stands along another axis is not."""
+        return bool(self.rest[list(self.joints.values()), 1].min() > -0.03 * length(self._axis()))
+
+    def _lies(self) -> bool:
+        axis = self._axis()
+        is_low = self.middle("upper_leg")[1] < 0.4 * length(axis)
+        return bool(abs(unit(axis)[1]) < 0.5 and is_low and self.middle("upper_leg")[1] > 0.03 * length(axis))
+
+    def _is_folded(self) -> bool:
+        """Whether it sits, squats or bows."""
+        if not all(f"{side}_lower_leg" in self.joints for side in SIDES):
+            return False
+        pelvis = self.middle("upper_leg")
+        return degrees_between(self.middle("upper_arm") - pelvis, pelvis - self.middle("lower_leg")) > 50
+
+    def _frame(self) -> Floats:
+        up = snapped(self._axis(), _SNAP_UP)
+        if self.posed and (self._is_above_floor() or self._lies()):
+            up = np.array([0.0, 1.0, 0.0])
         axes = basis(up, unit(self.across("upper_arm")) + unit(self.across("upper_leg")))
-        up, left, _ = basis(axes[:, 0], _snapped(axes[:, 1], _SNAP_LEFT)).T
+        up, left, _ = basis(axes[:, 0], snapped(axes[:, 1], _SNAP_LEFT)).T
         return np.column_stack([left, up, cross(left, up)])
 
     def _is_lopsided(self) -> bool:
@@ -139,7 +208,7 @@ class Figure:
         distances = np.linalg.norm(offsets, axis=1)
         if distances.max(initial=0) > 0.4 * length(guess):
             return np.asarray(start + offsets[distances > 0.85 * distances.max()].mean(axis=0))
-        points = (self.skin_points[self.skin_rows(joint)] - start) @ self.frame
+        points = (self.skin_points[self.body_rows(joint)] - start) @ self.frame
         if len(points) < 4:
             return np.asarray(start + guess)
         centre = self.frame @ (points.min(axis=0) + points.max(axis=0)) / 2
@@ -148,8 +217,3 @@ class Figure:
         direction = next((d for d in usual if degrees_between(d, centre) < 25), unit(centre))
         reach = float((points @ (direction @ self.frame)).max())
         return np.asarray(start + (direction * reach if reach > 0.1 * length(guess) else guess))
-
-
-def _snapped(direction: Floats, degrees: float) -> Floats:
-    nearest: Floats = _AXES[np.argmax(_AXES @ direction)]
-    return nearest if degrees_between(nearest, direction) < degrees else direction

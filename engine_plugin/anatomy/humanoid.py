@@ -7,12 +7,13 @@ import numpy as np
 
 from engine_plugin.anatomy.detect import find_roles
 from engine_plugin.anatomy.figure import Figure
+from engine_plugin.anatomy.sampling import Takes
 from engine_plugin.anatomy.t_pose import TPose
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.errors import unknown_name
 from engine_plugin.assets.immutable import Immutable
 from engine_plugin.assets.names import ROLES
-from engine_plugin.assets.rig import Joint, Rig
+from engine_plugin.assets.rig import Joint, Rig, skin_of
 
 
 class Humanoid(Immutable, Mapping[str, str]):
@@ -62,7 +63,7 @@ class Humanoid(Immutable, Mapping[str, str]):
 
     @cached_property
     def size(self) -> float:
-        """Its standing height. For a rig that is no humanoid, the height of its rest pose. Never 0."""
+        """Its standing height without props, or the height at rest if it is no humanoid. Never 0."""
         figure = self._figure
         if figure.whole and self._t_pose.height > 0:
             return self._t_pose.height
@@ -73,9 +74,7 @@ class Humanoid(Immutable, Mapping[str, str]):
     @cached_property
     def leg_length(self) -> float:
         """From hip to ankle, or to the floor where there is no foot. Without legs, half of `size`."""
-        lengths = [segment.length for role, segment in self._figure.segments.items() if role.endswith("leg")]
-        legs = sum(role.endswith("upper_leg") for role in self._figure.segments)
-        return sum(lengths) / max(legs, 1) or self.size / 2
+        return self._figure.leg_length or self.size / 2
 
     def require(self, *roles: str, user: str = "This") -> None:
         """Raises a `ValueError` that names `user` and those of these roles that the rig lacks."""
@@ -96,7 +95,7 @@ class Humanoid(Immutable, Mapping[str, str]):
 
     @cached_property
     def _t_pose(self) -> TPose:
-        return TPose(self._figure)
+        return TPose(self._figure, Takes(self._rig, skin_of(self._rig).motions))
 
 
 def role_joints(rig: Rig) -> Mapping[str, int]:

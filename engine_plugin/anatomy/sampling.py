@@ -1,12 +1,27 @@
 """Where some of a rig's joints are over many times of a clip."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.curves import Curves
 from engine_plugin.assets.rig import Rig, model_matrices
+from engine_plugin.assets.skin_sample import Keys
+
+
+class Takes(NamedTuple):
+    """Clips that show how a rig is meant to stand."""
+
+    rig: Rig
+    motions: tuple[Keys, ...]
+
+    def matrices(self, joints: Sequence[int], count: int) -> Floats:
+        """(clips, count, joints, 4, 4), at even steps through each clip."""
+        return np.array(
+            [joint_matrices(self.rig, keys, joints, np.linspace(0, end, count)) for end, keys in self.motions]
+        )
 
 
 def before_jumps(times: Floats) -> Floats:

@@ -18,7 +18,7 @@ def skin_at_rest(rig: Rig, landmarks: Iterable[int]) -> tuple[Ints, Floats]:
         if len(own := points[joints == joint] - matrices[joint, :3, 3]) > 7:
             gap = np.linalg.norm(np.clip(0, own.min(axis=0), own.max(axis=0)))
             apart += gap > np.linalg.norm(np.ptp(own, axis=0))
-    return NO_SKIN[:2] if apart > 1 else (joints, points)
+    return (NO_SKIN.joints, NO_SKIN.points) if apart > 1 else (joints, points)
 
 
 def bind_pose(rig: Rig, needed: Iterable[int]) -> Floats | None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from engine_plugin.anatomy.digits import find_digits
 from engine_plugin.anatomy.figure import TRUNK, Figure
 from engine_plugin.anatomy.limbs import SIDES
 from engine_plugin.anatomy.vectors import (
@@ -45,8 +46,9 @@ def trunk_turns(figure: Figure) -> dict[int, Floats]:
             if length(bone) > 0.08 * length(back) and degrees_between(bone, figure.up) < 40:
                 turns[joint] = multiply(shortest_turn(bone, upright), turns[joint])
     high = turns[trunk[-1]] if trunk else high
-    # However the back leans, a head is held level.
-    for role, turn in (("neck", slerp(high, IDENTITY, 0.5)), ("head", IDENTITY)):
+    # However the back leans, a head is held level, unless the body lies.
+    head = IDENTITY if degrees_between(back, figure.up) < 70 else high
+    for role, turn in (("neck", slerp(high, head, 0.5)), ("head", head)):
         if role in figure.joints:
             turns[figure.joints[role]] = turn
     for role in ("left_shoulder", "right_shoulder"):
@@ -71,38 +73,10 @@ def hand_turn(figure: Figure, side: str, turns: Mapping[int, Floats]) -> dict[in
         return {hand: turn}
     knuckles = rotate(turn, figure.rest[[chain[0] for chain in digits[1:]]] - figure.rest[hand])
     along, row = knuckles.mean(axis=0), knuckles[0] - knuckles[-1]
-    if degrees_between(along, outward) > 60 or not 45 < degrees_between(along, row) < 135:
+    most = 110 if figure.posed else 60  # A hand that pushes or leans is bent far back.
+    if degrees_between(along, outward) > most or not 45 < degrees_between(along, row) < 135:
         return {hand: turn}
     return {hand: multiply(turn_onto(along, row, outward, figure.forward), turn)}
-
-
-def find_digits(figure: Figure, side: str) -> list[list[int]]:
-    """The joints of the thumb and then of each finger in turn. Empty with fewer than four digits."""
-    hand = figure.joints.get(f"{side}_hand")
-    if hand is None or f"{side}_upper_arm" not in figure.segments:
-        return []
-    arm = sum(s.length for role, s in figure.segments.items() if role.startswith(side) and "arm" in role)
-    digits = []
-    for child in figure.children[hand][:16]:
-        chain = [child]
-        while figure.children[chain[-1]] and len(chain) < 6:
-            chain.append(figure.children[chain[-1]][0])
-        far = np.linalg.norm(figure.rest[chain] - figure.rest[hand], axis=1)
-        if len(chain) > 1 and 0.1 * arm < far[-1] < arm:  # neither a corrective bone nor a sword
-            digits.append((chain, far))
-    digits = sorted(digits, key=lambda digit: -len(digit[0]))[:5]
-    if len(digits) < 4:
-        return []
-    # The thumb forks off sideways, so its second joint lies farthest from those of the others.
-    seconds = figure.rest[[chain[1] for chain, _ in digits]]
-    thumb, _ = digits.pop(int(np.argmax(np.linalg.norm(seconds - seconds.mean(axis=0), axis=1))))
-    has_palms = all(len(chain) > 3 and far[1] > 1.9 * far[0] for chain, far in digits)
-    fingers = [chain[has_palms:] for chain, _ in digits]
-    knuckles = figure.rest[[chain[0] for chain in fingers]]
-    centre = knuckles.mean(axis=0)
-    row = np.linalg.svd(knuckles - centre)[2][0]
-    row *= np.sign(row @ flattened(figure.rest[thumb[1]] - centre, unit(centre - figure.rest[hand])))
-    return [thumb, *(fingers[place] for place in np.argsort(-knuckles @ row))]
 
 
 def _toe_line(figure: Figure, side: str) -> Floats:

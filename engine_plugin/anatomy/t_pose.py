@@ -1,16 +1,19 @@
 """The T-pose that all bodies share, whatever their rest pose."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from engine_plugin.anatomy.digits import find_any_digits, find_digits, flat_turns
 from engine_plugin.anatomy.figure import LIMB_ROOTS, TRUNK, Figure
+from engine_plugin.anatomy.ground import find_ground, standing_height
 from engine_plugin.anatomy.limbs import PARTS, SIDES
+from engine_plugin.anatomy.sampling import Takes
 from engine_plugin.anatomy.skin import bind_pose
-from engine_plugin.anatomy.straighten import find_digits, foot_turn, hand_turn, trunk_turns
-from engine_plugin.anatomy.vectors import flattened, length, shortest_turn, turn_onto
+from engine_plugin.anatomy.straighten import foot_turn, hand_turn, trunk_turns
+from engine_plugin.anatomy.vectors import flattened, length, turn_onto
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats, Ints, frozen
 from engine_plugin.assets.errors import ModelError
@@ -43,7 +46,8 @@ class TPose:
         further by `q` with `multiply(q, turns[joint])`, and `kinematics` gives the local rotation for that.
     positions: (joints, 3) in the T-pose, with the soles on `ground`.
     pose: the T-pose as local transforms. `pose.matrices` are its model-space matrices.
-    ground: the floor's height along `up`. It is 0 unless the rest pose floats or is sunk.
+    ground: the floor's height along `up`. It is 0 unless its own clips, `takes`, stand on another
+        floor, or the rest pose is far from it. `grounded` says whether that is more than a guess.
     home: the spot that the figure stands over, at height 0.
     soles: three points under the left foot, and three under the right.
     set_turns: `turns` for just those joints whose local rotation changes.
@@ -51,7 +55,7 @@ class TPose:
         from its spine, each with the joint that it should move with.
     """
 
-    def __init__(self, figure: Figure) -> None:
+    def __init__(self, figure: Figure, takes: Takes | None = None) -> None:
         self.figure, self.kinematics = figure, figure.kinematics
         self._find_leaders()
         self.set_turns = trunk_turns(figure) if figure.whole else {}
@@ -72,7 +76,7 @@ class TPose:
         self.home: Floats = np.zeros(3)
         self.soles: list[SolePoint] = []
         if figure.whole:
-            self._stand_on_ground()
+            self._stand_on_ground(takes)
         frozen(self.positions)
 
     @cached_property
@@ -94,35 +98,33 @@ class TPose:
         if "head" not in figure.joints:
             return shoulders
         head = figure.joints["head"]
-        skull = figure.skin_rows(head)
         crown = float(self.positions[head] @ figure.up) - self.ground
-        tops = [*(self.positions[figure.below(head)] @ figure.up), *(self.skin_points(skull) @ figure.up)]
+        props = set(figure.skin_joints[figure.is_prop].tolist()) - {head}
+        held = {joint for prop in props for joint in figure.below(prop)}
+        markers = [
+            joint
+            for joint in figure.below(head)
+            if joint not in held and length(self.positions[joint] - self.positions[head]) <= 1.5 * crown
+        ]
+        skull = self.skin_points(figure.body_rows(head))
+        tops = [crown + self.ground, *(self.positions[markers] @ figure.up), *(skull @ figure.up)]
         top = float(max(tops)) - self.ground
         return top if top > 1.08 * crown else 1.12 * crown  # nothing marks the top of the head
 
     @cached_property
     def digits(self) -> dict[tuple[str, int, int], tuple[int, Floats]]:
         """By side, digit (0 is the thumb) and knuckle: the joint, and its turn in a flat hand."""
-        figure, found = self.figure, {}
-        with_role = set(figure.joints.values())
-        for side, outward in zip(SIDES, (figure.left, -figure.left), strict=True):
-            for digit, chain in enumerate(find_digits(figure, side)):
-                straighten = IDENTITY
-                for knuckle, joint in enumerate(chain[:3]):
-                    if digit and knuckle + 1 < len(chain):
-                        bone = self.positions[chain[knuckle + 1]] - self.positions[joint]
-                        straighten = shortest_turn(bone, outward)
-                    if joint not in with_role:
-                        found[side, digit, knuckle] = joint, multiply(straighten, self.turns[joint])
-        return found
+        return self._flat_hands(find_digits)
+
+    @cached_property
+    def any_digits(self) -> dict[tuple[str, int, int], tuple[int, Floats]]:
+        """The same, also for mittens and for hands of few digits."""
+        return self._flat_hands(find_any_digits)
 
     @cached_property
     def local_soles(self) -> Floats:
         """(6, 4): each of `soles` as a homogeneous point in the space of its joint."""
-        joints = [sole.joint for sole in self.soles]
-        offsets = rotate(quaternions.inverse(self.turns[joints]), [sole.offset for sole in self.soles])
-        to_joints = np.linalg.pinv(self.figure.rig.rest_pose.matrices[joints, :3, :3])
-        return frozen(np.column_stack([np.einsum("jab,jb->ja", to_joints, offsets), np.ones(len(joints))]))
+        return self._in_joint_spaces(self.soles)
 
     def middle(self, placed: Mapping[int, tuple[Floats, Floats]], part: str) -> Floats:
         """Midway between the left and the right `part`, as they are placed."""
@@ -140,6 +142,27 @@ class TPose:
 
     def lowest_sole(self, placed: Mapping[int, tuple[Floats, Floats]]) -> Floats:
         return np.asarray(np.min([point @ self.figure.up for point in self.sole_points(placed)], axis=0))
+
+    def _flat_hands(
+        self, find: Callable[[Figure, str], list[list[int]]]
+    ) -> dict[tuple[str, int, int], tuple[int, Floats]]:
+        figure, found = self.figure, {}
+        with_role = set(figure.joints.values())
+        for side in SIDES:
+            for digit, chain in enumerate(find(figure, side)):
+                turns = flat_turns(figure, side, digit, chain, self.turns[chain[0]]) if chain else []
+                # A thumb of two bones and an end marker lacks the bone that lies in the palm.
+                first = int(not digit and len(chain) == 3 and figure.labels[chain[2]].part == "end")
+                for knuckle, joint, turn in zip(range(first, 3), chain, turns, strict=False):
+                    if joint not in with_role:
+                        found[side, digit, knuckle] = joint, turn
+        return found
+
+    def _in_joint_spaces(self, points: list[SolePoint]) -> Floats:
+        joints = [point.joint for point in points]
+        offsets = rotate(quaternions.inverse(self.turns[joints]), [point.offset for point in points])
+        to_joints = np.linalg.pinv(self.figure.rig.rest_pose.matrices[joints, :3, :3])
+        return frozen(np.column_stack([np.einsum("jab,jb->ja", to_joints, offsets), np.ones(len(joints))]))
 
     def _carried_by_hips(self) -> list[int]:
         """The joints that move when the whole body does."""
@@ -199,29 +222,38 @@ class TPose:
         turns = multiply(reframe, multiply(TPose(standing).turns[joints], to_bound))
         return dict(zip(joints, quaternions.unit_rotations(turns), strict=True))
 
-    def _stand_on_ground(self) -> None:
-        figure, up = self.figure, self.figure.up
-        leg = sum(s.length for role, s in figure.segments.items() if role.endswith("leg")) / 2
+    def _stand_on_ground(self, takes: Takes | None) -> None:
+        figure, up, leg = self.figure, self.figure.up, self.figure.leg_length
         feet = [self._foot(side, leg) for side in SIDES]
-        depths = [float((self.positions[joint] - points[0]) @ up) for joint, points in feet]
-        rest_floor = min(
-            float(figure.rest[joint] @ up) - d for (joint, _), d in zip(feet, depths, strict=True)
+        measured = [
+            SolePoint(carrier, point - self.positions[carrier])
+            for side, (joint, points) in zip(SIDES, feet, strict=True)
+            for carrier, point in zip(
+                (joint, joint, figure.joints.get(f"{side}_toes", joint)), points, strict=True
+            )
+        ]
+        at_rest = min(float((figure.rest[joint] + offset) @ up) for joint, offset in measured[::3])
+        self.ground, gap, self.grounded = find_ground(
+            at_rest,
+            self._height_in(takes, measured) if takes and takes.motions else None,
+            leg,
+            stands=not figure.posed and (takes is None or takes.rig is figure.rig),
+            skinned=len(figure.body_rows(feet[0][0])) > 7,
         )
-        self.grounded = abs(rest_floor) < 0.3 * leg
-        self.ground = 0.0 if self.grounded else rest_floor
         self.home = flattened(figure.middle("upper_leg"), up)
         if figure.posed and length(self.home) < 0.3 * leg:  # only the sway of that stride
             self.home = np.zeros(3)
-        # A model that stands on its origin knows best how thick its soles are.
-        sunk = rest_floor if self.grounded and not figure.posed else 0.0
-        for side, (joint, points) in zip(SIDES, feet, strict=True):
-            carriers = joint, joint, figure.joints.get(f"{side}_toes", joint)
-            self.soles += [
-                SolePoint(carrier, point - up * sunk - self.positions[carrier])
-                for carrier, point in zip(carriers, points, strict=True)
-            ]
+        self.soles = [SolePoint(joint, offset - up * gap) for joint, offset in measured]
         lowest = min(float((self.positions[joint] + offset) @ up) for joint, offset in self.soles)
         self.positions[self._carried_by_hips()] += up * (self.ground - lowest)
+
+    def _height_in(self, takes: Takes, soles: list[SolePoint]) -> float | None:
+        figure = self.figure
+        matrices = takes.matrices([*(s.joint for s in soles), *(figure.joints[r] for r in LIMB_ROOTS)], 16)
+        points = np.einsum("ctjab,jb->ctja", matrices[:, :, :6, :3], self._in_joint_spaces(soles))
+        sockets = matrices[:, :, 6:, :3, 3]
+        back = quaternions.normalize(sockets[:, :, :2].sum(axis=2) - sockets[:, :, 2:].sum(axis=2))
+        return standing_height((points @ figure.up).min(axis=2), back @ figure.up, figure.leg_length)
 
     def _foot(self, side: str, leg: float) -> tuple[int, list[Floats]]:
         """The joint that carries a sole, and the heel, ball and tip of that sole in the T-pose."""
@@ -229,12 +261,14 @@ class TPose:
         if f"{side}_foot" not in figure.joints:
             last = figure.segments.get(f"{side}_lower_leg", figure.segments[f"{side}_upper_leg"])
             end = self.positions[last.joint] - up * last.length
-            along = (self.skin_points(figure.skin_rows(last.joint)) - end) @ forward
+            along = (self.skin_points(figure.body_rows(last.joint)) - end) @ forward
             heel, tip = float(along.min(initial=0)), float(along.max(initial=0))
             return last.joint, [end + forward * reach for reach in (heel, 0, tip)]
         foot = figure.joints[f"{side}_foot"]
         ankle, members = self.positions[foot], figure.below(foot)
-        points = self.skin_points(np.flatnonzero(np.isin(figure.skin_joints, members))) - ankle
+        points = (
+            self.skin_points(np.flatnonzero(np.isin(figure.skin_joints, members) & ~figure.is_prop)) - ankle
+        )
         if len(points) < 8:
             points = self.positions[members] - ankle
             if len(members) == 1:

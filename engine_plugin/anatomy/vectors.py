@@ -7,6 +7,8 @@ import numpy as np
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
 
+_AXES = np.concatenate([np.eye(3), -np.eye(3)]) + 0.0
+
 
 def length(vector: Floats) -> float:
     return math.hypot(*vector.tolist())
@@ -30,6 +32,12 @@ def flattened(vector: Floats, normal: Floats) -> Floats:
 
 def degrees_between(a: Floats, b: Floats) -> float:
     return math.degrees(math.atan2(length(cross(a, b)), float(a @ b)))
+
+
+def snapped(direction: Floats, degrees: float) -> Floats:
+    """The nearest of the model's axes, if it is within this angle."""
+    nearest: Floats = _AXES[np.argmax(_AXES @ direction)]
+    return nearest if degrees_between(nearest, direction) < degrees else direction
 
 
 def basis(first: Floats, second: Floats) -> Floats:

@@ -9,12 +9,13 @@ import numpy as np
 
 from engine_plugin.assets import limits
 from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, frozen
-from engine_plugin.assets.clip import Clip, Clips, on_rig
+from engine_plugin.assets.clip import Clip, Clips, curves_of, on_rig
 from engine_plugin.assets.errors import ModelError, unknown_name
 from engine_plugin.assets.immutable import Immutable, relabelled, replaced
 from engine_plugin.assets.mesh import Mesh
 from engine_plugin.assets.quaternions import decompose
 from engine_plugin.assets.rig import Joint, Pose, Rig, skin_of, with_skin
+from engine_plugin.assets.skin_sample import sample_motions
 from engine_plugin.assets.skinning import Binding, bind_meshes, morphed_positions, sample_skin, skin_linear
 
 KEY_TOLERANCE = 5e-5
@@ -70,10 +71,13 @@ class Model(Immutable):
             self._binding = bind_meshes(rig, self.meshes)
         except IndexError as error:
             raise ModelError(f"a mesh's node: {error}") from None
+        clips = Clips(clips)
         if self.meshes and not len(skin_of(rig).joints):
-            rig = with_skin(rig, sample_skin(self.meshes, self._binding))
+            own = [(clip.duration, curves_of(clip)) for clip in clips]
+            motions = skin_of(rig).motions or sample_motions(own)
+            rig = with_skin(rig, sample_skin(self.meshes, self._binding)._replace(motions=motions))
         self.rig = rig
-        self.clips = Clips(own_clip(rig, clip) for clip in Clips(clips))
+        self.clips = Clips(own_clip(rig, clip) for clip in clips)
 
     def __repr__(self) -> str:
         counts = f"{len(self.rig)} joints, {len(self.meshes)} parts, {len(self.clips)} clips"

@@ -146,5 +146,7 @@ def sample_skin(meshes: Sequence[Mesh], binding: Binding) -> SkinSample:
     binds, joints = binding.inverse_binds[entries], binding.joints[entries]
     local = np.einsum("vij,vj->vi", binds[:, :3, :3], points) + binds[:, :3, 3]
     skin = max((mesh.skin for mesh in meshes if mesh.skin), key=lambda skin: len(skin.joints), default=None)
-    bound = (skin.joints, skin.inverse_binds) if skin else NO_SKIN[2:]
-    return SkinSample(frozen(joints[joints >= 0]), frozen(local[joints >= 0]), *bound)
+    bound = (skin.joints, skin.inverse_binds) if skin else (NO_SKIN.bound_joints, NO_SKIN.inverse_binds)
+    parts = np.repeat(np.arange(len(meshes), dtype=np.int32), [len(m.positions[::step]) for m in meshes])
+    kept = joints >= 0
+    return SkinSample(frozen(joints[kept]), frozen(local[kept]), *bound, frozen(parts[kept]))

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.assets import limits, quaternions
 from engine_plugin.assets.arrays import Ints, float_array
-from engine_plugin.assets.clip import Clip, Markers
+from engine_plugin.assets.clip import Clip, Markers, curves_of
 from engine_plugin.assets.curves import Channel, Curves
 from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.mesh import Mesh, Skin
 from engine_plugin.assets.model import CollisionBox, Model
 from engine_plugin.assets.names import ROLES
-from engine_plugin.assets.rig import Morph, Rig
+from engine_plugin.assets.rig import Morph, Rig, with_skin
+from engine_plugin.assets.skin_sample import NO_SKIN, sample_motions
 from engine_plugin.formats.collision import fit_box, is_collision_name
 from engine_plugin.formats.hierarchy import parents_first, unique_names, with_ancestors
 from engine_plugin.formats.source import Source
@@ -132,6 +133,9 @@ class Builder:
         boxes = [*map(self.space.box, self.boxes), *_fitted_boxes(rig, colliders)]
         places = np.array(place)
         clips = [self._clip(motion, rig, places) for motion in self._motions]
+        if clips and not meshes:  # A model with meshes does this itself, along with their sample.
+            motions = sample_motions([(clip.duration, curves_of(clip)) for clip in clips])
+            rig = with_skin(rig, NO_SKIN._replace(motions=motions))
         name, warnings = self.source.name, self.source.warnings
         model = Model(rig, meshes, clips, name=name, collision_boxes=boxes, warnings=warnings)
         float_array(rig.rest_pose.matrices, (None, 4, 4), "the joints' places in the model")
