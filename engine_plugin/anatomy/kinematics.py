@@ -31,12 +31,17 @@ class Kinematics:
             joint = self.parents[joint]
         return lineage
 
+    def carriers(self, joint: int) -> list[int]:
+        """The joint, then all that it moves with: its ancestors, or else its leaders."""
+        carriers = []
+        while joint >= 0:
+            carriers.append(joint)
+            joint = self.leaders.get(joint, self.parents[joint])
+        return carriers
+
     def lead(self, joint: int, leader: int) -> None:
         """Makes `joint` move with `leader`, unless that would close a loop."""
-        above = leader
-        while above not in (-1, joint):
-            above = self.leaders.get(above, self.parents[above])
-        if above != joint:
+        if joint not in self.carriers(leader):
             self.leaders[joint] = leader
 
     def place(

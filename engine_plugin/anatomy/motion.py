@@ -1,14 +1,18 @@
 """A clip's motion in terms that hold for any body."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from engine_plugin.anatomy.figure import TRUNK
-from engine_plugin.anatomy.humanoid import role_joints, t_pose_of
 from engine_plugin.anatomy.limbs import PARTS, SIDES
-from engine_plugin.anatomy.lying import lying_share, trunk_clearance, trunk_length
+from engine_plugin.anatomy.lying import lying_share, trunk_length
+from engine_plugin.anatomy.posture import Placed
+from engine_plugin.anatomy.sampling import before_jumps
+from engine_plugin.anatomy.surface import surface_of
 from engine_plugin.anatomy.t_pose import TPose
+from engine_plugin.anatomy.twist import roll_between, twist_bones
 from engine_plugin.anatomy.vectors import shortest_turn
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
@@ -16,35 +20,56 @@ from engine_plugin.assets.clip import Clip, sample_many
 from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
 
 _CHUNK = 500_000  # joint poses sampled at once
+# Distances are in leg lengths.
+_TOUCH = 0.004  # The points of a sole that are within about this of the lowest share its load.
+_SAME_STANCE = 0.05
+_MEANT_DEPTH = (
+    0.06  # An ankle, knee, hip or head that is deeper than this was put below the ground on purpose.
+)
+_GIVING_WAY = 4  # The floor then falls away this many times as fast, so that nothing jumps.
 
 
 class HumanoidMotion(NamedTuple):
     """Per time, in the character's frame: x is left, y up and z forward. Distances are in leg lengths."""
 
-    turns: dict[str, Floats]  # by role, away from the T-pose
+    times: Floats
+    turns: dict[str, Floats]  # By role, away from the T-pose.
     reaches: dict[
         str, Floats
-    ]  # by upper arm or leg, the turn that the whole limb would have if it were stiff
-    digits: dict[tuple[str, int, int], Floats]  # as in `TPose.digits`, away from a flat hand
-    pelvis: Floats  # midway between the legs' sockets: across from where it rests, and above the ground
-    clearance: Floats  # of the lowest sole above the ground
-    seat: Floats  # the clearance of the trunk, in its own lengths
-    lying: Floats  # from 0 on its feet to 1 on its trunk
+    ]  # By upper arm or leg, the turn that the whole limb would have if it were stiff.
+    rolls: dict[
+        str, Floats
+    ]  # By upper arm or leg, the radians that twist bones add before the elbow or knee.
+    digits: dict[tuple[str, int, int], Floats]  # As in `TPose.any_digits`, away from a flat hand.
+    pelvis: Floats  # Midway between the legs' sockets: across from where it rests, and above the ground.
+    heights: Floats  # (times, 2): of each sole above the ground.
+    slips: Floats  # (times - 1, 2, 3): how far each sole moves over the ground, where it is lowest.
+    trunk_clearance: Floats  # This one is in the trunk's own lengths.
+    lying: Floats  # From 0 on its feet to 1 on its trunk.
+    floor: Floats  # It is 0, unless the clip means to go below the ground, as in swimming.
+    loops: bool  # The feet end as they began.
 
 
-def read_motion(clip: Clip, times: Floats) -> HumanoidMotion:
-    humanoid = clip.rig.humanoid
-    t_pose, joints, leg = t_pose_of(clip.rig), role_joints(clip.rig), humanoid.leg_length
-    figure = t_pose.figure
-    placed = _play(clip, t_pose, times)
+def read_motion(clip: Clip, t_pose: TPose, times: Floats) -> HumanoidMotion:
+    figure, surface = t_pose.figure, surface_of(t_pose)
+    joints, leg = figure.joints, figure.leg_length
+    dividers = {b.role: b.joint for b in twist_bones(figure) if b.in_chain and "upper" in b.role}
+    placed = _play(clip, t_pose, times, dividers.values())
     turns = {role: multiply(placed[joint][0], inverse(t_pose.turns[joint])) for role, joint in joints.items()}
-    clearance = t_pose.lowest_sole(placed) - t_pose.ground
-    seat = trunk_clearance(t_pose, placed, leg)
-    pelvis = (t_pose.middle(placed, "upper_leg") - t_pose.home - t_pose.ground * figure.up) @ figure.frame
-    if not t_pose.grounded:  # as in BVH, whose rest pose has the hips at the origin: only the clip can tell
-        floor = float(np.percentile(clearance, 5))
-        floor = -t_pose.ground if abs(floor + t_pose.ground) < 0.02 * leg else floor
-        clearance, seat, pelvis = clearance - floor, seat - floor / leg, pelvis - np.array([0, floor, 0])
+    own = {joint: turn for joint, (turn, _) in placed.items()}
+    rolls = {role: roll_between(t_pose, role, own, joints[role], joint) for role, joint in dividers.items()}
+
+    ground = t_pose.ground
+    soles = [surface.points(f"{side}_foot", placed) @ figure.frame / leg for side in SIDES]
+    heights = np.column_stack([sole[..., 1].min(axis=1) for sole in soles])
+    if not t_pose.grounded:  # As in BVH, whose rest pose has the hips at the origin: only the clip can tell.
+        ground = float(np.percentile(heights.min(axis=1), 5))
+        ground = 0.0 if abs(ground) < 0.02 else ground * leg
+    pelvis = (t_pose.middle(placed, "upper_leg") - t_pose.home - ground * figure.up) @ figure.frame / leg
+    trunk = (surface.lowest("trunk", placed) + t_pose.ground - ground) / leg
+    landmarks = [placed[joint][1] for role, joint in joints.items() if role.endswith(("leg", "foot", "head"))]
+    depth = (ground - np.min(np.array(landmarks) @ figure.up, axis=0)) / leg
+    closing = [np.abs(sole[-1] - pelvis[-1] - sole[0] + pelvis[0]).max() for sole in soles]
 
     reaches = {}
     for side in SIDES:
@@ -62,17 +87,30 @@ def read_motion(clip: Clip, times: Floats) -> HumanoidMotion:
     to_character = np.eye(4)
     to_character[:3, :3] = figure.frame
     return HumanoidMotion(
+        times,
         {role: turn @ to_character for role, turn in turns.items()},
         {role: turn @ to_character for role, turn in reaches.items()},
+        rolls,
         {
             key: multiply(placed[j][0], inverse(flat)) @ to_character
-            for key, (j, flat) in t_pose.digits.items()
+            for key, (j, flat) in t_pose.any_digits.items()
         },
-        pelvis / leg,
-        clearance / leg,
-        seat / trunk_length(t_pose, leg),
-        lying_share(t_pose, placed, leg, seat),
+        pelvis,
+        heights - ground / leg,
+        np.stack([sole_slips(sole) for sole in soles], axis=1),
+        trunk / trunk_length(t_pose),
+        lying_share(t_pose, placed, trunk),
+        -_GIVING_WAY * np.maximum(depth - _MEANT_DEPTH, 0),
+        bool(clip.duration and max(closing) < _SAME_STANCE),
     )
+
+
+def sole_slips(sole: Floats) -> Floats:
+    """From row to row, the level move of the lowest of these (times, points, 3), given in leg lengths."""
+    heights = (sole[1:, :, 1] + sole[:-1, :, 1]) / 2
+    weights = np.exp((heights.min(axis=1, keepdims=True) - heights) / _TOUCH)
+    moves = np.einsum("tp,tpi->ti", weights / weights.sum(axis=1, keepdims=True), np.diff(sole, axis=0))
+    return np.asarray(moves * (1, 0, 1))
 
 
 def trunk_heights(t_pose: TPose) -> dict[str, float]:
@@ -90,15 +128,12 @@ def _aimed(turn: Floats, straight: Floats, direction: Floats) -> Floats:
     return multiply(shortest_turn(rotate(turn, straight), direction), turn)
 
 
-def _play(clip: Clip, t_pose: TPose, times: Floats) -> dict[int, tuple[Floats, Floats]]:
-    """The turn and position of each joint that has a role or is in a finger."""
-    kinematics, wanted = (
-        t_pose.kinematics,
-        {*t_pose.figure.joints.values(), *(j for j, _ in t_pose.digits.values())},
-    )
+def _play(clip: Clip, t_pose: TPose, times: Floats, more: Iterable[int]) -> Placed:
+    """The turn and position of each joint that has a role, is in a finger or is one of `more`."""
+    kinematics = t_pose.kinematics
+    wanted = {*t_pose.figure.joints.values(), *(joint for joint, _ in t_pose.any_digits.values()), *more}
     needed = sorted({above for joint in wanted for above in kinematics.lineage(joint)})
-    just_before = np.append(np.diff(times) == 0, False)  # the first row of a jump
-    times = np.where(just_before, np.nextafter(times, -np.inf), times)
+    times = before_jumps(times)
     step = max(1, _CHUNK // (len(clip.rig) + len(clip.rig.morphs)))
     placed: dict[int, tuple[Floats, Floats]] = {
         joint: (np.empty((len(times), 4)), np.empty((len(times), 3))) for joint in wanted

@@ -4,10 +4,12 @@ Such a rest pose says neither where the character stands nor which way it faces,
 body is measured in the pose of its skin, or else in the frame that is nearest to standing.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from engine_plugin.anatomy.channels import orientations
 from engine_plugin.anatomy.figure import LIMB_ROOTS, Figure
 from engine_plugin.anatomy.humanoid import figure_of, t_pose_of
 from engine_plugin.anatomy.limbs import PARTS, SIDES
@@ -39,6 +41,33 @@ def clip_t_pose(clip: Clip) -> TPose:
         return neutral_t_pose(clip.rig)
     takes = Takes(clip.rig, ((clip.duration, curves_of(clip)),))
     return derived(clip, "neutral t-pose", lambda: _neutral(takes))
+
+
+def borrowed_t_pose(clip: Clip, model: TPose, twins: Mapping[int, int]) -> TPose:
+    """The clip's rig with its own bones, at rest as `model` is. Their `twins` must have the same axes."""
+    rig, own, other = clip.rig, clip_t_pose(clip), model.figure
+    figure, rest = own.figure, own.figure.rig.rest_pose
+    hips, parents = figure.joints["hips"], own.kinematics.parents
+    rotations = np.array(rest.rotations)
+    above = set(own.kinematics.lineage(hips))
+    for joint, twin in twins.items():
+        if joint not in above and twins.get(parents[joint]) == model.kinematics.parents[twin]:
+            rotations[joint] = other.rig.rest_pose.rotations[twin]
+    wanted = figure.frame @ other.frame.T @ orientations(other.rig.rest_pose.matrices[twins[hips]])
+    turn = quaternions.from_matrix(wanted @ orientations(rest.matrices[hips]).T)
+    rotations[hips] = own.kinematics.local_rotation(hips, turn, quaternions.IDENTITY)
+    twin_rig = Rig(
+        rig.names,
+        rig.parents,
+        rest.translations,
+        rotations,
+        rest.scales,
+        morphs=rig.morphs,
+        bones=rig.bones.tolist(),
+    )
+    takes = Takes(rig, skin_of(rig).motions or ((clip.duration, curves_of(clip)),))
+    standing = Figure(with_skin(twin_rig, skin_of(rig)), figure.joints, figure.frame)
+    return TPose(standing, takes, own.home)
 
 
 class _Frames(NamedTuple):

@@ -1,33 +1,44 @@
 """Moves a clip from one humanoid to another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from engine_plugin.anatomy.carrying import carried_channels, lost_joints
+from engine_plugin.anatomy.channels import differences, linear_part
+from engine_plugin.anatomy.contacts import foot_contacts
 from engine_plugin.anatomy.figure import LIMB_ROOTS
-from engine_plugin.anatomy.humanoid import role_joints, t_pose_of
-from engine_plugin.anatomy.kinematics import Kinematics
-from engine_plugin.anatomy.lying import limb_lifts, trunk_clearance, trunk_length
+from engine_plugin.anatomy.floor import clear_floor
 from engine_plugin.anatomy.motion import HumanoidMotion, read_motion, trunk_heights
+from engine_plugin.anatomy.neutral import neutral_t_pose
+from engine_plugin.anatomy.planting import FootGoals, grounded_heights, stand
+from engine_plugin.anatomy.posture import Posture
+from engine_plugin.anatomy.same_skeleton import bound_by_name, source_t_pose
+from engine_plugin.anatomy.sampling import before_jumps, local_poses
+from engine_plugin.anatomy.surface import surface_of
 from engine_plugin.anatomy.t_pose import CARRIERS, TPose
+from engine_plugin.anatomy.twist import drive_twist, roll_between, rolled, twist_bones
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.binding import match_morph, morph_channels, shared_joints
 from engine_plugin.assets.clip import Clip, curves_of, rekeyed
 from engine_plugin.assets.curves import Channel
-from engine_plugin.assets.quaternions import multiply, slerp
+from engine_plugin.assets.immutable import replaced
+from engine_plugin.assets.quaternions import multiply, rotate, slerp
 from engine_plugin.assets.rig import Rig
 from engine_plugin.assets.timeline import bake
 
 _LONGEST_GAP = 1 / 29  # seconds; between keys, two skeletons interpolate differently
 _MOST_ADDED_KEYS = 10_000
-_AIRBORNE = 0.15, 0.5  # leg lengths of clearance, over which the hips take over from the soles
 
 
-def retarget(clip: Clip, rig: Rig) -> Clip:
+def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
     """The clip for another humanoid, whatever its joint names, axes, rest pose, proportions and units.
 
-    Limbs point where they did, and travel is scaled by leg length. Fingers follow where both have them, and
-    other joints stay at rest. Raises `ValueError` if either rig lacks hips, upper arms or upper legs.
+    Limbs point where they did, and travel is scaled by leg length. With `contacts` they then bend as far as it
+    takes to keep planted feet planted and the body above the floor. Fingers and twist bones follow, and so do
+    other joints and morphs of the same name. The result's `unmatched` lists what moved and has no counterpart.
+    Raises `ValueError` if either rig lacks hips, upper arms or upper legs.
     """
     if not isinstance(clip, Clip):
         raise TypeError(f'clip must be a Clip, such as model.clips["Walk"], not {clip!r}')
@@ -37,21 +48,52 @@ def retarget(clip: Clip, rig: Rig) -> Clip:
     rig.humanoid.require("hips", *LIMB_ROOTS, user="retarget, in the target rig,")
     if clip.rig == rig:
         return clip.bind(rig)
+    if (bound := bound_by_name(clip, rig)) is not None:
+        return bound
 
-    times = _key_times(clip)
-    motion = read_motion(clip, times)
-    t_pose = t_pose_of(rig)
+    source, target, times = source_t_pose(clip, rig), neutral_t_pose(rig), _key_times(clip)
+    motion = read_motion(clip, source, times)
+    body = Posture(target, _turns(motion, source, target), len(times))
+    carried = carried_channels(clip, source, target, body.turns)
+    # The joints that hold up the body take part in its posture. The others only need their keys.
+    holders = {above for joint in body.turns for above in target.kinematics.lineage(joint)}
+    shifts = _hold_up(body, motion, [channel for channel in carried if channel.target in holders])
+    if contacts:
+        _keep_contacts(body, motion, clip)
+    else:
+        stand(body, motion, motion.heights)
+    keyed = {channel.target for channel in carried if channel.path == "rotation"}
+    drive_twist(body, [bone for bone in twist_bones(target.figure) if bone.joint not in keyed])
+
+    channels = [
+        *differences(target.figure.rig.rest_pose, rig.rest_pose),
+        *carried,
+        *morph_channels(clip.channels, clip.rig, rig),
+        *_channels(body, shifts, times),
+    ]
+    return replaced(rekeyed(clip, rig, channels), unmatched=_unmatched(clip, source, rig))
+
+
+def _unmatched(clip: Clip, source: TPose, rig: Rig) -> tuple[str, ...]:
+    morphs = [int(c.target) for c in clip.channels if c.path == "morph" and np.any(c.values)]
+    lost = [clip.rig.morphs[morph].name for morph in morphs if not match_morph(clip.rig, rig, morph)]
+    return (*lost_joints(clip, source, shared_joints(clip.rig, rig)), *dict.fromkeys(lost))
+
+
+def _turns(motion: HumanoidMotion, source: TPose, target: TPose) -> dict[int, Floats]:
+    """The turn from the rest pose of each of the target's joints that has a role or is in a finger."""
     to_model = np.eye(4)
-    to_model[:3, :3] = t_pose.figure.frame.T
+    to_model[:3, :3] = target.figure.frame.T
     turns = {
-        (joint := role_joints(rig)[role]): multiply(turn @ to_model, t_pose.turns[joint])
-        for role, turn in _role_turns(motion, t_pose_of(clip.rig), t_pose).items()
+        (joint := target.figure.joints[role]): multiply(turn @ to_model, target.turns[joint])
+        for role, turn in _role_turns(motion, source, target).items()
     }
-    for (side, digit, knuckle), (joint, flat) in t_pose.digits.items():
-        nearest = (side, digit, knuckle), (side, min(digit, 3), knuckle)  # from a hand of four digits
-        if key := next((key for key in nearest if key in motion.digits), None):
+    for (side, digit, knuckle), (joint, flat) in target.any_digits.items():
+        # A hand with fewer fingers or knuckles lends its last one to the rest.
+        lenders = [k for k in motion.digits if k[0] == side and bool(k[1]) == bool(digit) and k[1] <= digit]
+        if key := max((key for key in lenders if key[2] <= knuckle), default=None):
             turns[joint] = multiply(motion.digits[key] @ to_model, flat)
-    return rekeyed(clip, rig, _channels(motion, rig, turns, times))
+    return turns
 
 
 def _key_times(clip: Clip) -> Floats:
@@ -94,23 +136,64 @@ def _trunk_turns(
     return turns
 
 
-def _channels(motion: HumanoidMotion, rig: Rig, turns: dict[int, Floats], times: Floats) -> Iterator[Channel]:
-    humanoid = rig.humanoid
-    t_pose, hips = t_pose_of(rig), role_joints(rig)["hips"]
-    kinematics, up = t_pose.kinematics, t_pose.figure.up
+def _hold_up(body: Posture, motion: HumanoidMotion, carried: list[Channel]) -> dict[int, Floats]:
+    """Turns the joints above and between the roles. Gives the shifts of those above, in model space."""
+    t_pose, figure, kinematics = body.t_pose, body.t_pose.figure, body.t_pose.kinematics
+    rig, joints = figure.rig, sorted({int(channel.target) for channel in carried})
+    translations, rotations, _ = local_poses(
+        rig, curves_of(Clip("", rig, carried)), joints, before_jumps(motion.times)
+    )
+    roles, moved = (
+        {joint: role for role, joint in figure.joints.items()},
+        {c.target for c in carried if c.path == "translation"},
+    )
+    shifts, rolls = {}, dict(motion.rolls)
+    for column, joint in enumerate(joints):
+        parent = kinematics.parents[joint]
+        above = body.place([parent])[parent][0]
+        body.turns[joint] = kinematics.turn(joint, rotations[:, column], above)
+        if joint in moved:
+            offsets = translations[:, column] - rig.rest_pose.translations[joint]
+            shifts[joint] = rotate(above, offsets @ linear_part(rig.rest_pose, parent).T)
+        role = next((roles[member] for member in kinematics.lineage(joint) if member in roles), "")
+        if role in figure.segments and not roles.keys().isdisjoint(figure.below(joint)):
+            # The segment is aimed as a whole, so a joint inside it may only roll.
+            own = figure.joints[role]
+            body.turns[joint] = rolled(
+                figure, role, body.turns[own], roll_between(t_pose, role, body.turns, own, joint)
+            )
+            rolls.pop(role, None)
+    for role, angles in rolls.items():
+        if role.replace("upper", "lower") in figure.joints:
+            body.turns[figure.joints[role]] = rolled(figure, role, body.turns[figure.joints[role]], angles)
+    return shifts
+
+
+def _keep_contacts(body: Posture, motion: HumanoidMotion, clip: Clip) -> None:
+    down = foot_contacts(clip)
+    if surface_of(body.t_pose).has_skin:
+        heights, floor = grounded_heights(motion, down), motion.floor
+    else:  # Its soles are only a guess, so they are no reason to overrule the source.
+        heights, floor = motion.heights, np.minimum(motion.floor, motion.heights.min(axis=1))
+    stand(body, motion, heights)
+    feet = FootGoals(body, motion, down, heights)
+    feet.lower_hips()
+    feet.reach()
+    clear_floor(body, feet, floor, motion.lying)
+
+
+def _channels(body: Posture, root_shifts: Mapping[int, Floats], times: Floats) -> Iterator[Channel]:
+    kinematics, figure, turns = body.t_pose.kinematics, body.t_pose.figure, body.turns
+    hips, up = figure.joints["hips"], figure.up
     keyed = sorted({*turns, *kinematics.leaders})
     wanted = [*keyed, *(kinematics.parents[joint] for joint in keyed)]
 
-    shift = _shift(motion, rig, kinematics.place(turns, wanted))
-    shifts = {hips: shift}
-    if motion.lying.any():
-        lifts = limb_lifts(t_pose, kinematics.place(turns, wanted, shifts), humanoid.leg_length, motion.lying)
-        turns = {joint: _lifted(joint, turn, lifts, kinematics) for joint, turn in turns.items()}
+    shifts = {**root_shifts, hips: body.shift - sum(root_shifts.values())}
     # Travel goes on a joint above the loose ones too, so that `in_place` and root motion take them along.
     shared = set(kinematics.lineage(hips)).intersection(*map(kinematics.lineage, kinematics.leaders))
-    if shared and hips not in shared:
-        rise = np.outer(shift @ up, up)
-        shifts = {hips: rise, max(shared): shift - rise}
+    if shared and hips not in shared and not root_shifts:
+        rise = np.outer(body.shift @ up, up)
+        shifts = {hips: rise, max(shared): body.shift - rise}
     placed = kinematics.place(turns, wanted, shifts)
 
     for joint in keyed:
@@ -123,27 +206,3 @@ def _channels(motion: HumanoidMotion, rig: Rig, turns: dict[int, Floats], times:
             joint, placed[joint][1], placed[kinematics.parents[joint]]
         )
         yield Channel(joint, "translation", times, np.broadcast_to(translations, (len(times), 3)))
-
-
-def _shift(motion: HumanoidMotion, rig: Rig, placed: dict[int, tuple[Floats, Floats]]) -> Floats:
-    """How far the turned body must move to be where the motion has it."""
-    humanoid = rig.humanoid
-    t_pose, leg = t_pose_of(rig), humanoid.leg_length
-    figure, up = t_pose.figure, humanoid.up
-    goal = t_pose.home + up * t_pose.ground + leg * motion.pelvis @ figure.frame.T
-    shift = goal - t_pose.middle(placed, "upper_leg")
-    # Thighs, shins and feet differ in proportion, so near the ground the soles set the height.
-    miss = leg * motion.clearance - (t_pose.lowest_sole(placed) + shift @ up - t_pose.ground)
-    rise = miss * np.interp(motion.clearance, _AIRBORNE, (1, 0))
-    if motion.lying.any():
-        seat = np.maximum(motion.seat, 0) * trunk_length(t_pose, leg)
-        to_seat = leg * (seat - trunk_clearance(t_pose, placed, leg)) - shift @ up
-        rise = rise + motion.lying * (to_seat - rise)
-    return np.asarray(shift + np.outer(rise, up))
-
-
-def _lifted(joint: int, turn: Floats, lifts: dict[int, Floats], kinematics: Kinematics) -> Floats:
-    """The joint's turn, after the lift of the limb that it is in."""
-    while joint >= 0 and joint not in lifts:
-        joint = kinematics.leaders.get(joint, kinematics.parents[joint])
-    return multiply(lifts[joint], turn) if joint >= 0 else turn

@@ -55,7 +55,7 @@ class TPose:
         from its spine, each with the joint that it should move with.
     """
 
-    def __init__(self, figure: Figure, takes: Takes | None = None) -> None:
+    def __init__(self, figure: Figure, takes: Takes | None = None, home: Floats | None = None) -> None:
         self.figure, self.kinematics = figure, figure.kinematics
         self._find_leaders()
         self.set_turns = trunk_turns(figure) if figure.whole else {}
@@ -77,6 +77,7 @@ class TPose:
         self.soles: list[SolePoint] = []
         if figure.whole:
             self._stand_on_ground(takes)
+        self.home = self.home if home is None else home
         frozen(self.positions)
 
     @cached_property
@@ -139,9 +140,6 @@ class TPose:
             at_rest = rotate(quaternions.inverse(self.turns[joint]), offset)
             points.append(position + rotate(turn, at_rest))
         return points
-
-    def lowest_sole(self, placed: Mapping[int, tuple[Floats, Floats]]) -> Floats:
-        return np.asarray(np.min([point @ self.figure.up for point in self.sole_points(placed)], axis=0))
 
     def _flat_hands(
         self, find: Callable[[Figure, str], list[list[int]]]

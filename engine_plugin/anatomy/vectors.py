@@ -25,6 +25,11 @@ def cross(a: Floats, b: Floats) -> Floats:
     return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 
 
+def dots(a: Floats, b: Floats) -> Floats:
+    """Dot products over any leading axes."""
+    return np.asarray(np.einsum("...i,...i->...", a, b))
+
+
 def flattened(vector: Floats, normal: Floats) -> Floats:
     """The vector without its part along a unit normal."""
     return vector - normal * float(vector @ normal)

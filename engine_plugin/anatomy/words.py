@@ -37,6 +37,8 @@ _OTHERS = {
 _PART_OF = {word: part for part, words in _PARTS.items() for word in words.split()}
 _OTHER_OF = {word: part for part, words in _OTHERS.items() for word in words.split()}
 _SIDES = {"l": "left", "lf": "left", "left": "left", "r": "right", "rt": "right", "right": "right"}
+_OPPOSITES = {"l": "r", "lf": "rt", "left": "right", "r": "l", "rt": "lf", "right": "left"}
+_SIDED_WORDS = ("step", "footstep", "heel", "eye", "side", "ward", "wards")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _JOINED_SIDE = re.compile(r"(left|right|l|r)(.+)")
 _LONGEST_NAME = 200
@@ -54,6 +56,28 @@ def read_names(names: Sequence[str]) -> list[Label]:
     counts = Counter(word for words in split for word in set(words) if word in _OTHER_OF)
     everywhere = {word for word, count in counts.items() if count > 0.8 * len(names)}  # the rig's own name
     return [_label([word for word in words if word not in everywhere]) for words in split]
+
+
+def swap_sides(name: str) -> str:
+    """The name with left for right, as in `LeftFoot`, `step.L` and `leftfoot`. Other words stay as they are."""
+
+    def swapped(match: re.Match[str]) -> str:
+        word, lower = match[0], match[0].lower()
+        joined = _JOINED_SIDE.fullmatch(lower)
+        is_joined = joined and (joined[2] in _PART_OF or (len(joined[1]) > 1 and joined[2] in _SIDED_WORDS))
+        side = joined[1] if joined and is_joined else lower
+        if (other := _OPPOSITES.get(side)) is None:
+            return word
+        other = (
+            other.upper()
+            if word[: len(side)].isupper()
+            else other.capitalize()
+            if word[0].isupper()
+            else other
+        )
+        return other + word[len(side) :]
+
+    return _WORD.sub(swapped, name)
 
 
 def _words(name: str) -> list[str]:

@@ -1,9 +1,11 @@
 """Moves a clip's channels to another rig by joint name."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from engine_plugin.assets.curves import Channel
-from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.errors import ModelError, UnknownNameError
+from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Rig, matcher_of
 
 
@@ -24,6 +26,25 @@ def match_joints(source: Rig, target: Rig, wanted: list[int]) -> dict[int, int]:
     return matches
 
 
+def shared_joints(source: Rig, target: Rig) -> dict[int, int]:
+    """`match_joints` for all joints, without those whose names are ambiguous."""
+
+    def match() -> dict[int, int]:
+        matches: dict[int, int] = {}
+        for joint in range(len(source)):
+            with suppress(UnknownNameError):
+                matches |= match_joints(source, target, [joint])
+        return matches
+
+    return derived(source, ("shared joints", target.names), match)
+
+
+def morph_channels(keys: Sequence[Channel], source: Rig, rig: Rig) -> list[Channel]:
+    """The channels of those morphs that `rig` has too."""
+    morphs = [channel for channel in keys if channel.path == "morph"]
+    return [c._replace(target=index) for c in morphs for index in match_morph(source, rig, int(c.target))]
+
+
 def bind_channels(
     name: str, keys: Sequence[Channel], source: Rig, rig: Rig
 ) -> tuple[list[Channel], tuple[str, ...]]:
@@ -37,7 +58,7 @@ def bind_channels(
         if channel.path != "morph":
             found = [joints[target]] if target in joints else []
         else:
-            found = _match_morph(source, rig, target)
+            found = match_morph(source, rig, target)
             if not found:
                 unmatched.append(source.morphs[target].name)
         channels += [channel._replace(target=index) for index in found]
@@ -49,7 +70,7 @@ def bind_channels(
     return channels, tuple(unmatched)
 
 
-def _match_morph(source: Rig, target: Rig, index: int) -> list[int]:
+def match_morph(source: Rig, target: Rig, index: int) -> list[int]:
     """The morph of the same name on the mesh of the same name, else on every mesh."""
     name, joint, _ = source.morphs[index]
     named = [i for i, morph in enumerate(target.morphs) if morph.name == name]

@@ -57,7 +57,7 @@ class Clip(Immutable):
             if isinstance(error, KeyError):
                 raise
             raise ModelError(f"clip {self.name!r}: {error}") from None
-        self.unmatched: tuple[str, ...] = ()  # after `bind`: the keyed names that this rig lacks
+        self.unmatched: tuple[str, ...] = ()  # after `bind` or `retarget`: keyed names that this rig lacks
 
     def __repr__(self) -> str:
         return f"<Clip {self.name!r}, {self.duration:.3g} s>"
@@ -122,6 +122,12 @@ class Clip(Immutable):
         from engine_plugin.anatomy.travel import without_travel
 
         return rekeyed(self, self.rig, without_travel(self, joint))
+
+    def mirrored(self, name: str | None = None) -> "Clip":
+        """A humanoid's clip with left and right exchanged, in its travel and its markers' names too."""
+        from engine_plugin.anatomy.mirror import mirror
+
+        return mirror(self, self.name if name is None else name)
 
     def _checked(self, markers: Markers) -> tuple[Marker, ...]:
         if isinstance(markers, Mapping):

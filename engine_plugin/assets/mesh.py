@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets import limits
 from engine_plugin.assets.arrays import Floats, Ints, float_array, frozen, index_array
 from engine_plugin.assets.errors import ModelError
-from engine_plugin.assets.immutable import Immutable
+from engine_plugin.assets.immutable import Immutable, replaced
 from engine_plugin.assets.material import Material, Texture
 from engine_plugin.assets.quaternions import normalize
-from engine_plugin.assets.rig import Joint
+from engine_plugin.assets.rig import Joint, Rig
 
 _PLAIN = Material(color=(0.8, 0.8, 0.8))
 
@@ -65,6 +65,7 @@ class Mesh(Immutable):
         self.skin = skin
         self.node = node
         self.material = material or _PLAIN
+        self._origin: Rig | None = None
         try:
             self.positions = float_array(positions, (None, 3), "positions")
             count = len(self.positions)
@@ -136,6 +137,16 @@ class Mesh(Immutable):
         kept = np.take_along_axis(amounts, strongest, axis=1)
         total = kept.sum(axis=1, keepdims=True)
         return frozen(np.take_along_axis(indices, strongest, 1)), frozen(kept / np.where(total > 0, total, 1))
+
+
+def made_for(mesh: Mesh, rig: Rig | None) -> Mesh:
+    """A twin that knows whose joints and morphs its indices count, so that another rig can find them by name."""
+    return replaced(mesh, _origin=rig)
+
+
+def origin_of(mesh: Mesh) -> Rig | None:
+    """The rig of the file that the mesh came from. A mesh made in code has none, and fits any rig by index."""
+    return mesh._origin
 
 
 def smooth_normals(positions: ArrayLike, triangles: ArrayLike) -> Floats:

@@ -4,16 +4,18 @@ import os
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
+from warnings import warn
 
 import numpy as np
 
 from engine_plugin.assets import limits
 from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, frozen
 from engine_plugin.assets.clip import Clip, Clips, curves_of, on_rig
-from engine_plugin.assets.errors import ModelError, unknown_name
+from engine_plugin.assets.errors import ModelError, ModelWarning, unknown_name
 from engine_plugin.assets.immutable import Immutable, relabelled, replaced
-from engine_plugin.assets.mesh import Mesh
+from engine_plugin.assets.mesh import Mesh, made_for
 from engine_plugin.assets.quaternions import decompose
+from engine_plugin.assets.rebinding import rebind
 from engine_plugin.assets.rig import Joint, Pose, Rig, skin_of, with_skin
 from engine_plugin.assets.skin_sample import sample_motions
 from engine_plugin.assets.skinning import Binding, bind_meshes, morphed_positions, sample_skin, skin_linear
@@ -35,6 +37,7 @@ class Model(Immutable):
 
     `meshes` are `Mesh` or `trimesh.Trimesh` objects. Without a rig they are static scenery. `rig` is left as
     it is: `model.rig` is an equal one that also knows the extent of these meshes, such as soles and crown.
+    The meshes of another file find their joints by name, with a `ModelWarning` where they do not fit.
     """
 
     def __init__(
@@ -50,9 +53,12 @@ class Model(Immutable):
         if not isinstance(rig, Rig | None):
             raise TypeError(f"rig must be a Rig, not {rig!r}. For scenery, write Model(meshes=[...])")
         self.name = name
+        given = tuple(mesh if isinstance(mesh, Mesh) else Mesh.from_trimesh(mesh) for mesh in meshes)
+        self.meshes, notes = rebind(given, rig) if rig else (given, [])
+        for note in notes:
+            warn(f"model {name!r}: {note}", ModelWarning, stacklevel=2)
+        self.warnings = (*warnings, *notes)  # what had to be left out
         rig = Rig(["root"], [-1]) if rig is None else rig
-        self.meshes = tuple(mesh if isinstance(mesh, Mesh) else Mesh.from_trimesh(mesh) for mesh in meshes)
-        self.warnings = tuple(warnings)  # what the reader had to leave out
         self._declared_boxes = tuple(
             CollisionBox(
                 as_vector(box.center, "center of a collision box"),
@@ -126,7 +132,8 @@ class Model(Immutable):
     def with_clips(self, *clips: Clip) -> "Model":
         """A copy with more clips. Each replaces a clip of its name.
 
-        Clips of the same skeleton are bound by joint name, and those of another humanoid are retargeted.
+        A humanoid's clips are retargeted. Those of other rigs are fitted by joint name, with a `ModelWarning`
+        where the proportions differ.
         """
         from engine_plugin.formats.combine import with_clips
 
@@ -153,7 +160,9 @@ class Model(Immutable):
         node = meshes[0].node
         matrix = np.eye(4) if node is None else self.rig.rest_pose.joint_matrix(node)
         rig = Rig(["root"], [-1], scales=decompose(matrix[None])[2])
-        own = (replaced(mesh, node=0, morph_targets=()) for mesh in meshes if mesh.node == node)
+        own = (
+            made_for(replaced(mesh, node=0, morph_targets=()), rig) for mesh in meshes if mesh.node == node
+        )
         return Model(rig, own, name=part)
 
     def save(self, path: str | os.PathLike[str], *, tolerance: float = KEY_TOLERANCE) -> None:

@@ -13,7 +13,7 @@ from engine_plugin.assets.arrays import Ints, float_array
 from engine_plugin.assets.clip import Clip, Markers, curves_of
 from engine_plugin.assets.curves import Channel, Curves
 from engine_plugin.assets.immutable import replaced
-from engine_plugin.assets.mesh import Mesh, Skin
+from engine_plugin.assets.mesh import Mesh, Skin, made_for
 from engine_plugin.assets.model import CollisionBox, Model
 from engine_plugin.assets.names import ROLES
 from engine_plugin.assets.rig import Morph, Rig, with_skin
@@ -128,7 +128,7 @@ class Builder:
 
         rig = self._rig(order, place, names, bones)
         moved: dict[Skin, Skin] = {}
-        meshes = [self._placed(mesh, place, moved) for mesh in self._meshes]
+        meshes = [made_for(self._placed(mesh, place, moved), rig) for mesh in self._meshes]
         colliders = [self._placed(mesh, place, moved) for mesh in self._colliders]
         boxes = [*map(self.space.box, self.boxes), *_fitted_boxes(rig, colliders)]
         places = np.array(place)

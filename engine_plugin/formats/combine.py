@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from engine_plugin.anatomy.by_name import fit_by_name
 from engine_plugin.anatomy.figure import LIMB_ROOTS
-from engine_plugin.anatomy.humanoid import role_joints
 from engine_plugin.anatomy.retarget import retarget
-from engine_plugin.assets import quaternions
-from engine_plugin.assets.binding import bind_channels, match_joints
-from engine_plugin.assets.clip import Clip, Clips, curves_of, rekeyed
+from engine_plugin.anatomy.same_skeleton import bound_by_name
+from engine_plugin.assets.binding import match_joints
+from engine_plugin.assets.clip import Clip, Clips, curves_of
 from engine_plugin.assets.errors import ModelError, ModelWarning
 from engine_plugin.assets.immutable import relabelled, replaced
 from engine_plugin.assets.model import Model, declared_boxes, own_clip
@@ -21,9 +21,6 @@ from engine_plugin.formats.hierarchy import HELPER_SUFFIX
 from engine_plugin.formats.loading import read_model
 from engine_plugin.formats.source import FilePath, ModelSource, Source
 from engine_plugin.formats.space import UpAxis
-
-_SAME_OFFSETS = 0.1  # share of a skeleton's bone lengths by which two exports of it may differ
-_SAME_AXES = 0.9  # cosine between a bone's directions in two skeletons that share their axes
 
 
 def with_clips(model: Model, clips: Iterable[Clip]) -> Model:
@@ -65,59 +62,48 @@ def with_clips_from(
 
 def _adopt(model: Model, clips: list[Clip]) -> tuple[Model, list[str]]:
     """The model with these clips, which share a rig, and what the user should be warned of."""
-    source, lost = clips[0].rig, []
-    if _needs_retarget(Clips(clips).default or clips[0], model.rig):
-        clips = [_retargeted(clip, model.rig) for clip in clips]
-    elif source is not model.rig:
+    source, notes, lost = clips[0].rig, [], set[str]()
+    if source == model.rig:
+        pass
+    elif all(role in rig.humanoid for rig in (source, model.rig) for role in ("hips", *LIMB_ROOTS)):
+        helped = _with_helpers_of(model, source)
+        if helped is not model and bound_by_name(Clips(clips).default or clips[0], helped.rig) is not None:
+            model = helped
+        clips = [retarget(clip, model.rig) for clip in clips]
+        lost = _lost_bones(source, clips)
+    else:
         model = _with_helpers_of(model, source)
-        clips = [clip.bind(model.rig) for clip in clips]
-        bones = {source.names[bone] for bone in source.bones} - {source.names[tip] for tip in _tips(source)}
-        lost = sorted({name for clip in clips for name in clip.unmatched} & bones)
-        if len(lost) > len(bones) / 2:
+        fitted = [fit_by_name(clip, model.rig) for clip in clips]
+        clips, misfit = [fit.clip for fit in fitted], max(fit.misfit for fit in fitted)
+        lost = _lost_bones(source, clips)
+        if len(lost) > len(_inner_bones(source)) / 2:
             raise ModelError(
                 f"the skeleton of clip {clips[0].name!r} does not fit {model.name!r}, which lacks "
-                f"{len(lost)} of its joints, such as {lost[0]!r}. "
+                f"{len(lost)} of its joints, such as {min(lost)!r}. "
                 "Only humanoids are retargeted: see model.with_roles"
             )
+        if misfit:
+            notes.append(
+                f"the keys were made for another skeleton, whose bones differ from those of {model.name!r} by "
+                f"{misfit:.0%} in proportions or rest pose. Joints turn alike and keep their own lengths, but "
+                "feet may slide or sink, since only humanoids are retargeted"
+            )
+    if lost:
+        notes.append(
+            f"{model.name!r} lacks these joints, so their keys were left out: {', '.join(sorted(lost))}"
+        )
     added = {clip.name: own_clip(model.rig, clip) for clip in clips}
     kept = [added.pop(clip.name, clip) for clip in model.clips]
-    note = f"{model.name!r} lacks these joints, so their keys were left out: {', '.join(lost)}"
-    return relabelled(model, clips=Clips([*kept, *added.values()])), [note] if lost else []
+    return relabelled(model, clips=Clips([*kept, *added.values()])), notes
 
 
-def _needs_retarget(clip: Clip, target: Rig) -> bool:
-    """Whether both are humanoids, and not the same skeleton: they differ in names, axes or proportions."""
-    source = clip.rig
-    if source == target or not all(
-        role in rig.humanoid for rig in (source, target) for role in ("hips", *LIMB_ROOTS)
-    ):
-        return False
-    body = sorted(role_joints(source).values())
-    try:
-        matches = match_joints(source, target, body)
-    except KeyError:  # an ambiguous name
-        return True
-    if len(matches) < len(body):
-        return True
-    hips = role_joints(source)["hips"]
-    limbs = [joint for joint in body if joint != hips]
-    theirs, ours = (
-        source.rest_pose.translations[limbs],
-        target.rest_pose.translations[[matches[j] for j in limbs]],
-    )
-    if np.linalg.norm(theirs - ours, axis=1).sum() > _SAME_OFFSETS * np.linalg.norm(ours, axis=1).sum():
-        return True
-    # The nodes above the hips may still differ in axes or units. A clip file's rest pose is often one of its
-    # frames, so only a trial tells.
-    time = clip.duration / 2
-    wanted = clip.sample(time).matrices[body, :3, 3]
-    found = clip.bind(target).sample(time).matrices[[matches[joint] for joint in body], :3, 3]
-    return bool(np.linalg.norm(wanted - found, axis=1).max() > _SAME_OFFSETS * target.humanoid.size)
+def _lost_bones(source: Rig, clips: list[Clip]) -> set[str]:
+    return {name for clip in clips for name in clip.unmatched} & _inner_bones(source)
 
 
-def _tips(rig: Rig) -> set[int]:
-    """The joints without children. Exporters add and drop them freely."""
-    return set(range(len(rig))) - set(rig.parents.tolist())
+def _inner_bones(rig: Rig) -> set[str]:
+    """The bones with children. Exporters add and drop the others freely."""
+    return {rig.names[bone] for bone in set(rig.bones.tolist()) & set(rig.parents.tolist())}
 
 
 def _named_motions(other: Model, model: Model) -> Iterator[Clip]:
@@ -133,30 +119,6 @@ def _named_motions(other: Model, model: Model) -> Iterator[Clip]:
             name = f"{other.name}.{name}"
         taken.add(name)
         yield clip.renamed(name)
-
-
-def _retargeted(clip: Clip, rig: Rig) -> Clip:
-    """With the morphs, and the rotations of fingers and other joints whose names and axes agree."""
-    moved = retarget(clip, rig)
-    try:
-        bound = bind_channels(clip.name, clip.channels, clip.rig, rig)[0]
-        twins = match_joints(rig, clip.rig, list(range(len(rig))))
-    except (ModelError, KeyError):
-        return moved
-    ours, theirs = (quaternions.normalize(r.rest_pose.translations) for r in (rig, clip.rig))
-    agreeing = {
-        joint
-        for joint, twin in twins.items()
-        if ours[joint] @ theirs[twin] > _SAME_AXES and twins.get(rig.parents[joint]) == clip.rig.parents[twin]
-    }
-    roles = set(role_joints(rig).values())
-    ends = {role_joints(rig).get(role) for role in ("left_hand", "right_hand", "head")}
-    below = set()
-    for joint, parent in enumerate(rig.parents.tolist()):
-        if joint in agreeing and joint not in roles and (parent in ends or parent in below):
-            below.add(joint)
-    extra = [c for c in bound if c.path == "morph" or (c.path == "rotation" and c.target in below)]
-    return rekeyed(clip, rig, [*extra, *moved.channels]) if extra else moved
 
 
 def _with_helpers_of(model: Model, source: Rig) -> Model:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from engine_plugin import Model, Rig, bundled_character, retarget
+from engine_plugin import Clip, Model, Rig, bundled_character, retarget
 from engine_plugin.anatomy.humanoid import t_pose_of
 from tests.support import corpus
 from tests.support.skeletons import disguised, limb_miss
@@ -122,7 +122,8 @@ def test_limbs_point_as_in_the_source(source, target):
     model = bundled_character() if target == "bundled" else corpus.load(target)
     if clip.duration > 4 and target not in (KNIGHT, ROCKETBOX, "bundled"):
         clip = clip.cut("jump", 1, 3)
-    assert limb_miss(clip, retarget(clip, model.rig), np.linspace(0, clip.duration, 24)) < 1
+    moved = retarget(clip, model.rig, contacts=False)
+    assert limb_miss(clip, moved, np.linspace(0, clip.duration, 24)) < 1
 
 
 @pytest.mark.parametrize("source", [QUATERNIUS, "fbx/pab/walk.fbx"])
@@ -141,7 +142,17 @@ def test_a_walk_keeps_every_mesh_on_the_ground(source):
 
 def test_a_source_that_rests_in_mid_stride_gives_what_its_own_skeleton_would():
     rig, walk = corpus.load(ARNAUD).rig, corpus.load("fbx/pab/walk.fbx").clips[0]
-    truth, moved = (clip.sample(0.3) for clip in (walk.bind(rig), retarget(walk, rig)))
+    # Under other names, the two are not known for one skeleton.
+    rest = walk.rig.rest_pose
+    nameless = Rig(
+        [f"n{j}" for j in range(len(rest.scales))],
+        walk.rig.parents,
+        rest.translations,
+        rest.rotations,
+        rest.scales,
+        roles={role: walk.rig.index(role) for role in walk.rig.humanoid},
+    )
+    truth, moved = (c.sample(0.3) for c in (walk.bind(rig), retarget(Clip("", nameless, walk.channels), rig)))
     for name in rig.humanoid.values():
         turn = truth.joint_matrix(name) @ np.linalg.inv(moved.joint_matrix(name))
         assert np.degrees(np.arccos(min(1, (np.trace(turn[:3, :3]) - 1) / 2))) < 10, name

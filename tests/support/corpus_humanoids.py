@@ -13,3 +13,11 @@ HUMANOIDS = {
     "soldier": "gltf/kenney/character-soldier.glb",
     "kenney": "fbx/ufbx/maya_kenney_character_7700_binary.fbx",
 }
+# The contact sheets also show these, which have loose bones, props, hair or a face.
+MORE_HUMANOIDS = {
+    "lumberjack": "pbr/lumberjack.glb",
+    "godette": "vrm/Godette_vrm_v4.vrm",
+    "punk": "modular/Punk.glb",
+    "worker": "modular/Worker.glb",
+    "facial": "face/Male_Adult_08_facial.fbx",
+}
