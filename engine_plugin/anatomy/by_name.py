@@ -30,7 +30,7 @@ def fit_by_name(clip: Clip, rig: Rig) -> Fitted:
     if alike is None:
         return Fitted(bound, 0.0)
     keys = [c for c in clip.channels if c.path != "morph" and c.target in twins]
-    space = alike.size * np.eye(3)
+    space: Floats = alike.size * np.eye(3)
     if alike.in_joint_spaces > SAME_SHAPE:
         space = alike.size * alike.turn if alike.in_model_space < SAME_SHAPE else space
         channels = [
@@ -57,5 +57,5 @@ def _offset_map(source: Rig, rig: Rig, joint: int, twin: int, space: Floats) -> 
     theirs = space @ linear_part(source.rest_pose, source.parents[joint])
     ours = linear_part(rig.rest_pose, rig.parents[twin])
     if shared_joints(source, rig).get(int(source.parents[joint])) == rig.parents[twin]:
-        return np.eye(3) * (np.linalg.norm(theirs) / max(float(np.linalg.norm(ours)), 1e-30))
+        return np.eye(3) * (float(np.linalg.norm(theirs)) / max(float(np.linalg.norm(ours)), 1e-30))
     return np.asarray(np.linalg.pinv(ours) @ theirs)

@@ -58,7 +58,7 @@ def with_held(channels: Iterable[Channel], pose: Pose, joints: Iterable[int]) ->
 
 def mapped(channel: Channel, target: int, matrix: Floats, offset: Floats | float = 0.0) -> Channel:
     """The channel for `target`, with `matrix @ value + offset` for each value."""
-    values = np.asarray(channel.values, dtype=np.float64)
+    values: Floats = np.asarray(channel.values, dtype=np.float64)
     if channel.path == "rotation" and channel.tangents is None:
         values = quaternions.unit_rotations(values)
     tangents = None if channel.tangents is None else np.asarray(channel.tangents) @ matrix.T

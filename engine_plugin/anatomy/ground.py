@@ -36,7 +36,7 @@ def standing_height(lowest: Floats, upright: Floats, leg: float) -> float | None
 
 
 def find_ground(at_rest: float, in_clips: float | None, leg: float, *, stands: bool, skinned: bool) -> Ground:
-    """From the height of the soles at rest and in the clips. Unless it `stands`, the rest pose says little."""
+    """From the soles' height at rest and in the clips. Unless it `stands`, the rest pose says little."""
     gap = (_SKIN_GAP if skinned else _BARE_GAP) * leg
     agree = in_clips is not None and abs(in_clips - at_rest) < _SAME_FLOOR * leg
     if in_clips is not None and not (agree and stands):

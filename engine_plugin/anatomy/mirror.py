@@ -49,7 +49,7 @@ def mirror(clip: Clip, name: str) -> Clip:
 
 
 class _Reflection:
-    """`partners` pairs the joints, and one on the middle line with itself. What one hand alone holds has none."""
+    """`partners` pairs the joints, and a central one with itself. What one hand alone holds has none."""
 
     def __init__(self, t_pose: TPose) -> None:
         figure, self._pose = t_pose.figure, t_pose.pose

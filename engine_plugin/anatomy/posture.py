@@ -23,9 +23,13 @@ class Posture:
         self.shift: Floats = np.zeros((count, 3))
 
     def place(self, joints: Iterable[int]) -> Placed:
-        return self.t_pose.kinematics.place(
-            self.turns, joints, {self.t_pose.figure.joints["hips"]: self.shift}
-        )
+        shifts, count = {self.t_pose.figure.joints["hips"]: self.shift}, len(self.shift)
+        placed = self.t_pose.kinematics.place(self.turns, joints, shifts)
+        # A joint that the hips do not carry has one place for all times.
+        return {
+            joint: (turn, at if at.ndim > 1 else np.broadcast_to(at, (count, 3)))
+            for joint, (turn, at) in placed.items()
+        }
 
     def rise(self, heights: Floats) -> None:
         self.shift = self.shift + np.outer(heights, self.t_pose.figure.up)

@@ -35,10 +35,10 @@ _MOST_ADDED_KEYS = 10_000
 def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
     """The clip for another humanoid, whatever its joint names, axes, rest pose, proportions and units.
 
-    Limbs point where they did, and travel is scaled by leg length. With `contacts` they then bend as far as it
-    takes to keep planted feet planted and the body above the floor. Fingers and twist bones follow, and so do
-    other joints and morphs of the same name. The result's `unmatched` lists what moved and has no counterpart.
-    Raises `ValueError` if either rig lacks hips, upper arms or upper legs.
+    Limbs point where they did, and travel is scaled by leg length. With `contacts` they then bend as far as
+    it takes to keep planted feet planted and the body above the floor. Fingers and twist bones follow, and so
+    do other joints and morphs of the same name. The result's `unmatched` lists what moved and has no
+    counterpart. Raises `ValueError` if either rig lacks hips, upper arms or upper legs.
     """
     if not isinstance(clip, Clip):
         raise TypeError(f'clip must be a Clip, such as model.clips["Walk"], not {clip!r}')

@@ -86,7 +86,7 @@ def _body(t_pose: TPose) -> list[int]:
 
 
 def _rests_in_a_frame(clip: Clip, t_pose: TPose) -> bool:
-    """Whether the T-pose is an estimate: a file without a skin that keys its elbows and knees as they rest."""
+    """Whether the T-pose is an estimate, as in a file without a skin that rests in one of its frames."""
     figure = t_pose.figure
     if figure.posed or len(skin_of(clip.rig).joints):
         return figure.posed

@@ -59,7 +59,7 @@ def read_names(names: Sequence[str]) -> list[Label]:
 
 
 def swap_sides(name: str) -> str:
-    """The name with left for right, as in `LeftFoot`, `step.L` and `leftfoot`. Other words stay as they are."""
+    """The name with left for right, as in `LeftFoot`, `step.L` and `leftfoot`. Other words are kept."""
 
     def swapped(match: re.Match[str]) -> str:
         word, lower = match[0], match[0].lower()
@@ -68,13 +68,8 @@ def swap_sides(name: str) -> str:
         side = joined[1] if joined and is_joined else lower
         if (other := _OPPOSITES.get(side)) is None:
             return word
-        other = (
-            other.upper()
-            if word[: len(side)].isupper()
-            else other.capitalize()
-            if word[0].isupper()
-            else other
-        )
+        if word[0].isupper():
+            other = other.upper() if word[: len(side)].isupper() else other.capitalize()
         return other + word[len(side) :]
 
     return _WORD.sub(swapped, name)

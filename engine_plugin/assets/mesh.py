@@ -140,12 +140,12 @@ class Mesh(Immutable):
 
 
 def made_for(mesh: Mesh, rig: Rig | None) -> Mesh:
-    """A twin that knows whose joints and morphs its indices count, so that another rig can find them by name."""
+    """A copy that knows which rig its indices refer to, so that another rig can find them by name."""
     return replaced(mesh, _origin=rig)
 
 
 def origin_of(mesh: Mesh) -> Rig | None:
-    """The rig of the file that the mesh came from. A mesh made in code has none, and fits any rig by index."""
+    """The rig of the mesh's file. A mesh made in code has none, and fits any rig by index."""
     return mesh._origin
 
 

@@ -54,7 +54,8 @@ class Model(Immutable):
             raise TypeError(f"rig must be a Rig, not {rig!r}. For scenery, write Model(meshes=[...])")
         self.name = name
         given = tuple(mesh if isinstance(mesh, Mesh) else Mesh.from_trimesh(mesh) for mesh in meshes)
-        self.meshes, notes = rebind(given, rig) if rig else (given, [])
+        bound, notes = (given, []) if rig is None else rebind(given, rig)
+        self.meshes = bound
         for note in notes:
             warn(f"model {name!r}: {note}", ModelWarning, stacklevel=2)
         self.warnings = (*warnings, *notes)  # what had to be left out

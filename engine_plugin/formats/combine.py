@@ -84,9 +84,9 @@ def _adopt(model: Model, clips: list[Clip]) -> tuple[Model, list[str]]:
             )
         if misfit:
             notes.append(
-                f"the keys were made for another skeleton, whose bones differ from those of {model.name!r} by "
-                f"{misfit:.0%} in proportions or rest pose. Joints turn alike and keep their own lengths, but "
-                "feet may slide or sink, since only humanoids are retargeted"
+                f"the keys were made for another skeleton, whose bones differ from those of {model.name!r} "
+                f"by {misfit:.0%} in proportions or rest pose. Joints turn alike and bones keep their "
+                "lengths, but feet may slide or sink, since only humanoids are retargeted"
             )
     if lost:
         notes.append(
