@@ -88,8 +88,9 @@ def _find(clip: Clip) -> tuple[Contacts, ...]:
     if ground is None:
         strides = np.linalg.norm(np.diff(centres, axis=0), axis=-1) / _SHORTEST_STEP
     else:
+        # The higher a foot is, the better it must keep pace. One that slows as it rises has left.
         rises = _velocities(heights, times, loops) > 0
-        keeps_pace &= ~rises | (along > above / _LOW[0] * 0.7)  # A foot that slows as it rises has left.
+        keeps_pace &= along > above / _LOW[0] * np.where(rises, 0.7, 0.5)
         # Only a swing ahead is a step, and a hop at the end of a stance is none.
         swings = np.maximum(-np.diff(centres @ ground, axis=0), 0)
         strides = swings / (_SHORTEST_SWING * np.ptp(centres @ ground, axis=0))

@@ -47,10 +47,17 @@ class Figure:
     """What the rest pose shows. Without all four limbs, the frame is glTF's.
 
     `frame` and `posed` say what is known from elsewhere: the axes, and that the pose is a frame of a motion.
+    `like` is the same body in another pose. Limbs without a hand or foot end where they do in that one.
     """
 
     def __init__(
-        self, rig: Rig, joints: Mapping[str, int], frame: Floats | None = None, *, posed: bool = False
+        self,
+        rig: Rig,
+        joints: Mapping[str, int],
+        frame: Floats | None = None,
+        *,
+        posed: bool = False,
+        like: "Figure | None" = None,
     ) -> None:
         self.rig, self.joints = rig, joints
         self.kinematics = Kinematics(rig)
@@ -70,7 +77,7 @@ class Figure:
         self.segments: dict[str, Segment] = {}
         for side, kind in itertools.product(SIDES, PARTS):
             if f"{side}_upper_{kind}" in joints:
-                self._measure_limb(side, kind)
+                self._measure_limb(side, kind, like)
 
     @cached_property
     def labels(self) -> list[Label]:
@@ -78,9 +85,10 @@ class Figure:
 
     @cached_property
     def leg_length(self) -> float:
-        """The mean of both legs, or 0 without any."""
+        """The mean of both legs, or 0 without any. A whole figure's is never 0, since it serves as a unit."""
         lengths = [segment.length for role, segment in self.segments.items() if role.endswith("leg")]
-        return sum(lengths) / max(sum(role.endswith("upper_leg") for role in self.segments), 1)
+        mean = sum(lengths) / max(sum(role.endswith("upper_leg") for role in self.segments), 1)
+        return (length(self._axis()) or 1.0) if self.whole and not mean else mean
 
     @cached_property
     def is_prop(self) -> NDArray[np.bool_]:
@@ -165,7 +173,7 @@ class Figure:
         parts = [p for p in ("upper_arm", *PARTS["leg"]) if all(f"{s}_{p}" in self.joints for s in SIDES)]
         return any(length(flattened(self.across(part), normal)) > 0.12 * height for part in parts)
 
-    def _measure_limb(self, side: str, kind: str) -> None:
+    def _measure_limb(self, side: str, kind: str, like: "Figure | None") -> None:
         upper, lower, end = (f"{side}_{part}" for part in PARTS[kind])
         outward = self.left if side == "left" else -self.left
         straight = outward if kind == "arm" else -self.up
@@ -176,6 +184,10 @@ class Figure:
         points = [self.at(role) for role in roles]
         if end in self.joints:
             points.append(self.at(end))
+        elif like is not None:
+            last = like.segments[roles[-1]]
+            ours, theirs = (figure.rig.rest_pose.matrices[last.joint, :3, :3] for figure in (self, like))
+            points.append(points[-1] + ours @ np.linalg.pinv(theirs) @ last.direction * last.length)
         else:
             guess = points[1] - points[0] if len(points) > 1 else self._usual_limb(upper, straight)
             points.append(self._tip(self.joints[roles[-1]], guess, straight))

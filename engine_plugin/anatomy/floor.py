@@ -7,7 +7,6 @@ import numpy as np
 from engine_plugin.anatomy.limbs import SIDES
 from engine_plugin.anatomy.planting import FootGoals
 from engine_plugin.anatomy.posture import Posture
-from engine_plugin.anatomy.surface import surface_of
 from engine_plugin.anatomy.vectors import dots
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, from_axis_angle, multiply, rotate
@@ -17,18 +16,23 @@ _ROUNDS = 4
 _NOD, _SWING = 0.15, 0.3  # In radians: the most that a head and a limb turn in one round.
 
 
-def clear_floor(body: Posture, feet: FootGoals, floor: Floats, lying: Floats) -> None:
-    """Bends what can bend, and raises the body for the rest. `floor` is in leg lengths above the ground."""
-    figure, surface = body.t_pose.figure, surface_of(body.t_pose)
-    level = (floor - _GIVE) * figure.leg_length
-    if not _depth(body, level, list(surface)).any():
+def clear_floor(body: Posture, feet: FootGoals, floor: Floats, trunk_floor: Floats, lying: Floats) -> None:
+    """Bends what can bend, and raises the body for the rest.
+
+    `floor` is for the legs and `trunk_floor` for all else, both in leg lengths above the ground.
+    """
+    figure, surface = body.t_pose.figure, body.surface
+    low, level = ((heights - _GIVE) * figure.leg_length for heights in (floor, trunk_floor))
+    lower = [part for part in surface if part.endswith(("leg", "foot"))]
+    upper = [part for part in surface if part not in lower]
+    if not _depth(body, low, lower).any() and not _depth(body, level, upper).any():
         return
     legs = [f"{side}_leg" for side in SIDES]
     body.rise(sunk := _depth(body, level, ["trunk"]))
     if "head" in surface:
         _swing_up(body, level, figure.joints.get("neck", figure.joints["head"]), ["head"], _NOD)
     for _ in range(_ROUNDS):  # A knee rises by less than the hips do, since its foot stays down.
-        depth = np.maximum(_depth(body, level, ["head"]), _depth(body, level, legs) * (1 - lying))
+        depth = np.maximum(_depth(body, level, ["head"]), _depth(body, low, legs) * (1 - lying))
         if not depth.any() and not sunk.any():
             break
         body.rise(depth)
@@ -37,15 +41,15 @@ def clear_floor(body: Posture, feet: FootGoals, floor: Floats, lying: Floats) ->
     for side in SIDES:
         if (depth := _depth(body, level, [f"{side}_hand"])).any():
             body.reach(side, "arm", np.outer(depth, figure.up))
-        for kind, end in (("arm", "hand"), ("leg", "foot")):
+        for kind, end, least in (("arm", "hand", level), ("leg", "foot", low)):
             socket = figure.joints[f"{side}_upper_{kind}"]
-            _swing_up(body, level, socket, [f"{side}_{kind}", f"{side}_{end}"], _SWING)
-    body.rise(_depth(body, level, list(surface)))
+            _swing_up(body, least, socket, [f"{side}_{kind}", f"{side}_{end}"], _SWING)
+    body.rise(np.maximum(_depth(body, low, lower), _depth(body, level, upper)))
 
 
 def _depth(body: Posture, level: Floats, parts: Sequence[str]) -> Floats:
     """How far the lowest of these parts is below the level, or 0."""
-    surface = surface_of(body.t_pose)
+    surface = body.surface
     parts = [part for part in parts if part in surface]
     placed = body.place(surface.joints(*parts))
     return np.asarray(np.max([0 * level, *(level - surface.lowest(part, placed) for part in parts)], axis=0))
@@ -56,7 +60,7 @@ def _swing_up(body: Posture, level: Floats, joint: int, parts: Sequence[str], mo
     rows = np.flatnonzero(_depth(body, level, parts))
     if not rows.size:
         return
-    surface, up = surface_of(body.t_pose), body.t_pose.figure.up
+    surface, up = body.surface, body.t_pose.figure.up
     parts = [part for part in parts if part in surface]
     placed = body.place([joint, *surface.joints(*parts)])
     pivot = placed[joint][1][rows]

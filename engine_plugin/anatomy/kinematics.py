@@ -4,6 +4,7 @@ A joint's *turn* is the model-space rotation from its rest pose to the pose in q
 """
 
 from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
 from engine_plugin.assets.rig import Rig
+
+Placed: TypeAlias = Mapping[int, tuple[Floats, Floats]]  # By joint, its turn and its position.
 
 
 class Kinematics:

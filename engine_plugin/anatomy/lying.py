@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine_plugin.anatomy.posture import Placed
+from engine_plugin.anatomy.kinematics import Placed
 from engine_plugin.anatomy.t_pose import TPose
 from engine_plugin.anatomy.vectors import length
 from engine_plugin.assets.arrays import Floats

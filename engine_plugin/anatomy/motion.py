@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from engine_plugin.anatomy.figure import TRUNK
+from engine_plugin.anatomy.kinematics import Placed
 from engine_plugin.anatomy.limbs import PARTS, SIDES
 from engine_plugin.anatomy.lying import lying_share, trunk_length
-from engine_plugin.anatomy.posture import Placed
 from engine_plugin.anatomy.sampling import before_jumps
-from engine_plugin.anatomy.surface import surface_of
+from engine_plugin.anatomy.surface import Surface
 from engine_plugin.anatomy.t_pose import TPose
 from engine_plugin.anatomy.twist import roll_between, twist_bones
 from engine_plugin.anatomy.vectors import shortest_turn
@@ -23,9 +23,7 @@ _CHUNK = 500_000  # joint poses sampled at once
 # Distances are in leg lengths.
 _TOUCH = 0.004  # The points of a sole that are within about this of the lowest share its load.
 _SAME_STANCE = 0.05
-_MEANT_DEPTH = (
-    0.06  # An ankle, knee, hip or head that is deeper than this was put below the ground on purpose.
-)
+_MEANT_DEPTH = 0.06  # An ankle, knee, hip or head that is deeper was put below the ground on purpose.
 _GIVING_WAY = 4  # The floor then falls away this many times as fast, so that nothing jumps.
 
 
@@ -34,12 +32,8 @@ class HumanoidMotion(NamedTuple):
 
     times: Floats
     turns: dict[str, Floats]  # By role, away from the T-pose.
-    reaches: dict[
-        str, Floats
-    ]  # By upper arm or leg, the turn that the whole limb would have if it were stiff.
-    rolls: dict[
-        str, Floats
-    ]  # By upper arm or leg, the radians that twist bones add before the elbow or knee.
+    reaches: dict[str, Floats]  # By upper arm or leg, the turn of the whole limb if it were stiff.
+    rolls: dict[str, Floats]  # By upper arm or leg, the radians that twist bones add along it.
     digits: dict[tuple[str, int, int], Floats]  # As in `TPose.any_digits`, away from a flat hand.
     pelvis: Floats  # Midway between the legs' sockets: across from where it rests, and above the ground.
     heights: Floats  # (times, 2): of each sole above the ground.
@@ -47,11 +41,12 @@ class HumanoidMotion(NamedTuple):
     trunk_clearance: Floats  # This one is in the trunk's own lengths.
     lying: Floats  # From 0 on its feet to 1 on its trunk.
     floor: Floats  # It is 0, unless the clip means to go below the ground, as in swimming.
+    trunk_floor: Floats  # The same for all but the legs, which may hang over an edge.
     loops: bool  # The feet end as they began.
 
 
-def read_motion(clip: Clip, t_pose: TPose, times: Floats) -> HumanoidMotion:
-    figure, surface = t_pose.figure, surface_of(t_pose)
+def read_motion(clip: Clip, t_pose: TPose, surface: Surface, times: Floats) -> HumanoidMotion:
+    figure = t_pose.figure
     joints, leg = figure.joints, figure.leg_length
     dividers = {b.role: b.joint for b in twist_bones(figure) if b.in_chain and "upper" in b.role}
     placed = _play(clip, t_pose, times, dividers.values())
@@ -67,8 +62,14 @@ def read_motion(clip: Clip, t_pose: TPose, times: Floats) -> HumanoidMotion:
         ground = 0.0 if abs(ground) < 0.02 else ground * leg
     pelvis = (t_pose.middle(placed, "upper_leg") - t_pose.home - ground * figure.up) @ figure.frame / leg
     trunk = (surface.lowest("trunk", placed) + t_pose.ground - ground) / leg
-    landmarks = [placed[joint][1] for role, joint in joints.items() if role.endswith(("leg", "foot", "head"))]
-    depth = (ground - np.min(np.array(landmarks) @ figure.up, axis=0)) / leg
+    lying = lying_share(t_pose, placed, trunk)
+
+    def floor_under(*parts: str) -> Floats:
+        landmarks = [placed[joint][1] for role, joint in joints.items() if role.endswith(parts)]
+        depth = (ground - np.min(np.array(landmarks) @ figure.up, axis=0)) / leg
+        return np.asarray(-_GIVING_WAY * np.maximum(depth - _MEANT_DEPTH, 0))
+
+    floor = floor_under("leg", "foot", "head")
     closing = [np.abs(sole[-1] - pelvis[-1] - sole[0] + pelvis[0]).max() for sole in soles]
 
     reaches = {}
@@ -99,8 +100,9 @@ def read_motion(clip: Clip, t_pose: TPose, times: Floats) -> HumanoidMotion:
         heights - ground / leg,
         np.stack([sole_slips(sole) for sole in soles], axis=1),
         trunk / trunk_length(t_pose),
-        lying_share(t_pose, placed, trunk),
-        -_GIVING_WAY * np.maximum(depth - _MEANT_DEPTH, 0),
+        lying,
+        floor,
+        np.minimum(floor_under("upper_leg", "head"), floor * (1 - lying)),
         bool(clip.duration and max(closing) < _SAME_STANCE),
     )
 

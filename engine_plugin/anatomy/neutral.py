@@ -193,7 +193,8 @@ def _figure(figure: Figure, matrices: Floats, axes: Floats, home: Floats, *, is_
             moved.add(joint)
         elif joint not in moved or joint in above:
             placed[joint] = rig.rest_pose.matrices[joint]
-    return Figure(_twin(rig, placed[:-1]), figure.joints, axes, posed=is_level)
+    like = figure if is_level else None
+    return Figure(_twin(rig, placed[:-1]), figure.joints, axes, posed=is_level, like=like)
 
 
 def _twin(rig: Rig, matrices: Floats) -> Rig:

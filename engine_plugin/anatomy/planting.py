@@ -10,7 +10,6 @@ from engine_plugin.anatomy.limbs import SIDES
 from engine_plugin.anatomy.lying import trunk_length
 from engine_plugin.anatomy.motion import HumanoidMotion, sole_slips
 from engine_plugin.anatomy.posture import Posture
-from engine_plugin.anatomy.surface import surface_of
 from engine_plugin.anatomy.vectors import dots
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import normalize
@@ -28,7 +27,7 @@ _EASE = 0.25  # In seconds: a foot's correction fades over this time, where no o
 
 def stand(body: Posture, motion: HumanoidMotion, heights: Floats) -> None:
     """Moves the turned body to where the motion has it. `heights` are those wanted for the soles."""
-    t_pose, surface = body.t_pose, surface_of(body.t_pose)
+    t_pose, surface = body.t_pose, body.surface
     figure, leg = t_pose.figure, t_pose.figure.leg_length
     goal = t_pose.home + figure.up * t_pose.ground + leg * motion.pelvis @ figure.frame.T
     sockets = body.place(figure.joints[f"{side}_upper_leg"] for side in SIDES)
@@ -37,7 +36,7 @@ def stand(body: Posture, motion: HumanoidMotion, heights: Floats) -> None:
     clearance = heights.min(axis=1)
     rise = (leg * clearance - _sole_heights(body).min(axis=1)) * np.interp(clearance, _AIRBORNE, (1, 0))
     if motion.lying.any():
-        wanted = leg * np.maximum(motion.trunk_clearance * trunk_length(t_pose), motion.floor)
+        wanted = leg * np.maximum(motion.trunk_clearance * trunk_length(t_pose), motion.trunk_floor)
         found = surface.lowest("trunk", body.place(surface.joints("trunk")))
         rise = rise + motion.lying * (wanted - found - rise)
     body.rise(rise)
@@ -111,7 +110,7 @@ class FootGoals:
             body.rise(misses.max(axis=1) * self._weights.max(axis=1) * (1 - self._lying))
 
     def _sole(self, side: str) -> Floats:
-        surface = surface_of(self._body.t_pose)
+        surface = self._body.surface
         return surface.points(f"{side}_foot", self._body.place(surface.joints(f"{side}_foot")))
 
     def _miss(self, foot: int) -> Floats:
@@ -123,7 +122,7 @@ class FootGoals:
 
 def _sole_heights(body: Posture) -> Floats:
     """(times, 2) above the ground."""
-    surface, feet = surface_of(body.t_pose), [f"{side}_foot" for side in SIDES]
+    surface, feet = body.surface, [f"{side}_foot" for side in SIDES]
     placed = body.place(surface.joints(*feet))
     return np.column_stack([surface.lowest(foot, placed) for foot in feet])
 

@@ -1,24 +1,23 @@
 """A body's pose over many times, while retargeting works on it."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 
+from engine_plugin.anatomy.kinematics import Placed
 from engine_plugin.anatomy.limbs import PARTS
+from engine_plugin.anatomy.surface import Surface
 from engine_plugin.anatomy.t_pose import TPose
 from engine_plugin.anatomy.vectors import dots, shortest_turn
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import from_axis_angle, multiply, normalize, rotate
 
-Placed: TypeAlias = Mapping[int, tuple[Floats, Floats]]  # By joint, its turn and its position.
-
 
 class Posture:
     """Turns from the rest pose by joint, and the shift of the hips, all in model space with a row a time."""
 
-    def __init__(self, t_pose: TPose, turns: Mapping[int, Floats], count: int) -> None:
-        self.t_pose = t_pose
+    def __init__(self, t_pose: TPose, surface: Surface, turns: Mapping[int, Floats], count: int) -> None:
+        self.t_pose, self.surface = t_pose, surface
         self.turns = {joint: np.broadcast_to(turn, (count, 4)) for joint, turn in turns.items()}
         self.shift: Floats = np.zeros((count, 3))
 

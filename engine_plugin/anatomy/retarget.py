@@ -15,7 +15,7 @@ from engine_plugin.anatomy.planting import FootGoals, grounded_heights, stand
 from engine_plugin.anatomy.posture import Posture
 from engine_plugin.anatomy.same_skeleton import bound_by_name, source_t_pose
 from engine_plugin.anatomy.sampling import before_jumps, local_poses
-from engine_plugin.anatomy.surface import surface_of
+from engine_plugin.anatomy.surface import comparable_surfaces
 from engine_plugin.anatomy.t_pose import CARRIERS, TPose
 from engine_plugin.anatomy.twist import drive_twist, roll_between, rolled, twist_bones
 from engine_plugin.assets import quaternions
@@ -52,8 +52,9 @@ def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
         return bound
 
     source, target, times = source_t_pose(clip, rig), neutral_t_pose(rig), _key_times(clip)
-    motion = read_motion(clip, source, times)
-    body = Posture(target, _turns(motion, source, target), len(times))
+    theirs, ours = comparable_surfaces(source, target)
+    motion = read_motion(clip, source, theirs, times)
+    body = Posture(target, ours, _turns(motion, source, target), len(times))
     carried = carried_channels(clip, source, target, body.turns)
     # The joints that hold up the body take part in its posture. The others only need their keys.
     holders = {above for joint in body.turns for above in target.kinematics.lineage(joint)}
@@ -171,7 +172,7 @@ def _hold_up(body: Posture, motion: HumanoidMotion, carried: list[Channel]) -> d
 
 def _keep_contacts(body: Posture, motion: HumanoidMotion, clip: Clip) -> None:
     down = foot_contacts(clip)
-    if surface_of(body.t_pose).has_skin:
+    if body.surface.has_skin:
         heights, floor = grounded_heights(motion, down), motion.floor
     else:  # Its soles are only a guess, so they are no reason to overrule the source.
         heights, floor = motion.heights, np.minimum(motion.floor, motion.heights.min(axis=1))
@@ -179,7 +180,7 @@ def _keep_contacts(body: Posture, motion: HumanoidMotion, clip: Clip) -> None:
     feet = FootGoals(body, motion, down, heights)
     feet.lower_hips()
     feet.reach()
-    clear_floor(body, feet, floor, motion.lying)
+    clear_floor(body, feet, floor, motion.trunk_floor, motion.lying)
 
 
 def _channels(body: Posture, root_shifts: Mapping[int, Floats], times: Floats) -> Iterator[Channel]:

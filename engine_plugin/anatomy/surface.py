@@ -1,5 +1,6 @@
 """The outermost points of each part of a body, which are what can touch the floor."""
 
+import copy
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,8 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from engine_plugin.anatomy.figure import TRUNK, Figure
+from engine_plugin.anatomy.kinematics import Placed
 from engine_plugin.anatomy.limbs import PARTS, SIDES
-from engine_plugin.anatomy.posture import Placed
 from engine_plugin.anatomy.t_pose import TPose
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import inverse, rotate, to_matrix
@@ -35,6 +36,7 @@ class Surface:
     def __init__(self, t_pose: TPose) -> None:
         figure = t_pose.figure
         self._up, self._ground = figure.up, t_pose.ground
+        self._foot_joints = {side: list(_foot_joints(t_pose, side)) for side in SIDES}
         self._patches: dict[str, list[_Patch]] = {}
         for part, patch in _skin_patches(t_pose):
             self._patches.setdefault(part, []).append(patch)
@@ -61,6 +63,15 @@ class Surface:
     def __iter__(self) -> Iterator[str]:
         return iter(self._patches)
 
+    def at_joints(self, other: "Surface") -> "Surface":
+        """A copy whose soles are the ground under the ankles, and under the toes if `other` has toes too."""
+        twin = copy.copy(self)
+        twin._patches = self._patches | {
+            f"{side}_foot": patches[: len(other._foot_joints[side])]
+            for side, patches in self._foot_joints.items()
+        }
+        return twin
+
     def joints(self, *parts: str) -> list[int]:
         return [patch.joint for part in parts for patch in self._patches[part]]
 
@@ -85,6 +96,25 @@ def surface_of(t_pose: TPose) -> Surface:
     if t_pose not in _SURFACES:
         _SURFACES[t_pose] = Surface(t_pose)
     return _SURFACES[t_pose]
+
+
+def comparable_surfaces(source: TPose, target: TPose) -> tuple[Surface, Surface]:
+    """Without a skin, the target's soles are only a guess. Then both are measured at their joints."""
+    theirs, ours = surface_of(source), surface_of(target)
+    return (theirs, ours) if ours.has_skin else (theirs.at_joints(ours), ours.at_joints(theirs))
+
+
+def _foot_joints(t_pose: TPose, side: str) -> Iterator[_Patch]:
+    """Balls around the end of the leg and around the toes, which touch the ground in the T-pose."""
+    figure = t_pose.figure
+    last = figure.segments.get(f"{side}_lower_leg", figure.segments[f"{side}_upper_leg"])
+    points = [(last.joint, last.direction * last.length)]
+    if f"{side}_foot" in figure.joints:
+        roles = [role for part in ("foot", "toes") if (role := f"{side}_{part}") in figure.joints]
+        points = [(figure.joints[role], np.zeros(3)) for role in roles]
+    for joint, offset in points:
+        at = t_pose.positions[joint] + rotate(t_pose.turns[joint], offset)
+        yield _Patch(joint, offset[None], float(at @ figure.up) - t_pose.ground)
 
 
 def _part(figure: Figure, role: str) -> str:

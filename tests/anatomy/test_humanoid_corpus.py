@@ -122,8 +122,10 @@ def test_limbs_point_as_in_the_source(source, target):
     model = bundled_character() if target == "bundled" else corpus.load(target)
     if clip.duration > 4 and target not in (KNIGHT, ROCKETBOX, "bundled"):
         clip = clip.cut("jump", 1, 3)
-    moved = retarget(clip, model.rig, contacts=False)
-    assert limb_miss(clip, moved, np.linspace(0, clip.duration, 24)) < 1
+    times = np.linspace(0, clip.duration, 24)
+    assert limb_miss(clip, retarget(clip, model.rig, contacts=False), times) < 1
+    # Legs of other proportions bend to keep their contacts, which test_planting.py measures.
+    assert limb_miss(clip, retarget(clip, model.rig), times, "arm") < 1
 
 
 @pytest.mark.parametrize("source", [QUATERNIUS, "fbx/pab/walk.fbx"])

@@ -56,9 +56,11 @@ def test_limbs_point_as_in_the_source(kind):
     for pose, space in zip([*POSES, *POSES], SPACES, strict=False):
         if space != "mirrored" or "left_toes" in roles:
             rig = disguised(transformed(posed(plain, roles, pose), SPACES[space]), rename=False)
-            moved = retarget(clip, rig, contacts=False)
+            moved = retarget(clip, rig)
             assert limb_miss(clip, moved, BETWEEN_KEYS) < 1
-            assert limb_miss(clip, retarget(moved, clip.rig, contacts=False), BETWEEN_KEYS) < 1
+            # A source that rests in mid-stride has estimated soles, and planting those bends the legs.
+            back = retarget(moved, clip.rig, contacts=pose != "stride")
+            assert limb_miss(clip, back, BETWEEN_KEYS) < 1
 
 
 @pytest.mark.parametrize("space", SPACES)
@@ -98,6 +100,8 @@ def test_joints_between_the_roles_count_in_the_source():
         Channel(f"Character1_Left{n}Roll", "rotation", [0], [from_axis_angle(Z, 0.5)]) for n in ("Arm", "Leg")
     ]
     clip = dance(rig, *bends)
+    assert limb_miss(clip, retarget(clip, build(MIXAMO)[0]), BETWEEN_KEYS, "arm") < 1
+    # The bent shins are shorter than the target's, so its knees bend where contacts are kept.
     assert limb_miss(clip, retarget(clip, build(MIXAMO)[0], contacts=False), BETWEEN_KEYS) < 1
 
 

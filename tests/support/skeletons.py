@@ -517,10 +517,11 @@ def other_side(role):
     return {"left": f"right_{part}", "right": f"left_{part}"}.get(side, role)
 
 
-def limb_miss(source, target, times):
+def limb_miss(source, target, times, kinds=("arm", "leg")):
     """The largest angle in degrees between the two clips' limb segments, each in its character's frame."""
     limbs = ("upper_arm", "lower_arm", "hand"), ("upper_leg", "lower_leg", "foot")
     bones = [[f"{s}_{part}" for part in limb[n : n + 2]] for s in SIDES for limb in limbs for n in (0, 1)]
+    bones = [bone for bone in bones if bone[0].endswith(kinds)]
     bones = [bone for bone in bones if all(r in c.rig.humanoid for r in bone for c in (source, target))]
     lines = []
     for clip in (source, target):
