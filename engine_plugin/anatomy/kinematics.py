@@ -4,6 +4,7 @@ A joint's *turn* is the model-space rotation from its rest pose to the pose in q
 """
 
 from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
 from engine_plugin.assets.rig import Rig
+
+Placed: TypeAlias = Mapping[int, tuple[Floats, Floats]]  # By joint, its turn and its position.
 
 
 class Kinematics:
@@ -31,12 +34,17 @@ class Kinematics:
             joint = self.parents[joint]
         return lineage
 
+    def carriers(self, joint: int) -> list[int]:
+        """The joint, then all that it moves with: its ancestors, or else its leaders."""
+        carriers = []
+        while joint >= 0:
+            carriers.append(joint)
+            joint = self.leaders.get(joint, self.parents[joint])
+        return carriers
+
     def lead(self, joint: int, leader: int) -> None:
         """Makes `joint` move with `leader`, unless that would close a loop."""
-        above = leader
-        while above not in (-1, joint):
-            above = self.leaders.get(above, self.parents[above])
-        if above != joint:
+        if joint not in self.carriers(leader):
             self.leaders[joint] = leader
 
     def place(
