@@ -101,6 +101,7 @@ class AnimationPlayer(Component[Mixer]):
         mask: Mask | None = None,
         additive: bool | Pose = False,
         sync: str | None = None,
+        sync_offset: float = 0.0,
     ) -> Track:
         """Crossfades from the other tracks of this priority to `clip`, over `fade` seconds.
 
@@ -108,7 +109,8 @@ class AnimationPlayer(Component[Mixer]):
         at once, and the pose glides over from where they left it. With `fade_out` the track fades away by
         itself when it reaches its end. `add_track` describes the other options.
         """
-        cue, fade = self._core.cue(clip, loop, speed, priority, mask, additive, sync), finite(fade, "fade", 0)
+        cue = self._core.cue(clip, loop, speed, priority, mask, additive, sync, sync_offset)
+        fade = finite(fade, "fade", 0)
         ending = () if fade_out is None else (Queued(None, finite(fade_out, "fade_out", 0)),)
         track = self._core.leads.get(cue.level)
         if track is None or restart or not self._core.carry_on(track, cue):
@@ -137,16 +139,18 @@ class AnimationPlayer(Component[Mixer]):
         mask: Mask | None = None,
         additive: bool | Pose = False,
         sync: str | None = None,
+        sync_offset: float = 0.0,
     ) -> Track:
         """Plays `clip` beside the other tracks.
 
         `mask` is a joint, several, or weights by joint; each covers the joints below it. An `additive` track
         adds its difference from a reference pose: the one given, or for True its own first frame. Tracks
-        with the same `sync` name share one phase, which a newcomer takes on in place of `time`.
+        with the same `sync` name share one phase, which a newcomer takes on in place of `time`. It runs
+        `sync_offset` cycles ahead of that.
         """
         mixer = self._core
         with LOCK:
-            cue = mixer.cue(clip, loop, speed, priority, mask, additive, sync)
+            cue = mixer.cue(clip, loop, speed, priority, mask, additive, sync, sync_offset)
             track = mixer.add(cue, finite(weight, "weight", 0, MAX_WEIGHT), finite(time, "time"))
             mixer.relink()
             return track_for(mixer, track)

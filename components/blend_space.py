@@ -33,8 +33,9 @@ class BlendSpace(Component[SpaceController]):
 class BlendSpace1D(BlendSpace):
     """Mixes the two clips on either side of `value`: `BlendSpace1D({0: "Idle", 1.4: "Walk", 4: "Run"})`.
 
-    A clip may come with a speed, as `("Walk", -1)`. With `sync` the clips share one phase. As a state of a
-    `StateMachine`, it follows that machine's `parameter`, priority and mask instead of its own.
+    A clip may come with a speed, as `("Walk", -1)`, and then a sync offset, as `("Walk", 1, 0.5)`. With
+    `sync` the clips share one phase. As a state of a `StateMachine`, it follows that machine's `parameter`,
+    priority and mask instead of its own.
     """
 
     __slots__ = ()

@@ -13,7 +13,7 @@ from engine_plugin.ecs.component import Component, core_of
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import VERSION, reading
 from engine_plugin.layers.layer import Layer
-from engine_plugin.playback.cue import ClipKey, Loop, loop_mode
+from engine_plugin.playback.cue import ClipKey, Loop, checked_offset, loop_mode
 from engine_plugin.playback.machine import Machine, Playing
 from engine_plugin.playback.transitions import ANY, Transition
 from engine_plugin.tables.mask_table import Mask
@@ -30,12 +30,14 @@ class State:
     loop: Loop = True
     speed: float = 1.0
     sync: str | None = None
+    sync_offset: float = 0.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.motion, str | int | Clip | BlendSpace | Layer | None):
             raise TypeError(f"a state is a clip, a blend space, a layer or None, not {self.motion!r}")
         loop_mode(self.loop)
         finite(self.speed, "speed")
+        checked_offset(self.sync_offset, self.sync)
 
 
 class StateMachine(Component[Machine[Layer]]):
@@ -171,5 +173,10 @@ def _playing(state: State) -> Playing:
     motion = state.motion
     clip = motion if isinstance(motion, str | int | Clip) else None
     return Playing(
-        clip, core_of(motion) if isinstance(motion, BlendSpace) else None, state.loop, state.speed, state.sync
+        clip,
+        core_of(motion) if isinstance(motion, BlendSpace) else None,
+        state.loop,
+        state.speed,
+        state.sync,
+        state.sync_offset,
     )

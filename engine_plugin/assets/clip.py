@@ -13,7 +13,7 @@ from engine_plugin.assets.curves import INTERPOLATIONS, WIDTHS, Channel, Curves,
 from engine_plugin.assets.errors import ModelError, unknown_name
 from engine_plugin.assets.immutable import Immutable, relabelled, replaced
 from engine_plugin.assets.rig import Joint, Pose, Rig, morph_indices
-from engine_plugin.assets.timeline import bake, key_times
+from engine_plugin.assets.timeline import divided, key_times, linear_channels, timeline_size
 
 
 class Marker(NamedTuple):
@@ -94,7 +94,7 @@ class Clip(Immutable):
         start = min(finite(start, "start", 0, slack), self.duration)
         end = min(finite(end, "end", start, slack), self.duration)
         markers = [(label, time - start) for label, time in self.markers if start <= time <= end]
-        channels = bake(self._curves, start, end).channels()
+        channels = linear_channels(self._curves, start, end)
         rate = self.frame_rate
         return Clip(name, self.rig, channels, duration=end - start, markers=markers, frame_rate=rate)
 
@@ -142,12 +142,11 @@ class Clip(Immutable):
         return tuple(sorted(checked, key=lambda marker: marker.time))
 
     def _check_size(self) -> None:
-        """Refuses now what could not be put on one timeline when it first plays."""
+        """Refuses now what could not be laid out when it first plays."""
         width = sum(len(group.targets) * WIDTHS[group.path] for group in self._curves)
         if width * sum(len(group.times) for group in self._curves) > limits.MAX_CLIP_VALUES:
-            width = sum(len(group.moving()) * WIDTHS[group.path] for group in self._curves)
-            rows = len(key_times(self._curves)) + 2
-            limits.check_limit(rows * width, limits.MAX_CLIP_VALUES, "values in one clip")
+            size = sum(map(timeline_size, divided(self._curves)))
+            limits.check_limit(size, limits.MAX_CLIP_VALUES, "values in one clip")
 
 
 def rekeyed(clip: Clip, rig: Rig, channels: Iterable[Channel]) -> Clip:

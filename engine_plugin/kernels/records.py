@@ -121,6 +121,15 @@ class PathRecord(Record):
 
 
 @record
+class KnotsRecord(Record):
+    """The times at which a clip meets the others of its sync group. They are evenly spaced in phase."""
+
+    count: int
+    per_cycle: int
+    times: Address  # float64: `count` of them, and the first again, one duration later.
+
+
+@record
 class RampRecord(Record):
     start: float  # on the player's clock
     duration: float  # above 0
@@ -146,6 +155,7 @@ class TrackRecord(Record):
     fresh: bool  # has not moved since it was put here, so a marker right here is still to come
     backwards: bool  # on the return leg of a ping-pong
     awaited: bool  # something is queued for its next end
+    leads: bool  # Its markers are those of its sync group.
     next: Address  # ordered by priority, additive tracks last
     time: float  # 0 to duration
     duration: float
@@ -155,6 +165,9 @@ class TrackRecord(Record):
     mode: int
     passes: float  # how many times its length it has played
     sync: int  # tracks with the same number above 0 share a phase
+    cycle: float  # The seconds of its clip in one cycle of that phase.
+    knots: Address  # It is 0 if the time follows the phase evenly.
+    slip: float  # The cycles that it has yet to gain on its group.
     travel: float  # The seconds of its clip that it is about to play.
     happened: int  # MARKER, LOOPED and FINISHED bits of the span below
 
@@ -183,9 +196,9 @@ class PlayerRecord(Record):
     stale: bool  # Python has changed something since the keys were found
     changed: bool  # the pose differs from the one last blended
     ramping: bool
-    synced: bool
     awaiting: bool  # some track is awaited
     corrected: bool  # The blended pose needs `correct_poses`.
+    synced: int  # The number of sync groups.
     first: Address
     clock: float
     due: float  # when Python next has to act; no ramp ends before it
@@ -269,6 +282,7 @@ plan_at = accessor(PlanRecord)
 palette_at = accessor(PaletteRecord)
 clip_at = accessor(ClipRecord)
 path_at = accessor(PathRecord)
+knots_at = accessor(KnotsRecord)
 ramp_at = accessor(RampRecord)
 track_at = accessor(TrackRecord)
 player_at = accessor(PlayerRecord)

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
+from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.rig import Pose
 from engine_plugin.kernels.records import LOOP, ONCE, PING_PONG
@@ -30,6 +31,12 @@ def checked_priority(priority: int) -> int:
     return int(priority)
 
 
+def checked_offset(offset: float, sync: object) -> float:
+    if finite(offset, "sync_offset", -1, 1) and not sync:
+        raise ValueError("sync_offset is for a track of a sync group: pass sync too")
+    return float(offset)
+
+
 def check_mask(mask: MaskTable | None, additive: bool | Pose) -> None:
     if mask and mask.in_model and additive:
         raise ValueError("an additive track cannot have a ModelMask, since it has no pose of its own to hold")
@@ -43,6 +50,7 @@ class Cue(NamedTuple):
     mask: MaskTable | None = None
     additive: bool | Pose = False
     sync: str | None = None
+    sync_offset: float = 0.0  # It runs this many cycles ahead of its group.
     slot: tuple[str, int] | None = None  # a controller's name for its state, and the point of a blend space
 
     @property

@@ -5,6 +5,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from engine_plugin.anatomy.steps import takes_steps
 from engine_plugin.kernels.records import ControllerRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.playback.controller import Controller, slotted
@@ -36,6 +37,7 @@ class Playing(NamedTuple):
     loop: Loop
     speed: float
     sync: str | None
+    sync_offset: float
 
 
 _Layer = TypeVar("_Layer", bound=Fading)
@@ -95,16 +97,20 @@ class Machine(Controller, Generic[_Layer]):
         for (name, state), key in zip(self._states.items(), self._keys(), strict=True):
             options = state.loop, state.speed, self.priority, self.mask
             if state.space:
-                self._cues[name] = state.space.cues(mixer, key, *options, state.sync)
+                self._cues[name] = state.space.cues(mixer, key, *options, state.sync, state.sync_offset)
                 state.space.link(slotted(mixer, key))
             elif state.clip is None:
                 self._cues[name] = []
             else:
                 self._cues[name] = [
-                    mixer.cue(state.clip, *options, False, state.sync)._replace(slot=(key, 0))
+                    mixer.cue(state.clip, *options, False, state.sync, state.sync_offset)._replace(
+                        slot=(key, 0)
+                    )
                 ]
             for cue in self._cues[name]:
                 mixer.tables_for(cue)  # They are built now, and not at the first transition.
+                if cue.sync and len(cue.clip.markers) < 2:
+                    takes_steps(cue.clip)
         key, cues = _key_of(self.state), self._cues[self.state]
         if cues and not self._has_started(mixer, key):
             self._enter(mixer, self.state, 0.0, inertial=False)
@@ -133,7 +139,7 @@ class Machine(Controller, Generic[_Layer]):
         record.state, record.entered, started[self.kind] = self.names.index(name), entered, _key_of(name)
 
     def _time_by(self, tracks: Iterable[TrackData]) -> None:
-        longest = max(tracks, key=lambda track: track.record.duration, default=None)
+        longest = max(tracks, key=lambda track: (track.record.sync > 0, track.record.duration), default=None)
         self._track, self.record.track = longest, longest.address if longest else 0
 
 

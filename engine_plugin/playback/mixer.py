@@ -17,6 +17,7 @@ from engine_plugin.playback.cue import (
     Queued,
     check_mask,
     check_queue,
+    checked_offset,
     checked_priority,
     loop_mode,
 )
@@ -49,6 +50,7 @@ class Mixer(TrackList):
         mask: Mask | None,
         additive: bool | Pose,
         sync: str | None,
+        sync_offset: float = 0.0,
     ) -> Cue:
         """Checks the arguments of a request to play."""
         clip = key if isinstance(key, Clip) else self.clips[key]
@@ -60,11 +62,20 @@ class Mixer(TrackList):
             raise ValueError(f"additive must be True, False or a Pose of the clip's rig, not {additive!r}")
         if not (sync is None or isinstance(sync, str)):
             raise TypeError(f"sync must be the name of a group, not {sync!r}")
+        if sync_offset:
+            sync_offset = checked_offset(sync_offset, sync)
         table = None if mask is None else mask_table(self.rig or clip.rig, mask)
         if table:
             check_mask(table, additive)
         return Cue(
-            clip, loop_mode(loop), finite(speed, "speed"), checked_priority(priority), table, additive, sync
+            clip,
+            loop_mode(loop),
+            finite(speed, "speed"),
+            checked_priority(priority),
+            table,
+            additive,
+            sync,
+            sync_offset,
         )
 
     def add(self, cue: Cue, weight: float, time: float | None = None) -> TrackData:
@@ -81,15 +92,7 @@ class Mixer(TrackList):
         elif cue.speed < 0:
             record.time = record.duration
         if cue.sync is not None:
-            group = [other for other in self.tracks if other.cue.sync == cue.sync]
-            record.sync = (
-                group[0].record.sync if group else 1 + max([0, *(t.record.sync for t in self.tracks)])
-            )
-            for other in group:
-                if other.record.duration and not other.finished:
-                    record.time = track.time_in_step_with(other, other.record.time)
-                    record.fresh, record.backwards = other.record.fresh, other.record.backwards
-                    break
+            self.is_aligned = False
         insort(self.tracks, track, key=_LEVEL)
         return track
 
@@ -107,9 +110,11 @@ class Mixer(TrackList):
             else:
                 others.remove(resumed)
                 chosen.append(resumed)
+                self.is_aligned &= cue.sync_offset == resumed.cue.sync_offset
                 resumed.cue, resumed.record.enabled = cue, True
                 self.set_mode(resumed, cue.mode)
                 self._set(resumed, "speed", cue.speed)
+        self.align()  # The newcomers take their phase from the tracks that are about to go.
         for track in chosen:
             self._fade(track, 1.0, fade)
         self._fade_out(others, fade)
@@ -128,7 +133,9 @@ class Mixer(TrackList):
             self.change(track, "speed", cue.speed)
         if cue.mode != track.cue.mode:
             self.set_mode(track, cue.mode)
-        track.cue = cue
+        old, track.cue = track.cue, cue
+        if cue.sync_offset != old.sync_offset:
+            self.realign(track)
         return True
 
     def reorder(self) -> None:
@@ -137,10 +144,17 @@ class Mixer(TrackList):
         self.tracks.sort(key=_LEVEL)
         self.relink()
 
+    def realign(self, track: TrackData) -> None:
+        """Follows a change to how a track plays in its sync group, if it has one."""
+        if track.cue.sync is not None:
+            self.is_aligned = False
+            self.relink()
+
     def set_mode(self, track: TrackData, mode: int) -> None:
         if mode != track.record.mode:
             self.collect_events()  # They are read by the mode that they happened in.
             track.record.mode, track.record.backwards = mode, False
+            self.realign(track)
 
     def enqueue(self, queued: Queued) -> None:
         assert queued.cue is not None
@@ -233,11 +247,11 @@ class Mixer(TrackList):
         """Whose field a change sets, and to what: a seek takes the whole sync group along."""
         if track is None:
             return [(self, value)]
-        if field != "time" or not track.record.sync or not track.record.duration:
+        if field != "time" or not track.record.sync:
             return [(track, value)]
         time = track.within(value)[0]
         group = [other for other in self.tracks if other.record.sync == track.record.sync]
-        return [(other, time if other is track else other.time_in_step_with(track, time)) for other in group]
+        return [(other, time if other is track else other.time_at(track.phase_at(time))) for other in group]
 
     def _set(self, holder: Ramped, field: str, value: float) -> None:
         holder.drop_ramp(field)
@@ -246,6 +260,7 @@ class Mixer(TrackList):
                 if self.flips and abs(value - holder.record.time) > _SCRUB:
                     self.record.flips, self.flips = 0, None
                 holder.seek(value)
+                holder.record.slip = 0.0
                 return
             if field == "weight":
                 holder.leaving = False

@@ -20,6 +20,7 @@ from engine_plugin.playback.cue import (
     Cue,
     Queued,
     check_queue,
+    checked_offset,
     checked_priority,
     loop_mode,
 )
@@ -50,6 +51,7 @@ def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> Saved:
             if isinstance(reference, Pose)
             else reference,
             "sync": cue.sync,
+            "sync_offset": cue.sync_offset,
             "slot": cue.slot and list(cue.slot),
         }
 
@@ -100,6 +102,7 @@ def load_mixer(mixer: Mixer, state: Mapping[str, Any], find_clip: Callable[[Any]
             None if mask is None else mask_table(mixer.rig or clip.rig, mask),
             additive if isinstance(additive, bool) else Pose(clip.rig, *additive),
             saved["sync"],
+            checked_offset(saved.get("sync_offset", 0.0), saved["sync"]),
             slot and (str(slot[0]), int(slot[1])),
         )
 
@@ -108,7 +111,7 @@ def load_mixer(mixer: Mixer, state: Mapping[str, Any], find_clip: Callable[[Any]
     _load_ramps(mixer, state["ramps"], _PLAYER_RANGES)
     for saved in state["tracks"]:
         track = mixer.add(load_cue(saved["cue"]), finite(saved["weight"], "weight", 0, MAX_WEIGHT))
-        record = track.record
+        record, track.is_new = track.record, False
         record.mode, record.speed = loop_mode(saved["loop"]), finite(saved["speed"], "speed")
         record.time = track.within(finite(saved["time"], "time"))[0]  # the clip may have been edited since
         record.share, record.passes = (

@@ -8,13 +8,14 @@ from engine_plugin.assets.arrays import finite
 from engine_plugin.kernels.records import ControllerRecord, SpaceRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.playback.controller import Controller, slotted
-from engine_plugin.playback.cue import ClipKey, Cue, Loop, checked_priority
+from engine_plugin.playback.cue import ClipKey, Cue, Loop, checked_offset, checked_priority
 from engine_plugin.playback.mixer import Mixer
 from engine_plugin.playback.track_data import TrackData
 from engine_plugin.tables.mask_table import Mask
 from engine_plugin.tables.space_table import MAX_POINTS, space_table
 
-Entry: TypeAlias = ClipKey | tuple[ClipKey, float]  # a clip, or a clip with its speed
+# A clip, perhaps with its speed, and then perhaps with its sync offset.
+Entry: TypeAlias = ClipKey | tuple[ClipKey, float] | tuple[ClipKey, float, float]
 
 
 class SpaceController(Controller):
@@ -34,8 +35,9 @@ class SpaceController(Controller):
         self._points = tuple(points)
         if not 1 <= len(self._points) <= MAX_POINTS:
             raise ValueError(f"a blend space takes 1 to {MAX_POINTS} clips, not {len(self._points)}")
-        pairs = (entry if isinstance(entry, tuple) else (entry, 1.0) for entry in entries)
-        self._entries = tuple((clip, finite(speed, "speed")) for clip, speed in pairs)
+        self._entries = tuple(
+            _completed(*entry) if isinstance(entry, tuple) else (entry, 1.0, 0.0) for entry in entries
+        )
         self.parameters = tuple(parameters)
         self._sync, self._priority, self._mask = sync, checked_priority(priority), mask
         table = space_table(self._points)
@@ -67,11 +69,14 @@ class SpaceController(Controller):
         priority: int,
         mask: Mask | None,
         sync: str | None,
+        sync_offset: float = 0.0,
     ) -> list[Cue]:
         group = sync or (key if self._sync else None)
         return [
-            mixer.cue(clip, loop, speed * own_speed, priority, mask, False, group)._replace(slot=(key, point))
-            for point, (clip, own_speed) in enumerate(self._entries)
+            mixer.cue(
+                clip, loop, speed * own_speed, priority, mask, False, group, (sync_offset + offset) % 1
+            )._replace(slot=(key, point))
+            for point, (clip, own_speed, offset) in enumerate(self._entries)
         ]
 
     def link(self, tracks: Iterable[TrackData]) -> None:
@@ -90,3 +95,7 @@ class SpaceController(Controller):
 
     def _keys(self) -> list[str]:
         return [self.kind]
+
+
+def _completed(clip: ClipKey, speed: float, sync_offset: float = 0.0) -> tuple[ClipKey, float, float]:
+    return clip, finite(speed, "speed"), checked_offset(sync_offset, True)

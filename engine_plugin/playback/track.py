@@ -7,7 +7,15 @@ from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.clip import Clip
 from engine_plugin.ecs.lock import locked
 from engine_plugin.playback.changes import Change
-from engine_plugin.playback.cue import LOOPS, MAX_WEIGHT, Loop, check_mask, checked_priority, loop_mode
+from engine_plugin.playback.cue import (
+    LOOPS,
+    MAX_WEIGHT,
+    Loop,
+    check_mask,
+    checked_offset,
+    checked_priority,
+    loop_mode,
+)
 from engine_plugin.playback.mixer import Mixer
 from engine_plugin.playback.track_data import TrackData
 from engine_plugin.tables.mask_table import Mask, mask_table
@@ -121,6 +129,19 @@ class Track:
         self._data.set_mask(table)
         if mixer:
             mixer.record.stale = mixer.record.corrected = True
+
+    @property
+    def sync_offset(self) -> float:
+        """How many cycles it runs ahead of its sync group, from -1 to 1. A loop eases to a new value."""
+        return self._data.cue.sync_offset
+
+    @sync_offset.setter
+    @locked
+    def sync_offset(self, offset: float) -> None:
+        cue = self._data.cue
+        self._data.cue = cue._replace(sync_offset=checked_offset(offset, cue.sync))
+        if mixer := self._owner():
+            mixer.realign(self._data)
 
     @property
     def influence(self) -> float:

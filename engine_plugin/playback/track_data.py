@@ -7,11 +7,24 @@ from engine_plugin.kernels.records import ONCE, TrackRecord
 from engine_plugin.kernels.runtime.memory import Owner
 from engine_plugin.playback.cue import LOOPS, Cue, Queued
 from engine_plugin.playback.ramps import Ramped
+from engine_plugin.tables.cycle_table import CycleTable
 from engine_plugin.tables.mask_table import MaskTable
 
 
 class TrackData(Ramped):
-    __slots__ = ("address", "cue", "handle", "leaving", "path", "queue", "removed", "space", "table")
+    __slots__ = (
+        "address",
+        "cue",
+        "cycle",
+        "handle",
+        "is_new",
+        "leaving",
+        "path",
+        "queue",
+        "removed",
+        "space",
+        "table",
+    )
 
     record: TrackRecord
 
@@ -24,6 +37,8 @@ class TrackData(Ramped):
         self.table: Owner | None = None  # These two own what `record.clip` and `record.path` point to.
         self.path: Owner | None = None
         self.space: Owner | None = None  # The blend space that gives it its share.
+        self.cycle: CycleTable | None = None  # It owns what `record.knots` points to.
+        self.is_new = True  # It has yet to take on the phase of its sync group.
         self.handle: weakref.ref[Any] | None = None  # Its `Track`, for as long as the game holds that.
         record = self.record = TrackRecord()
         self.address = record.address
@@ -65,9 +80,18 @@ class TrackData(Ramped):
         if time != record.time:
             record.time, record.fresh = time, True
 
-    def time_in_step_with(self, other: "TrackData", time: float) -> float:
-        """Where this track is in its sync group when `other` is at `time`."""
-        phase = time / other.record.duration
-        return self.record.duration * (
-            phase if (self.record.speed < 0) == (other.record.speed < 0) else 1 - phase
-        )
+    @property
+    def phase(self) -> float:
+        """Where its sync group is, going by this track."""
+        return self.phase_at(self.record.time)
+
+    def phase_at(self, time: float) -> float:
+        assert self.cycle is not None
+        phase = self.cycle.phase_at(time)
+        return (1 - phase if self.record.speed < 0 else phase) - self.cue.sync_offset
+
+    def time_at(self, phase: float) -> float:
+        """Where this track is when its sync group is at `phase`."""
+        assert self.cycle is not None
+        phase += self.cue.sync_offset
+        return self.cycle.time_at(1 - phase if self.record.speed < 0 else phase)

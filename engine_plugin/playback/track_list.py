@@ -11,6 +11,7 @@ from engine_plugin.playback.continuity import Flips, Offset
 from engine_plugin.playback.cue import Cue
 from engine_plugin.playback.events import Event, span_events
 from engine_plugin.playback.ramps import Ramped
+from engine_plugin.playback.sync import align
 from engine_plugin.playback.track_data import TrackData
 from engine_plugin.tables.clip_table import ClipTable, clip_table
 from engine_plugin.tables.path_table import PathTable, path_table
@@ -26,6 +27,7 @@ class TrackList(Ramped):
         "agenda",
         "extraction",
         "flips",
+        "is_aligned",
         "leads",
         "offset",
         "rig",
@@ -46,6 +48,7 @@ class TrackList(Ramped):
         self.offset: Offset | None = None  # of an inertial transition
         self.flips: Flips | None = None
         self.started: dict[str, str] = {}  # by kind of controller, the slot key that it last started
+        self.is_aligned = True  # The sync groups have not changed since they were lined up.
         self.extraction: Extraction | None = None
         self._events: tuple[Event, ...] = ()
         self._events_tick = 0
@@ -116,11 +119,18 @@ class TrackList(Ramped):
         record = self.record
         record.first, record.first_active, record.due = 0, 0, -math.inf
 
+    def align(self) -> None:
+        if not self.is_aligned:
+            align(self.tracks)
+            self.is_aligned = True
+
     def relink(self) -> None:
         """Brings the record up to date with the list of tracks, their ramps and the agenda."""
+        if not self.is_aligned:
+            self.align()
         record = self.record
         due = self.agenda[0].at if self.agenda else math.inf
-        following, synced, awaiting = 0, False, False
+        following, synced, awaiting = 0, 0, False
         ramping = [self] if self.ramps else []
         if self.offset is not None:
             due = min(due, self.offset.record.end)
@@ -128,7 +138,9 @@ class TrackList(Ramped):
             state = track.record
             state.next, following = following, track.address
             state.awaited = bool(track.queue)
-            awaiting, synced = awaiting or state.awaited, synced or state.sync > 0
+            awaiting = awaiting or state.awaited
+            if state.sync > synced:
+                synced = state.sync
             if track.ramps:
                 ramping.append(track)  # type: ignore[arg-type]
         for holder in ramping:
@@ -158,6 +170,8 @@ class TrackList(Ramped):
         self.collect_events()
         self.unlink()
         self.tracks.remove(track)
+        if track.cue.sync is not None:
+            self.is_aligned = False
         if self.agenda:
             self.agenda = [change for change in self.agenda if change.track is not track]
         track.removed, track.record.passes = True, math.inf

@@ -19,8 +19,9 @@ from engine_plugin.kernels.playback.playhead import (
     move,
     open_span,
 )
-from engine_plugin.kernels.playback.ramps import influence_at, own_travel, ramped
+from engine_plugin.kernels.playback.ramps import influence_at, ramped
 from engine_plugin.kernels.playback.root_motion import followed_by, stride_of
+from engine_plugin.kernels.playback.sync import choose_leaders, plan_travel
 from engine_plugin.kernels.records import (
     DUE,
     CharacterRow,
@@ -45,74 +46,33 @@ _PLAYER_SIZE, _TRACK_SIZE = ctypes.sizeof(PlayerRecord), ctypes.sizeof(TrackReco
 
 
 @compiled
-def _shared_phase(player: PlayerRecord, group: int, step: float) -> tuple[float, Address]:
-    """How many cycles a sync group plays in `step` seconds, and its heaviest track."""
-    travel = length = heaviest = 0.0
-    leader, address = 0, player.first
-    while address:
-        track = track_at(address)
-        if track.sync == group and track.enabled and track.duration > 0:
-            weight = influence_at(track, player.clock + step / 2) + 1e-30  # all at 0 count alike
-            travel += weight * abs(own_travel(track, player.clock, step))
-            length += weight * track.duration
-            if weight > heaviest:
-                heaviest, leader = weight, address
-        address = track.next
-    return (travel / length if length > 0 else 0.0), leader
-
-
-@inlined
-def _travel(track: TrackRecord, clock: float, step: float, phase: float) -> float:
-    travel = own_travel(track, clock, step)
-    if track.sync and track.duration > 0 and track.time_ramp == 0:  # even disabled, it keeps in step
-        return math.copysign(phase * track.duration, travel)
-    return travel if track.enabled else 0.0
-
-
-@compiled
 def _overruns(player: PlayerRecord, step: float) -> bool:
     """Whether an awaited track would reach an end within `step` seconds."""
+    plan_travel(player, step, False)
     address = player.first
     while address:
         track = track_at(address)
         if track.awaited:
-            phase = _shared_phase(player, track.sync, step)[0] if track.sync else 0.0
-            travel = _travel(track, player.clock, step, phase)
-            ahead = distance_ahead(track, heading_of(track, travel))
-            if travel != 0 and abs(travel) >= (ahead if ahead > 0 else track.duration):
+            ahead = distance_ahead(track, heading_of(track, track.travel))
+            if track.travel != 0 and abs(track.travel) >= (ahead if ahead > 0 else track.duration):
                 return True
         address = track.next
     return False
 
 
 @compiled
-def _leaders(player: PlayerRecord, step: float) -> int:
-    """A number that changes when a sync group gets another heaviest track."""
-    total, address = 0, player.first
-    while address:
-        track = track_at(address)
-        if track.sync and _shared_phase(player, track.sync, step)[1] == address:
-            total += address
-        address = track.next
-    return total
-
-
-@compiled
 def _step(player: PlayerRecord, root_motion: Address, step: float) -> bool:
     """Moves all tracks, and mixes their strides as blending mixes poses. True if an awaited one ended."""
     middle, reached = player.clock + step / 2, False
-    group, phase, leader = 0, 0.0, 0
     x = y = z = yaw = level_x = level_y = level_z = level_yaw = total = 0.0
+    plan_travel(player, step, True)
     address = player.first
     while address:
         track = track_at(address)
-        if track.sync and track.sync != group:
-            group = track.sync
-            phase, leader = _shared_phase(player, group, step)
-        travel, weight = _travel(track, player.clock, step, phase), influence_at(track, middle)
+        travel, weight = track.travel, influence_at(track, middle)
         start, turns = move(track, travel)
         reached |= track.awaited and (turns > 0 or track.duration <= 0)
-        if track.sync == 0 or address == leader:  # one footstep, not one for each clip of the group
+        if track.sync == 0:
             # A fade-in counts from its first instant, when its weight is still 0.
             track.span_weight = max(track.span_weight, weight, influence_at(track, math.inf))
         address = track.next
@@ -141,15 +101,14 @@ def _step(player: PlayerRecord, root_motion: Address, step: float) -> bool:
 @compiled
 def _advance_in_steps(player: PlayerRecord, root_motion: Address, span: float) -> tuple[float, bool]:
     """Returns the seconds that passed, and whether it stopped for Python, perhaps short of `span`."""
-    steps, shifting = 1, player.ramping and player.synced
+    steps, shifting = 1, player.ramping and player.synced > 0
     if root_motion or shifting:
         steps = int(min(span * _STEPS_PER_SECOND + 0.99, _MOST_STEPS)) or 1
     passed, reached = 0.0, False
-    leaders = _leaders(player, span / steps) if shifting else 0
-    for _ in range(steps):
+    for index in range(steps):
         step = span / steps
-        if shifting and _leaders(player, step) != leaders:
-            return passed, True  # a span has one leader, whose markers count
+        if (shifting or index == 0) and choose_leaders(player, player.clock + step / 2, index == 0) and index:
+            return passed, True  # A span has one leader, whose markers count.
         if player.awaiting and _overruns(player, step):
             short = 0.0
             for _ in range(60):
