@@ -1,5 +1,7 @@
 """Prepares limbs for kernels/layers/two_bone.py."""
 
+import math
+
 import numpy as np
 
 from engine_plugin.anatomy.humanoid import figure_of, role_joints, t_pose_of
@@ -15,6 +17,7 @@ from engine_plugin.layers.pivots import rest_axis
 
 LIMB_ROLES = [tuple(f"{side}_{part}" for part in parts) for parts in PARTS.values() for side in SIDES]
 _KNOWN_SLACK, _GUESSED_SLACK = 0.3, 0.01
+_MOST_BEND = math.radians(150)
 
 
 def ik_chain(rig: Rig, upper: int, lower: int, end: int, tip: Floats | None = None) -> TwoBoneRecord:
@@ -23,7 +26,12 @@ def ik_chain(rig: Rig, upper: int, lower: int, end: int, tip: Floats | None = No
     own_tip = np.zeros(3) if tip is None else (np.linalg.pinv(rig.rest_pose.matrices[last]) @ [*tip, 1])[:3]
     hinge, slack = _hinge(rig, upper, lower, last)
     loose = lower >= 0 and lower not in figure_of(rig).kinematics.lineage(last)
-    return TwoBoneRecord(upper, lower, last, *own_tip, *rest_axis(rig, upper, hinge), slack, end >= 0, loose)
+    rest = figure_of(rig).rest
+    # A leg that rests bent backwards, like a bird's, is made so.
+    bend = cross(unit(rest[lower] - rest[upper]), unit(rest[last] - rest[lower])) @ hinge
+    most = _MOST_BEND if slack == _KNOWN_SLACK and bend > -slack else 0.0
+    axis = rest_axis(rig, upper, hinge)
+    return TwoBoneRecord(upper, lower, last, *own_tip, *axis, slack, end >= 0, loose, most)
 
 
 def humanoid_chain(rig: Rig, roles: tuple[str, ...]) -> TwoBoneRecord:

@@ -31,6 +31,7 @@ class SpringChain(Layer):
     """
 
     _RECORD = springs.SpringRecord
+    _ADDED = ("leap_x", "leap_y", "leap_z")
 
     frequency = Setting(0.01, 1000)
     damping = Setting(0, 1)

@@ -20,10 +20,17 @@ class TwoBoneIK(Aiming):
     """Bends a chain of three joints so that its end is at `target`, or points there if that is too far.
 
     `chain` is the three joints, or only the end, such as "left_hand". The middle joint points to `pole`;
-    without one it keeps to the side that the pose has. With `keep_rotation` the end does not turn.
+    without one it keeps to the side that the pose has. With `keep_rotation` the end does not turn. A
+    knee or elbow bends only its own way, and by at most 150°.
     """
 
     _RECORD = ReachRecord
+    _ADDED = (
+        "waited",
+        *(f"posed_{axis}" for axis in "xyzw"),
+        *(f"{v}_{axis}" for v in ("aim", "hinge") for axis in "xyz"),
+    )
+    _NEVER_NEGATIVE = ("waited",)
     _TARGETS = ("target", "pole")
 
     def __init__(

@@ -20,7 +20,8 @@ def align(tracks: Sequence[TrackData]) -> None:
         for track, cycle in zip(group, cycle_tables(tuple([t.cue.clip for t in group]), mode), strict=True):
             record = track.record
             if cycle is None:
-                track.cycle, record.sync, record.knots, track.is_new = None, 0, 0, False
+                track.cycle, record.sync, record.knots = None, 0, 0
+                record.leads = track.is_new = False
                 continue
             track.cycle, record.knots = cycle, cycle.address
             record.sync, record.cycle, record.slip = number, cycle.seconds, 0.0

@@ -41,8 +41,10 @@ BONE_SIZE = 7
 PLACE, PLACE_SPEED, LAG, LAG_SPEED, BONE, TURN = range(0, 18, 3)
 STATE_SIZE = 19
 
-_LEAST_DT = 1e-6
-_LEAP, _TOP_SPEED = 0.3, 30.0  # in model sizes, and sizes a second: a move beyond both is a teleport
+_LEAST_DT, _HUGE = 1e-6, 1e17
+# A tip leaps when it speeds up by more than _SPURT model sizes a second in one tick. However short or long the
+# tick, it must land further from where it was heading than the first of _LEAP, and the second is enough.
+_SPURT, _LEAP = 8.0, (0.05, 0.25)
 
 
 @record
@@ -56,6 +58,9 @@ class SpringRecord(Weighted):
     gravity_z: float
     settled: bool  # the state holds something
     waited: float  # seconds since it was set
+    leap_x: float  # The velocity of the latest tick's leap in the world, or 0.
+    leap_y: float
+    leap_z: float
 
 
 @record
@@ -111,28 +116,48 @@ def _trail(
 
 
 @compiled
+def _is_teleport(layer: SpringRecord, chain: ChainRecord, scale: float) -> bool:
+    """A leap is a teleport, unless the tick before had one much like it. Then it is a dash."""
+    state, leap = _open(chain)[1], ORIGIN
+    slack = chain.size * scale * min(max(_SPURT * layer.waited, _LEAP[0]), _LEAP[1]) / layer.waited
+    for at in range(0, len(state), STATE_SIZE):
+        old, new = vector_at(state, at + PLACE_SPEED), _speed(state, at, layer.waited)
+        if norm(minus(new, old)) > slack and norm(new) > max(norm(old), norm(leap)):
+            leap = new
+    before = layer.leap_x, layer.leap_y, layer.leap_z
+    layer.leap_x, layer.leap_y, layer.leap_z = _capped(leap, _HUGE)
+    return norm(leap) > 0 and not norm(minus(leap, before)) < 0.5 * norm(leap)
+
+
+@inlined
+def _speed(state: Doubles, at: int, dt: float) -> Vector:
+    """That of a tip, while its new place waits in TURN."""
+    return scaled(minus(vector_at(state, at + TURN), vector_at(state, at + PLACE)), 1 / dt)
+
+
+@compiled
 def _follow(layer: SpringRecord, chain: ChainRecord, skeleton: Address, transform: Address) -> None:
     bones, state = _open(chain)
     world = world_placement(transform)
     scale = norm(world[2]) / math.sqrt(3)
-    farthest = chain.size * scale * (_LEAP + _TOP_SPEED * layer.waited)
     for row in range(chain.count):
         bone, at = row * BONE_SIZE, row * STATE_SIZE
         joint = int(bones[bone + JOINT])
         tip = locate(skeleton, joint, vector_at(bones, bone + TIP))[0]
         _put(state, at + BONE, minus(tip, locate(skeleton, joint, ORIGIN)[0]))
         tip = place(world, tip)
-        if not norm(tip) < 1e18:
-            continue
+        _put(state, at + TURN, tip if norm(tip) < _HUGE else vector_at(state, at + PLACE))
+    moves = layer.settled and layer.waited >= _LEAST_DT
+    is_teleport = moves and _is_teleport(layer, chain, scale)
+    for row in range(chain.count):
+        bone, at = row * BONE_SIZE, row * STATE_SIZE
         if not layer.settled:
             for cell in range(at, at + BONE):
                 state[cell] = 0.0
-        elif layer.waited >= _LEAST_DT:
-            step, speed = minus(tip, vector_at(state, at + PLACE)), vector_at(state, at + PLACE_SPEED)
-            if norm(step) <= farthest or norm(plus(step, speed, -layer.waited)) <= farthest:
-                speed = scaled(step, 1 / layer.waited)
+        elif moves:
+            speed = vector_at(state, at + PLACE_SPEED) if is_teleport else _speed(state, at, layer.waited)
             _trail(layer, state, at, speed, bones[bone + FIRMNESS], bones[bone + ALONG] * scale)
-        _put(state, at + PLACE, tip)
+        _put(state, at + PLACE, vector_at(state, at + TURN))
 
 
 @compiled

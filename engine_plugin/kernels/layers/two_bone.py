@@ -21,10 +21,11 @@ from engine_plugin.kernels.algebra import (
     unplace,
     world_placement,
 )
+from engine_plugin.kernels.joints import local_placement, parent_frame
 from engine_plugin.kernels.layers.common import LayerRow, advance_weight
 from engine_plugin.kernels.layers.targets import Aims, main_target, target_point
 from engine_plugin.kernels.records import skeleton_at
-from engine_plugin.kernels.runtime.compiling import compiled, kernel
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, record
 from engine_plugin.kernels.runtime.types import Address, Rows
 from engine_plugin.kernels.spaces import locate, move_in_model, turn_in_model
@@ -32,6 +33,9 @@ from engine_plugin.kernels.spaces import locate, move_in_model, turn_in_model
 NO_POLE: Vector = (math.nan, math.nan, math.nan)
 _MOST_TRIES = 12  # one is exact, unless a scale on the way differs between axes
 _LEAST_BEND = 0.1  # sine
+# Without a pole, the limb may roll by _ROLL times what its pose and its aim have turned, and by _ROLL_SPEED
+# radians a second more.
+_ROLL, _ROLL_SPEED = 3.0, 3.0
 
 
 @record
@@ -48,6 +52,7 @@ class TwoBoneRecord(Record):
     slack: float  # the sine of the largest backward bend that counts as a straight limb
     has_end: bool
     loose: bool  # `end` does not hang from `lower`, and is carried along
+    most_bend: float  # A knee or elbow folds up to this many radians, and only forwards. It is 0 for others.
 
 
 @record
@@ -57,6 +62,17 @@ class ReachRecord(Aims):
     pole_y: float
     pole_z: float
     keep_rotation: bool
+    waited: float  # The seconds since it last reached.
+    posed_x: float  # Then, the rotation of `upper` in its parent's space as the pose had it, or zeros.
+    posed_y: float
+    posed_z: float
+    posed_w: float
+    aim_x: float  # The direction of the limb in that space.
+    aim_y: float
+    aim_z: float
+    hinge_x: float  # The axis of its bend in that space.
+    hinge_y: float
+    hinge_z: float
 
 
 two_bone_at = accessor(TwoBoneRecord)
@@ -66,6 +82,11 @@ reach_at = accessor(ReachRecord)
 @compiled
 def limb_end(skeleton: Address, limb: TwoBoneRecord) -> tuple[Vector, Quaternion]:
     return locate(skeleton, limb.end, (limb.tip_x, limb.tip_y, limb.tip_z))
+
+
+@inlined
+def _roll_between(start: Vector, end: Vector, axis: Vector) -> float:
+    return math.atan2(dot(cross(start, end), axis), dot(start, end))
 
 
 @compiled
@@ -81,13 +102,18 @@ def _bend(
     upper, lower = scaled(minus(middle, root), 1 / near), scaled(minus(end, middle), 1 / far)
     usual = rotate(upper_rotation, (limb.hinge_x, limb.hinge_y, limb.hinge_z))
     hinge = cross(upper, lower)
-    if norm(hinge) < limb.slack:  # too straight to show which way it bends
+    # It is too straight to show which way it bends, or a knee or elbow that the pose has bent backwards.
+    if norm(hinge) < limb.slack or (limb.most_bend > 0 and dot(hinge, usual) < -0.5 * norm(hinge)):
         hinge = plus(hinge, usual, max(min(_LEAST_BEND, limb.slack) - dot(hinge, usual), 0.0))
     hinge = direction(plus(hinge, upper, -dot(hinge, upper)), usual)
 
     chord = direction(minus(end, root), upper)
     towards = direction(minus(target, root), chord)
-    distance = min(max(norm(minus(target, root)), abs(near - far), 1e-9 * near), near + far)
+    least = abs(near - far)
+    if limb.most_bend:  # A pose that is folded further may stay so.
+        folded = math.sqrt(near * near + far * far + 2 * near * far * math.cos(limb.most_bend))
+        least = min(folded, norm(minus(end, root)))
+    distance = min(max(norm(minus(target, root)), least, 1e-9 * near), near + far)
     opening = math.acos(
         min(max((near * near + distance * distance - far * far) / (2 * near * distance), -1.0), 1.0)
     )
@@ -95,9 +121,7 @@ def _bend(
     wanted = cross(minus(pole, root), towards)
     if 1e-6 * near < norm(wanted) < math.inf:
         have = rotate(turn, hinge)
-        turn = multiply(
-            about(towards, pull * math.atan2(dot(cross(have, wanted), towards), dot(have, wanted))), turn
-        )
+        turn = multiply(about(towards, pull * _roll_between(have, wanted, towards)), turn)
 
     reached = plus(root, towards, distance)
     lower = rotate(turn, lower)
@@ -132,11 +156,44 @@ def orient_end(skeleton: Address, limb: TwoBoneRecord, rotation: Quaternion) -> 
         turn_in_model(skeleton, limb.end, now, multiply(rotation, inverse(now)))
 
 
+@compiled
+def _steady(
+    skeleton: Address, limb: TwoBoneRecord, layer: ReachRecord, posed: Quaternion, pull: float
+) -> None:
+    """Holds back a roll of the solved limb that nothing explains. `pull` is how much that shows, up to 1.
+
+    The shortest swing from the pose whirls round where the target lies opposite to it. Any rule without a
+    memory has such a place.
+    """
+    root, rotation = locate(skeleton, limb.upper, ORIGIN)
+    outward = parent_frame(skeleton, limb.upper)
+    end = limb_end(skeleton, limb)[0]
+    aim = direction(rotate(inverse(outward), minus(end, root)), ORIGIN)
+    hinge = rotate(local_placement(skeleton, limb.upper)[1], (limb.hinge_x, limb.hinge_y, limb.hinge_z))
+    hinge = direction(plus(hinge, aim, -dot(hinge, aim)), ORIGIN)
+    old_aim, old_hinge = (
+        (layer.aim_x, layer.aim_y, layer.aim_z),
+        (layer.hinge_x, layer.hinge_y, layer.hinge_z),
+    )
+    likeness = multiply(inverse(posed), (layer.posed_x, layer.posed_y, layer.posed_z, layer.posed_w))[3]
+    turned = 2 * math.acos(min(abs(likeness), 1.0)) + math.acos(min(max(dot(aim, old_aim), -1.0), 1.0))
+    roll = _roll_between(hinge, rotate(swing(old_aim, aim, old_hinge), old_hinge), aim)
+    excess = abs(roll) - _ROLL * turned - _ROLL_SPEED * layer.waited
+    if excess > 0:
+        held = math.copysign(excess, roll)
+        hinge = rotate(about(aim, held), hinge)
+        turn_in_model(skeleton, limb.upper, rotation, about(direction(minus(end, root), ORIGIN), held * pull))
+    layer.posed_x, layer.posed_y, layer.posed_z, layer.posed_w = posed
+    layer.aim_x, layer.aim_y, layer.aim_z = aim
+    layer.hinge_x, layer.hinge_y, layer.hinge_z = hinge
+
+
 @kernel
 def reach(layers: Rows[LayerRow], dt: float) -> None:
     for row in range(len(layers)):
         layer, skeleton = reach_at(layers[row].layer), layers[row].skeleton
         weight = advance_weight(layers[row].layer, dt)
+        layer.waited += dt
         if weight == 0 or skeleton_at(skeleton).held:
             continue
         world, limb = world_placement(layers[row].transform), two_bone_at(layers[row].plan)
@@ -145,7 +202,10 @@ def reach(layers: Rows[LayerRow], dt: float) -> None:
             continue
         point = layer.pole_x, layer.pole_y, layer.pole_z
         pole = unplace(world, target_point(layers[row], 1, layer.pole_mode, point, ORIGIN))
-        end, rotation = limb_end(skeleton, limb)
+        (end, rotation), posed = limb_end(skeleton, limb), local_placement(skeleton, limb.upper)[1]
         solve(skeleton, limb, end, plus(end, minus(target, end), weight), pole, weight)
+        if limb.lower >= 0 and not norm(pole) < math.inf:
+            _steady(skeleton, limb, layer, posed, min(2 * weight, 1.0))
+            layer.waited = 0.0
         if layer.keep_rotation:
             orient_end(skeleton, limb, rotation)

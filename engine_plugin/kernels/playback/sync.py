@@ -121,6 +121,22 @@ def _straddles(a: TrackRecord, b: TrackRecord) -> bool:
     return False
 
 
+@inlined
+def _candidates(player: PlayerRecord, group: int, clock: float) -> tuple[Address, Address]:
+    """A group's leader and its heaviest track. Either may be 0."""
+    leader = heaviest = 0
+    most, address = 0.0, player.first
+    while address:
+        track = track_at(address)
+        weight = _weight(track, group, clock)
+        if weight > most:
+            most, heaviest = weight, address
+        if track.leads and track.sync == group:
+            leader = address
+        address = track.next
+    return leader, heaviest
+
+
 @compiled
 def choose_leaders(player: PlayerRecord, clock: float, may_change: bool) -> bool:
     """The heaviest track takes the lead once no marker would be missed or doubled by that.
@@ -129,27 +145,17 @@ def choose_leaders(player: PlayerRecord, clock: float, may_change: bool) -> bool
     """
     changes = False
     for group in range(1, player.synced + 1):
-        leader: Address = 0
-        most, heaviest, address = 0.0, 0, player.first
-        while address:
-            track = track_at(address)
-            if (weight := _weight(track, group, clock)) > most:
-                most, heaviest = weight, address
-            if track.leads and track.sync == group:
-                leader = address
-            address = track.next
+        leader, heaviest = _candidates(player, group, clock)
         if heaviest == 0:
             continue
-        if leader != heaviest and not (leader and _straddles(track_at(leader), track_at(heaviest))):
+        if leader != heaviest and (leader == 0 or not _straddles(track_at(leader), track_at(heaviest))):
             changes = True
             if not may_change:
                 continue
-            leader, address = heaviest, player.first
-            while address:
-                if track_at(address).sync == group:
-                    track_at(address).leads = address == leader
-                address = track_at(address).next
+            if leader:
+                track_at(leader).leads = False
+            leader, track_at(heaviest).leads = heaviest, True
         # A fade-in counts from its first instant, when its weight is still 0.
-        weight = max(most - _NONE, influence_at(track_at(heaviest), math.inf))
+        weight = max(influence_at(track_at(heaviest), clock), influence_at(track_at(heaviest), math.inf))
         track_at(leader).span_weight = max(track_at(leader).span_weight, weight)
     return changes
