@@ -42,7 +42,7 @@ PLACE, PLACE_SPEED, LAG, LAG_SPEED, BONE, TURN = range(0, 18, 3)
 STATE_SIZE = 19
 
 _LEAST_DT, _HUGE = 1e-6, 1e17
-# A tip leaps when it speeds up by more than _SPURT model sizes a second in one tick. However short or long the
+# A tip leaps when it gains over _SPURT model sizes a second in one tick. However short or long the
 # tick, it must land further from where it was heading than the first of _LEAP, and the second is enough.
 _SPURT, _LEAP = 8.0, (0.05, 0.25)
 

@@ -46,7 +46,8 @@ def _solve(player: PlayerRecord, group: int, clock: float, wanted: float, cycles
         error, slope, address = -wanted, 0.0, player.first
         while address:
             track = track_at(address)
-            if weight := _weight(track, group, clock):
+            weight = _weight(track, group, clock)
+            if weight > 0:
                 seconds, rate = _played(track, cycles)
                 error, slope = error + weight * seconds, slope + weight * rate
             address = track.next
@@ -76,7 +77,8 @@ def plan_travel(player: PlayerRecord, step: float, is_final: bool) -> None:
         wanted, length, is_warped, address = 0.0, 0.0, False, player.first
         while address:
             track = track_at(address)
-            if weight := _weight(track, group, middle):
+            weight = _weight(track, group, middle)
+            if weight > 0:
                 wanted, length = wanted + weight * abs(track.travel), length + weight * track.cycle
                 is_warped |= track.knots != 0
             address = track.next
