@@ -11,6 +11,7 @@ CLEAR_TURN = math.radians(40)  # No sway leaves a pelvis further than this from 
 _CLEAR_ON_THE_SPOT = math.radians(10)
 _SLOPPY = math.radians(2)  # A pelvis that ends this near to how it began is meant to end the same.
 _STRAIGHT = 0.25  # A straight path keeps this near to its line, in hip heights.
+_ROOT_SWAY = 0.4  # Exporters copy a pelvis's sway to a root. It stays within this share of that.
 _STEADY = 0.3  # A gait never drops below this share of its mean speed.
 _SPREAD, _RATE = 0.35, 30  # A heading is averaged with this deviation in seconds, from samples at this rate.
 _ONE_CYCLE = 1.5  # A loop of up to this many seconds turns evenly.
@@ -39,7 +40,9 @@ def find_course(joint: Carried) -> tuple[Floats, Floats]:
     sway = yaw - yaw[-1] * progress
     if np.linalg.norm(aside, axis=1).max() <= slack and not _turns(joint, sway, length > slack):
         centred = aside - np.trapezoid(aside, progress, axis=0)
-        return np.zeros_like(yaw), centred if joint.is_pelvis else none
+        return np.zeros_like(yaw), centred if joint.is_pelvis or np.abs(
+            aside
+        ).max() < _ROOT_SWAY * slack else none
     even = np.linspace(0, times[-1], min(int(times[-1] * _RATE), 100_000) + 2)
     steps = np.hypot(*(np.diff(np.interp(even, times, level[:, axis])) for axis in (0, 2)))
     if not (joint.is_pelvis and steps.sum() > slack and steps.min() > _STEADY * steps.mean()):

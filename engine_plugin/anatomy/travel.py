@@ -1,5 +1,6 @@
 """Separates the path that a clip travels from the pose that it holds on the way."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,14 @@ def _trunk(rig: Rig) -> list[int]:
 def _height(rig: Rig) -> float:
     """How high the hips rest."""
     return abs(float(rig.rest_pose.joint_position(_trunk(rig)[-1])[1]))
+
+
+def _is_pelvis(rig: Rig, joint: int) -> bool:
+    """Whether the joint lies where the body branches, and not on the ground below it."""
+    hips, at = _trunk(rig)[-1], rig.rest_pose.joint_position
+    return rig.parents.tolist().count(hips) > 1 and math.dist(at(joint), at(hips)) <= _PLAY * _height(
+        rig
+    )
 
 
 def carrying_joint(clip: Clip) -> int:
@@ -163,9 +172,8 @@ def split_travel(clip: Clip, joint: int | None, *, yaw: bool, vertical: bool) ->
     above, above_rotation, positions, rotations = _placed(clip, index, times)
     angles, aside = _yaw(rotations), np.zeros_like(positions)
     if joint is None:
-        is_pelvis = index == _trunk(clip.rig)[-1] and list(clip.rig.parents).count(index) > 1
         angles, aside = find_course(
-            Carried(times, positions, angles, _height(clip.rig), is_pelvis, _loops(clip))
+            Carried(times, positions, angles, _height(clip.rig), _is_pelvis(clip.rig, index), _loops(clip))
         )
     angles = angles * yaw
     turns = quaternions.from_axis_angle(_UP, angles)
