@@ -56,9 +56,7 @@ def _height(rig: Rig) -> float:
 def _is_pelvis(rig: Rig, joint: int) -> bool:
     """Whether the joint lies where the body branches, and not on the ground below it."""
     hips, at = _trunk(rig)[-1], rig.rest_pose.joint_position
-    return rig.parents.tolist().count(hips) > 1 and math.dist(at(joint), at(hips)) <= _PLAY * _height(
-        rig
-    )
+    return rig.parents.tolist().count(hips) > 1 and math.dist(at(joint), at(hips)) <= _PLAY * _height(rig)
 
 
 def carrying_joint(clip: Clip) -> int:

@@ -20,8 +20,8 @@ class TwoBoneIK(Aiming):
     """Bends a chain of three joints so that its end is at `target`, or points there if that is too far.
 
     `chain` is the three joints, or only the end, such as "left_hand". The middle joint points to `pole`;
-    without one it keeps to the side that the pose has. With `keep_rotation` the end does not turn. A
-    knee or elbow bends only its own way, and by at most 150°.
+    without one it keeps to the side that the pose has. With `keep_rotation` the end does not turn. With
+    `limits` a knee or elbow bends only its own way, and by at most 150°.
     """
 
     _RECORD = ReachRecord
@@ -41,11 +41,13 @@ class TwoBoneIK(Aiming):
         pole: Target = None,
         offset: ArrayLike = ORIGIN,
         keep_rotation: bool = False,
+        limits: bool = True,
         weight: float = 1.0,
     ) -> None:
         self._chain = (chain,) if isinstance(chain, str | int | np.integer) else tuple(chain)
         if len(self._chain) not in (1, 3):
             raise ValueError(f"chain must be three joints, or the last of them, not {chain!r}")
+        self._limits = bool(limits)
         self.target, self.pole, self.offset = target, pole, offset
         self.keep_rotation, self.weight = keep_rotation, weight
 
@@ -66,8 +68,12 @@ class TwoBoneIK(Aiming):
         self._core.keep_rotation = bool(keep)
 
     def _prepare(self, context: LayerContext) -> Step:
-        plan = derived(context.rig, (TwoBoneIK, self._chain), lambda: _plan(context.rig, self._chain))
-        return Step(reach, plan)
+        rig, key = context.rig, (TwoBoneIK, self._chain, self._limits)
+        return Step(reach, derived(rig, key, lambda: self._limited(_plan(rig, self._chain))))
+
+    def _limited(self, plan: TwoBoneRecord) -> TwoBoneRecord:
+        plan.most_bend *= self._limits
+        return plan
 
 
 def _plan(rig: Rig, chain: tuple[Joint, ...]) -> TwoBoneRecord:

@@ -48,7 +48,7 @@ def unit(vector):
 
 
 def check_reach(model, chain, given=None, tries=20, **options):
-    ik, random = TwoBoneIK(given or chain), np.random.default_rng(0)
+    ik, random = TwoBoneIK(given or chain, limits=False), np.random.default_rng(0)
     _, skeleton = character(ik, model=model, **options)
     esper.process(0)
     near, far = lengths(skeleton, chain)
