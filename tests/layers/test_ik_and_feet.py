@@ -7,6 +7,7 @@ import pytest
 from engine_plugin import (
     FootPlacement,
     Idle,
+    JointOffset,
     Model,
     ProceduralWalk,
     Rig,
@@ -239,3 +240,60 @@ def test_a_ground_that_fails_is_reported_after_the_others_have_had_their_tick(gr
     assert other.joint_position("hips")[1] == pytest.approx(
         other.rig.rest_pose.joint_position("hips")[1] + 0.1
     )
+
+
+@pytest.mark.parametrize("chain", [ARM, LEG])
+@pytest.mark.parametrize("clip", [None, "Wave"])
+def test_without_a_pole_the_middle_joint_never_jumps(chain, clip):
+    random, ik = np.random.default_rng(0), TwoBoneIK(chain)
+    _, skeleton = character(ik, play=clip)
+    esper.process(0)
+    top, _, end = joints(skeleton, chain)
+    for _ in range(6):
+        way, miss = unit(np.cross(end - top, random.normal(size=3))), random.normal(size=3) * 0.005
+        middles = []
+        for along in np.linspace(-0.15, 0.15, 61):
+            ik.target = top - 0.7 * (end - top) + along * way + miss
+            esper.process(1 / 60)
+            middles.append(joints(skeleton, chain)[1])
+        assert np.linalg.norm(np.diff(middles, axis=0), axis=1).max() < 0.03
+
+
+def test_the_elbow_comes_back_to_where_a_fresh_layer_has_it():
+    ik, place = TwoBoneIK(ARM), (0.3, 1.2, 0.3)
+    (_, skeleton), (_, fresh) = character(ik), character(TwoBoneIK(ARM, place))
+    top = joints(skeleton, ARM)[0]
+    for angle in np.linspace(0, 20, 200):
+        ik.target = top + np.array([-0.35, 0.02 * np.cos(angle), 0.02 * np.sin(angle)])
+        esper.process(1 / 60)
+    for ik.target in np.linspace(ik.target, place, 60):
+        esper.process(1 / 60)
+    np.testing.assert_allclose(joints(skeleton, ARM), joints(fresh, ARM), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["bundled", "quaternius", "knight", "arnaud"])
+@pytest.mark.parametrize("chain", [ARM, LEG])
+def test_a_knee_or_elbow_folds_to_150_degrees_and_reaches_all_beyond(name, chain):
+    ik, random = TwoBoneIK(chain), np.random.default_rng(0)
+    _, skeleton = character(ik, model=humanoid(name))
+    near, far = lengths(skeleton, chain)
+    least, top = (
+        np.sqrt(near**2 + far**2 + 2 * near * far * np.cos(np.radians(150))),
+        joints(skeleton, chain)[0],
+    )
+    for reach in np.linspace(0.01, 1, 20) * (near + far):
+        way = unit(random.normal(size=3))
+        ik.target = top + way * reach
+        esper.process(0)
+        assert np.linalg.norm(joints(skeleton, chain)[2] - top - way * max(reach, least)) < 1e-3 * (
+            near + far
+        )
+
+
+@pytest.mark.parametrize("degrees", [10, 25, 60])
+def test_a_knee_that_the_pose_bends_backwards_folds_forwards(degrees):
+    ik = TwoBoneIK(LEG)
+    _, skeleton = character(JointOffset(LEG[1], (1, 0, 0), -np.radians(degrees)), ik)
+    ik.target = joints(skeleton, LEG)[0] - 0.5 * UP
+    esper.process(0)
+    assert bone(skeleton, *LEG[:2])[2] > 0.5

@@ -205,3 +205,23 @@ def test_a_rotation_is_the_same_as_its_axis_and_angle():
     _, skeleton = character(JointOffset("a", rotation=-turn(Y, 100), weight=0.5), model=TAIL)
     esper.process(0)
     assert turn_between(skeleton.joint_rotation("a"), turn(Y, 50)) < 1e-6
+
+
+@pytest.mark.parametrize(("metres", "dt"), [(0.4, 1 / 60), (0.2, 1 / 240), (0.6, 1 / 20), (1.5, 0.5), (4, 2)])
+@pytest.mark.parametrize("speed", [0, 3])
+def test_a_short_or_slow_teleport_changes_nothing(metres, dt, speed):
+    (entity, skeleton), (other, steady) = (character(SpringChain("a"), model=TAIL) for _ in range(2))
+    for tick, step in enumerate([1 / 60] * 20 + [dt] + [1 / 60] * 20):
+        transform_of(entity).position += (metres * (tick == 20), 0, speed * step)
+        transform_of(other).position += (0, 0, speed * step)
+        esper.process(step)
+        np.testing.assert_allclose(positions(skeleton), positions(steady), atol=1e-5)
+
+
+def test_a_dash_is_no_teleport():
+    entity, skeleton = character(SpringChain("a"), model=TAIL)
+    run(0.1)
+    for _ in range(3):
+        transform_of(entity).position[0] += 0.5
+        esper.process(1 / 60)
+    assert sideways(skeleton) < -0.05

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine_plugin import Channel, Clip, Mesh, Model, Rig, SkinnedMesh, skinned_vertices
+from engine_plugin.tables.clip_table import clip_table
 from tests.support import reference
 from tests.support.rigs import BODY, Character, X, Y, Z, degrees_between, holding, sliding, turn
 
@@ -190,3 +191,30 @@ def test_a_disabled_track_stands_still_and_weighs_nothing():
     track.enabled = True
     esper.process(0.25)
     assert character.x() == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("additive", [False, True])
+def test_joints_keyed_at_unrelated_times_play_exactly_from_a_table_that_grows_with_the_keys(additive):
+    random, count = np.random.default_rng(0), 200
+    rig = Rig([f"j{n}" for n in range(count)], [-1] + [0] * (count - 1))
+    channels = [
+        Channel(joint, path, np.sort(random.random(20)), values, kind)
+        for joint in range(count)
+        for path, values, kind in (
+            ("rotation", (0, 0, 0, 1) + 0.05 * random.normal(size=(20, 4)), "linear"),
+            ("translation", random.normal(size=(20, 3)), "step" if joint % 2 else "linear"),
+        )
+    ]
+    clip = Clip("noise", rig, channels, duration=1)
+    character = Character(clip, rig=rig)
+    character.player.play(0, additive=additive and rig.rest_pose)
+    for tick in range(1, 14):
+        esper.process(0.07)
+        got, wanted = character.skeleton.pose, clip.sample(0.07 * tick)
+        np.testing.assert_allclose(got.matrices, wanted.matrices, atol=5e-4)
+    assert (
+        clip_table(clip, rig)._record.size < 30 * count * 20 * 7
+    )  # One timeline would take 400 times the keys.
+    part = clip.cut("part", 0.2, 0.7)
+    assert sum(len(channel.times) for channel in part.channels) < 20 * count * 20 * 2
+    np.testing.assert_allclose(part.sample(0.3).matrices, clip.sample(0.5).matrices, atol=5e-4)

@@ -224,3 +224,38 @@ def test_a_wrong_clip_in_any_state_is_reported_on_the_first_tick_and_once():
         esper.process(1)
     assert healthy.angle("arm") == pytest.approx(40, abs=1e-3)
     esper.process(1)
+
+
+def test_a_true_condition_from_any_state_keeps_its_state_against_all_that_come_later():
+    transitions = [
+        Transition("*", "stunned", "stunned"),
+        Transition("*", "dead", "killed"),
+        Transition("*", "fall", "airborne"),
+        Transition("*", "hurt", trigger="hit"),
+        Transition("dead", "stand", "grounded"),
+    ]
+    machine = StateMachine(dict.fromkeys(["stand", "stunned", "dead", "fall", "hurt"], "a"), transitions)
+    character = Character(sliding("a"), extra=[machine])
+    machine["killed"] = machine["airborne"] = machine["grounded"] = 1
+    for _ in range(5):
+        machine.trigger("hit")
+        character.run(0.1)
+        assert machine.state == "dead"
+    machine["stunned"] = 1
+    character.run(0.1)
+    assert machine.state == "stunned"
+    machine["stunned"] = machine["killed"] = 0
+    character.run(0.1)
+    assert machine.state == "fall"
+
+
+def test_a_held_button_repeats_a_one_shot_that_ends_by_its_exit_time():
+    transitions = [
+        Transition("*", "swing", "held", fade=0),
+        Transition("swing", "stand", exit_time=1, fade=0),
+    ]
+    machine = StateMachine(
+        {"stand": "a", "swing": State("b", loop=False)}, transitions, parameters={"held": 1}
+    )
+    character = Character(sliding("a"), sliding("b", 0.4), extra=[machine])
+    assert character.run(*[0.1] * 15).count("finished b") == 3

@@ -144,3 +144,120 @@ def test_a_wrong_joint_is_reported_and_the_clip_still_plays():
     with pytest.raises(KeyError, match=r"entity 1: No joint named 'rot'.*'root'"):
         esper.process(0.25)
     assert character.skeleton.joint_position("root")[2] == pytest.approx(0.5)
+
+
+def gait(duration=0.8, cycles=1.0, curve=0.0, phase=0.7, joint="root", rig=BODY):
+    """2 m/s along an arc of `curve` degrees, on a pelvis that sways by 15° and 4 cm."""
+    times = np.linspace(0, duration, 49)
+    sway, heading = (
+        np.sin(2 * np.pi * cycles * times / duration + phase),
+        np.radians(curve) * times / duration,
+    )
+    middles = (heading[1:] + heading[:-1]) / 2
+    steps = 2 * np.diff(times)[:, None] * np.column_stack([np.sin(middles), 0 * middles, np.cos(middles)])
+    aside = 0.04 * sway[:, None] * np.column_stack([np.cos(heading), 0 * heading, -np.sin(heading)])
+    places = (
+        rig.rest_pose.translations[rig.index(joint)] + np.vstack([[0, 0, 0], steps.cumsum(axis=0)]) + aside
+    )
+    channels = [
+        Channel(joint, "translation", times, places),
+        Channel(joint, "rotation", times, [turn(Y, angle) for angle in np.degrees(heading) + 15 * sway]),
+        Channel("leg", "rotation", times, [turn(X, 30 * angle) for angle in sway]),
+    ]
+    return Clip(f"gait {duration}", rig, channels)
+
+
+@pytest.mark.parametrize("cycles", [1, 3, 2.4])
+def test_a_straight_clip_goes_straight_whenever_it_is_stopped_or_blended(cycles):
+    random, clips = np.random.default_rng(0), (gait(0.8 * cycles, cycles), gait(0.5, phase=2))
+    character = Character(*clips, holding("stand", root=0), extra=[RootMotion()])
+    for _ in range(40):
+        character.player.play(int(random.integers(3)), fade=random.choice([0, 0.3]), restart=True)
+        character.run(random.uniform(0.1, 1))
+    x, _, z = character.transform.position
+    assert character.transform.yaw == 0 and z > 20
+    assert abs(x) < (1e-4 if cycles != 2.4 else 0.02 * z)  # That cut itself ends to one side.
+
+
+def test_the_sway_stays_in_the_pose():
+    moved, plain = Character(gait(), extra=[RootMotion()]), Character(gait())
+    for character in (moved, plain):
+        character.player.play(0)
+    gaps = []
+    for _ in range(15):
+        esper.process(0.05)
+        gaps.append(np.subtract(*(c.skeleton.joint_position("arm", "world") for c in (moved, plain))))
+    assert np.ptp(gaps, axis=0).max() < 1e-4
+
+
+@pytest.mark.parametrize(("cycles", "curve"), [(1, 6), (1, -45), (5, 120)])
+def test_a_curve_turns_evenly_under_its_sway(cycles, curve):
+    character = Character(gait(0.8 * cycles, cycles, curve), extra=[RootMotion()])
+    character.player.play(0)
+    for tick in range(1, 21):
+        esper.process(0.04 * cycles)
+        assert math.degrees(character.transform.yaw) == pytest.approx(curve * tick / 20, abs=1)
+    assert math.degrees(character.transform.yaw) == pytest.approx(curve, abs=1e-3)
+
+
+def test_a_slalom_turns_although_it_ends_as_it_began():
+    times = np.linspace(0, 8, 161)
+    heading = np.radians(50) * np.sin(2 * np.pi * times / 8)
+    places = (0, 1, 0) + 0.1 * np.column_stack([np.sin(heading), 0 * times, np.cos(heading)]).cumsum(axis=0)
+    turns = [turn(Y, angle) for angle in np.degrees(heading)]
+    clip = Clip(
+        "slalom",
+        BODY,
+        [Channel("root", "translation", times, places), Channel("root", "rotation", times, turns)],
+    )
+    character = Character(clip, extra=[RootMotion()])
+    character.player.play(0)
+    esper.process(2)
+    assert math.degrees(character.transform.yaw) == pytest.approx(50, abs=3)
+
+
+def test_a_turn_on_the_spot_keeps_its_timing():
+    keys = [turn(Y, angle) for angle in (0, -5, 100, 90, 90)]
+    character = Character(
+        Clip("turn", BODY, [Channel("root", "rotation", [0, 0.1, 0.3, 0.4, 3], keys)]), extra=[RootMotion()]
+    )
+    character.player.play(0, loop=False)
+    esper.process(0.4)
+    assert math.degrees(character.transform.yaw) == pytest.approx(90, abs=0.01)
+
+
+ROOTED = Rig(
+    ["floor", "root", "spine", "leg"], [-1, 0, 1, 1], [(0, 0, 0), (0, 1, 0), (0, 0.5, 0), (0.1, -0.1, 0)]
+)
+
+
+@pytest.mark.parametrize(
+    ("floor", "hips", "travel"),
+    [
+        ([(0, 0, 0), (0.01, 0.03, 0), (0, 0, 0)], (3, 0, 0), (3, 0, 0)),
+        ([(0, 0, 0), (0, 0, 0.5), (0, 0, 1)], (0, 0, 1), (0, 0, 2)),
+        ([(0, 0, 0), (0, 0, 1), (0, 0, 2)], (0.1, 0, 0.2), (0, 0, 2)),
+    ],
+    ids=["beneath a bob", "shared", "a lean on a travelling root"],
+)
+def test_travel_is_found_wherever_it_is_keyed(floor, hips, travel):
+    channels = [
+        Channel("floor", "translation", [0, 0.5, 1], floor),
+        Channel("root", "translation", [0, 1], [(0, 1, 0), np.add((0, 1, 0), hips)]),
+    ]
+    clip = Clip("go", ROOTED, channels)
+    character = Character(clip, rig=ROOTED, extra=[RootMotion()])
+    character.player.play(0)
+    esper.process(2)
+    np.testing.assert_allclose([clip.travel, character.transform.position / 2], [travel] * 2, atol=1e-5)
+
+
+def test_a_turn_is_found_beneath_a_root_that_bobs():
+    channels = [
+        Channel("floor", "translation", [0, 0.5, 1], [(0, 0, 0), (0, 0.02, 0), (0, 0, 0)]),
+        Channel("root", "rotation", [0, 1], [turn(Y, 0), turn(Y, 90)]),
+    ]
+    character = Character(Clip("turn", ROOTED, channels), rig=ROOTED, extra=[RootMotion()])
+    character.player.play(0)
+    esper.process(1.5)
+    assert math.degrees(character.transform.yaw) == pytest.approx(135, abs=0.01)
