@@ -266,7 +266,8 @@ def test_the_elbow_comes_back_to_where_a_fresh_layer_has_it():
     for angle in np.linspace(0, 20, 200):
         ik.target = top + np.array([-0.35, 0.02 * np.cos(angle), 0.02 * np.sin(angle)])
         esper.process(1 / 60)
-    for ik.target in np.linspace(ik.target, place, 60):
+    for target in np.linspace(ik.target, place, 60):
+        ik.target = target
         esper.process(1 / 60)
     np.testing.assert_allclose(joints(skeleton, ARM), joints(fresh, ARM), atol=1e-5)
 

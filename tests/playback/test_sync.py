@@ -1,5 +1,6 @@
 """Lining up the clips of a sync group."""
 
+import itertools
 import json
 
 import esper
@@ -77,7 +78,7 @@ def test_markers_fire_once_each_however_the_lead_changes(offset, speed):
             track.weight = random.random()
         names += [name for name in character.run(random.uniform(0, 0.06)) if "looped" not in name]
         laps, before = laps + ((tracks[0].time - before) * speed < 0), tracks[0].time
-    assert all(a != b for a, b in zip(names, names[1:], strict=False))
+    assert all(a != b for a, b in itertools.pairwise(names))
     assert laps > 20 and abs(len(names) - 2 * laps) <= 2
 
 
