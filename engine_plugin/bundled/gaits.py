@@ -14,7 +14,6 @@ from engine_plugin.bundled.joints import HEEL, PLACES, TOE_TIP
 from engine_plugin.bundled.posing import SHIN_LENGTH, THIGH_LENGTH, Turns, turn
 from engine_plugin.bundled.splines import ease, spline
 
-_LANDING_SPEED, _DESCENT = 0.25, 0.1  # In metres a second, and the share of a cycle that this shapes.
 _KEYS = 60  # per cycle: enough for a planted foot to stay put between keys
 
 
@@ -214,7 +213,4 @@ def _free_foot(gait: Gait, phase: Floats) -> Floats:
     aside += 0.012 * np.sin(np.pi * ease(phase, gait.toe_off, 1.0))  # round the other boot
     length = np.sqrt(squares + product * np.cos(np.radians(bend)) - aside**2)
     span = np.column_stack([aside, -length * np.cos(np.radians(ahead)), length * np.sin(np.radians(ahead))])
-    # The heel comes down at a pace, so that it lands at one clear moment.
-    left = np.clip((1 - phase) / _DESCENT, 0, 1)
-    span[:, 1] += _LANDING_SPEED * _DESCENT * gait.duration * left * (1 - left) ** 2
     return np.column_stack([hip + span, pitch])
