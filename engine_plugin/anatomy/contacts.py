@@ -67,9 +67,9 @@ def _find(clip: Clip) -> tuple[Contacts, ...]:
     travels = np.linalg.norm(np.ptp(feet.pelvis[:, ::2], axis=0)) > 0.6
     ground = None if travels else _ground_velocity(velocities.mean(axis=2), heights, centres)
     if ground is not None:
-        # The pace of a keyframed stance is uneven, so any motion with the ground will do.
+        # The pace of a keyframed stance is uneven, so a fair part of the ground speed will do.
         along = velocities.mean(axis=2) @ ground / (ground @ ground)
-        keeps_pace, lags = along > 0.25, along < 0
+        keeps_pace, lags = along > 0.35, along < 0
     else:
         slip = np.linalg.norm(velocities, axis=-1).min(axis=2) / (_STILL + 0.5 * body[:, None])
         # Where the travel was taken out of a lunge, the foot that bears the body slides along the floor.
@@ -88,9 +88,8 @@ def _find(clip: Clip) -> tuple[Contacts, ...]:
     if ground is None:
         strides = np.linalg.norm(np.diff(centres, axis=0), axis=-1) / _SHORTEST_STEP
     else:
-        # The higher a foot is, the better it must keep pace. One that slows as it rises has left.
         rises = _velocities(heights, times, loops) > 0
-        keeps_pace &= along > above / _LOW[0] * np.where(rises, 0.7, 0.5)
+        keeps_pace &= ~rises | (along > above / _LOW[0] * 0.7)  # A foot that slows as it rises has left.
         # Only a swing ahead is a step, and a hop at the end of a stance is none.
         swings = np.maximum(-np.diff(centres @ ground, axis=0), 0)
         strides = swings / (_SHORTEST_SWING * np.ptp(centres @ ground, axis=0))
