@@ -17,6 +17,7 @@ from engine_plugin.assets.quaternions import normalize
 # Distances are in leg lengths.
 _AIRBORNE = 0.15, 0.5  # Over this range of clearance, the hips take over from the soles.
 _LIFTED = 0.05, 0.3  # Over this one, a single foot's height stops mattering.
+_SHARED = 0.01, 0.1  # Over this difference in height, the higher foot stops bearing the body.
 _HOVER = 0.06  # A planted foot that is no higher than this was meant to touch.
 _FARTHEST = 0.3  # No foot is moved farther than this.
 _DEEPEST_DROP = 0.12
@@ -25,16 +26,24 @@ _SLACK = 0.6  # The share of its remaining reach that a leg may use, so that its
 _EASE = 0.25  # In seconds: a foot's correction fades over this time, where no other contact follows.
 
 
-def stand(body: Posture, motion: HumanoidMotion, heights: Floats) -> None:
-    """Moves the turned body to where the motion has it. `heights` are those wanted for the soles."""
+def stand(body: Posture, motion: HumanoidMotion, heights: Floats, *, bends: bool) -> None:
+    """Moves the turned body to where the motion has it. `heights` are those wanted for the soles.
+
+    If a knee `bends` afterwards, the foot that bears the body sets the height, and the other may be too low.
+    """
     t_pose, surface = body.t_pose, body.surface
     figure, leg = t_pose.figure, t_pose.figure.leg_length
     goal = t_pose.home + figure.up * t_pose.ground + leg * motion.pelvis @ figure.frame.T
     sockets = body.place(figure.joints[f"{side}_upper_leg"] for side in SIDES)
     body.shift = body.shift + goal - t_pose.middle(sockets, "upper_leg")
     # Thighs, shins and feet differ in proportion, so near the ground the soles set the height.
-    clearance = heights.min(axis=1)
-    rise = (leg * clearance - _sole_heights(body).min(axis=1)) * np.interp(clearance, _AIRBORNE, (1, 0))
+    clearance, found = heights.min(axis=1), _sole_heights(body)
+    rise = leg * clearance - found.min(axis=1)
+    if bends:
+        misses = leg * heights - found
+        bearing = misses[np.arange(len(misses)), heights.argmin(axis=1)]
+        rise = bearing + (misses.min(axis=1) - bearing) * np.interp(np.ptp(heights, axis=1), _SHARED, (1, 0))
+    rise = rise * np.interp(clearance, _AIRBORNE, (1, 0))
     if motion.lying.any():
         wanted = leg * np.maximum(motion.trunk_clearance * trunk_length(t_pose), motion.trunk_floor)
         found = surface.lowest("trunk", body.place(surface.joints("trunk")))
@@ -106,8 +115,8 @@ class FootGoals:
                     break
                 body.reach(side, "leg", miss)
         if "left_lower_leg" not in figure.joints:  # Without knees, only the hips can set the height.
-            misses = np.array(self._heights).T - _sole_heights(body)
-            body.rise(misses.max(axis=1) * self._weights.max(axis=1) * (1 - self._lying))
+            miss = np.min(self._heights, axis=0) - _sole_heights(body).min(axis=1)
+            body.rise(miss * self._weights.max(axis=1) * (1 - self._lying))
 
     def _sole(self, side: str) -> Floats:
         surface = self._body.surface

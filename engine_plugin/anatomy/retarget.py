@@ -62,7 +62,7 @@ def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
     if contacts:
         _keep_contacts(body, motion, clip)
     else:
-        stand(body, motion, motion.heights)
+        stand(body, motion, motion.heights, bends=False)
     keyed = {channel.target for channel in carried if channel.path == "rotation"}
     drive_twist(body, [bone for bone in twist_bones(target.figure) if bone.joint not in keyed])
 
@@ -176,7 +176,7 @@ def _keep_contacts(body: Posture, motion: HumanoidMotion, clip: Clip) -> None:
         heights, floor = grounded_heights(motion, down), motion.floor
     else:  # Its soles are only a guess, so they are no reason to overrule the source.
         heights, floor = motion.heights, np.minimum(motion.floor, motion.heights.min(axis=1))
-    stand(body, motion, heights)
+    stand(body, motion, heights, bends="left_lower_leg" in body.t_pose.figure.joints)
     feet = FootGoals(body, motion, down, heights)
     feet.lower_hips()
     feet.reach()
