@@ -39,8 +39,7 @@ def clear_floor(body: Posture, feet: FootGoals, floor: Floats, trunk_floor: Floa
         feet.reach()
         sunk = np.zeros_like(sunk)
     for side in SIDES:
-        if (depth := _depth(body, level, [f"{side}_hand"])).any():
-            body.reach(side, "arm", np.outer(depth, figure.up))
+        _bend_elbow(body, level, side)
         for kind, end, least in (("arm", "hand", level), ("leg", "foot", low)):
             socket = figure.joints[f"{side}_upper_{kind}"]
             _swing_up(body, least, socket, [f"{side}_{kind}", f"{side}_{end}"], _SWING)
@@ -53,6 +52,17 @@ def _depth(body: Posture, level: Floats, parts: Sequence[str]) -> Floats:
     parts = [part for part in parts if part in surface]
     placed = body.place(surface.joints(*parts))
     return np.asarray(np.max([0 * level, *(level - surface.lowest(part, placed) for part in parts)], axis=0))
+
+
+def _bend_elbow(body: Posture, level: Floats, side: str) -> None:
+    """Lifts a hand straight up. One that is fixed to its forearm tilts as it rises, and takes more rounds."""
+    figure = body.t_pose.figure
+    part = f"{side}_hand" if f"{side}_hand" in figure.joints else f"{side}_arm"
+    for _ in range(_ROUNDS if f"{side}_lower_arm" in figure.joints else 0):
+        depth = _depth(body, level, [part])
+        if depth.max() < _GIVE * figure.leg_length:
+            break
+        body.reach(side, "arm", np.outer(depth, figure.up))
 
 
 def _swing_up(body: Posture, level: Floats, joint: int, parts: Sequence[str], most: float) -> None:
