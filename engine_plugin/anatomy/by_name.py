@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine_plugin.anatomy.channels import linear_part, mapped, transferred
+from engine_plugin.anatomy.channels import linear_part, mapped, orientations, transferred
+from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.binding import morph_channels, shared_joints
 from engine_plugin.assets.clip import Clip, curves_of, rekeyed
@@ -13,6 +14,7 @@ from engine_plugin.assets.likeness import SAME_SHAPE, likeness
 from engine_plugin.assets.rig import Rig
 
 _SAME_SIZE = 0.002
+_SQUARE = 0.02  # In radians: a turn this near to quarter turns is taken for them.
 
 
 class Fitted(NamedTuple):
@@ -30,9 +32,13 @@ def fit_by_name(clip: Clip, rig: Rig) -> Fitted:
     if alike is None:
         return Fitted(bound, 0.0)
     keys = [c for c in clip.channels if c.path != "morph" and c.target in twins]
-    space: Floats = alike.size * np.eye(3)
-    if alike.in_joint_spaces > SAME_SHAPE:
-        space = alike.size * alike.turn if alike.in_model_space < SAME_SHAPE else space
+    rests_alike = alike.in_model_space < SAME_SHAPE
+    has_other_axes = alike.in_joint_spaces > SAME_SHAPE
+    # Files differ by quarter turns. With the same axes, any other turn is that of a frame of the motion.
+    quarters = np.round(alike.turn)
+    is_turned = rests_alike and np.abs(alike.turn - quarters).max() < _SQUARE and np.trace(quarters) < 3
+    space: Floats = alike.size * (alike.turn if is_turned or (rests_alike and has_other_axes) else np.eye(3))
+    if has_other_axes or is_turned:
         channels = [
             transferred(c, source.rest_pose, rig.rest_pose, twins[int(c.target)], space) for c in keys
         ]
@@ -43,10 +49,13 @@ def fit_by_name(clip: Clip, rig: Rig) -> Fitted:
         channels = []
         for channel, matrix in zip(keys, maps, strict=True):
             twin = twins[int(channel.target)]
-            if channel.path == "scale" or source.parents[int(channel.target)] not in twins:
+            if channel.path == "scale":
                 channels.append(transferred(channel, source.rest_pose, rig.rest_pose, twin, space))
+            elif channel.path == "rotation":
+                turn = quaternions.from_matrix(orientations(matrix))
+                channels.append(mapped(channel, twin, quaternions.multiply(turn, np.eye(4)).T))
             else:
-                channels.append(mapped(channel, twin, matrix if channel.path == "translation" else np.eye(4)))
+                channels.append(mapped(channel, twin, matrix))
     fitted = rekeyed(clip, rig, [*channels, *morph_channels(clip.channels, source, rig)])
     misfit = min(alike.in_joint_spaces, alike.in_model_space)
     return Fitted(replaced(fitted, unmatched=bound.unmatched), misfit * (misfit > SAME_SHAPE))

@@ -160,7 +160,8 @@ class Figure:
 
     def _frame(self) -> Floats:
         up = snapped(self._axis(), _SNAP_UP)
-        if self.posed and (self._is_above_floor() or self._lies()):
+        # A body in motion that is along none of the model's axes is leaning or falling.
+        if self.posed and (np.abs(up).max() < 1 or self._is_above_floor() or self._lies()):
             up = np.array([0.0, 1.0, 0.0])
         axes = basis(up, unit(self.across("upper_arm")) + unit(self.across("upper_leg")))
         up, left, _ = basis(axes[:, 0], snapped(axes[:, 1], _SNAP_LEFT)).T

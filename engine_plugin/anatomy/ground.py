@@ -39,6 +39,8 @@ def find_ground(at_rest: float, in_clips: float | None, leg: float, *, stands: b
     """From the soles' height at rest and in the clips. Unless it `stands`, the rest pose says little."""
     gap = (_SKIN_GAP if skinned else _BARE_GAP) * leg
     agree = in_clips is not None and abs(in_clips - at_rest) < _SAME_FLOOR * leg
+    if in_clips is not None and skinned and abs(in_clips) < gap <= abs(at_rest):
+        return Ground(0.0, 0.0, True)  # The clips stand on the origin, so the rest pose is off.
     if in_clips is not None and not (agree and stands):
         if abs(in_clips) < max(gap, _SAME_FLOOR * leg):
             return Ground(0.0, 0.0 if skinned else max(in_clips, 0.0), True)

@@ -25,9 +25,10 @@ from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Rig, skin_of, with_skin
 
 _SAMPLES = 48  # Of each clip.
+_ONE_MOVE = 2.5  # In leg lengths: a fall or a lunge goes no farther.
 _NEAR = 0.3  # In leg lengths: a pelvis this near to a spot stands over it.
-_LYING = 65  # In degrees from upright.
-_Z = np.array([0.0, 0.0, 1.0])
+_UPRIGHT, _LYING = 5, 65  # In degrees from upright.
+_, _Y, _Z = np.eye(3)
 
 
 def neutral_t_pose(rig: Rig) -> TPose:
@@ -86,7 +87,10 @@ class _Frames(NamedTuple):
 def _neutral(takes: Takes) -> TPose:
     rig = takes.rig
     figure = figure_of(rig)
-    if not figure.whole or "hips" not in figure.joints or (not figure.posed and _is_at_home(figure)):
+    if not figure.whole or "hips" not in figure.joints:
+        return t_pose_of(rig)
+    leans = _leans(figure)
+    if not figure.posed and not leans and _is_at_home(figure):
         return t_pose_of(rig)
     joints = list(figure.joints.values())
     if takes.motions:
@@ -95,8 +99,12 @@ def _neutral(takes: Takes) -> TPose:
         positions = figure.rest[joints][None]
     if not figure.posed:
         nearest = np.abs(positions - figure.rest[joints]).max(axis=(1, 2))
-        if nearest.min() > 0.5 * _NEAR * figure.leg_length or nearest[0] < _NEAR * figure.leg_length:
-            return t_pose_of(rig)  # It is no frame of the clips, or they start from it.
+        if not takes.motions or nearest.min() > 0.5 * _NEAR * figure.leg_length:
+            return t_pose_of(rig)  # It is no frame of the clips.
+        if leans:
+            figure = Figure(rig, figure.joints, np.eye(3), posed=True)
+        elif nearest[0] < _NEAR * figure.leg_length:
+            return t_pose_of(rig)  # The clips start from it.
 
     frames = _Frames(dict(zip(figure.joints, positions.swapaxes(0, 1), strict=True)))
     axes, home = _axes(figure, frames), _home(figure, frames)
@@ -114,6 +122,23 @@ def _neutral(takes: Takes) -> TPose:
         return TPose(_figure(figure, matrices, axes, home, is_level=True), takes)
     except ModelError:  # A pose with scales of zero cannot be rested in.
         return t_pose_of(rig)
+
+
+def _leans(figure: Figure) -> bool:
+    """Whether a body may be falling or swimming, with its two sides too alike to show that it is in motion."""
+    ends = "foot" if {"left_foot", "right_foot"} <= figure.joints.keys() else "upper_leg"
+    if degrees_between(figure.middle("upper_arm") - figure.middle(ends), _Y) < _UPRIGHT:
+        return False
+    if abs(figure.up[1]) > 0.9 or np.abs(figure.up).max() < 1:
+        return True
+    # A figure that stands along another axis has its feet on that floor, or else straight knees.
+    floor = min(figure.rest[list(figure.joints.values())] @ figure.up)
+    bends = [
+        degrees_between(segment.direction, figure.segments[role.replace("lower", "upper")].direction)
+        for role, segment in figure.segments.items()
+        if role.endswith("lower_leg")
+    ]
+    return bool(abs(floor) > _NEAR * figure.leg_length and max(bends, default=0) > 2 * _UPRIGHT)
 
 
 def _is_at_home(figure: Figure) -> bool:
@@ -137,7 +162,9 @@ def _home(figure: Figure, frames: _Frames) -> Floats:
     """The origin, unless the clips keep away from it. Then it is where they start."""
     pelvis = frames.middle("upper_leg")
     level = pelvis - np.outer(pelvis @ figure.up, figure.up)
-    return np.zeros(3) if np.linalg.norm(level, axis=1).min() < 2 * _NEAR * figure.leg_length else level[0]
+    # One pose alone may be the end of a fall or a lunge.
+    reach = (2 * _NEAR if len(level) > 1 else _ONE_MOVE) * figure.leg_length
+    return np.zeros(3) if np.linalg.norm(level, axis=1).min() < reach else level[0]
 
 
 def _unlike_standing(figure: Figure, frames: _Frames) -> Floats:

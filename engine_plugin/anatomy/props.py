@@ -25,8 +25,8 @@ def prop_points(
     """Which `points` are a prop's. A piece is all that one joint carries of one part of the model."""
     is_prop = np.zeros(len(points), dtype=bool)
     body = kinematics.rest[list(roles.values())]
-    # A toy's limb of one joint is long and thin too.
-    limbs = {joint for role, joint in roles.items() if role.endswith(("arm", "leg"))}
+    # A toy's limb of one joint is long and thin too, and so is a clown's shoe.
+    limbs = {joint for role, joint in roles.items() if role.endswith(("arm", "leg", "foot", "toes"))}
     pieces = joints.astype(np.int64) * (int(parts.max(initial=0)) + 1) + parts
     order = np.argsort(pieces, kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(pieces[order])) + 1) if len(order) else ():

@@ -16,7 +16,7 @@ def trot(rig, seed=0):
     turns = [
         from_axis_angle(X + 0.3 * rng.normal(size=3), 0.4 * np.sin(6 * FRAMES + j)) for j in range(len(rig))
     ]
-    travel = Channel(0, "translation", [0, 1], [start, start + (0, 0.05, 1.5)])
+    travel = Channel(0, "translation", [0, 1], [start, np.add(start, (0, 0.05, 1.5))])
     return Clip("trot", rig, [*(Channel(j, "rotation", FRAMES, q) for j, q in enumerate(turns)), travel])
 
 
@@ -28,7 +28,15 @@ def bone_lengths(pose):
 
 @pytest.mark.parametrize(
     "change",
-    [{}, {"size": 1.04}, {"size": 100}, {"axes": 1}, {"size": 0.3, "axes": 2, "turn": rotation(Y, 90)}],
+    [
+        {},
+        {"size": 1.04},
+        {"size": 100},
+        {"axes": 1},
+        {"turn": rotation(Y, 180)},
+        {"turn": rotation(X, 90), "size": 5},
+        {"size": 0.3, "axes": 2, "turn": rotation(Y, 90)},
+    ],
 )
 def test_the_same_animal_at_another_size_or_with_other_axes_moves_alike_without_a_warning(change):
     added = Model(DOG).with_clips(exported(trot(DOG), **change)).clips["trot"]

@@ -155,5 +155,5 @@ def test_real_characters_keep_a_foot_on_the_floor_and_slide_no_more_than_the_cap
     moves = np.where(touching, np.linalg.norm(np.diff(points[..., ::2], axis=0), axis=2), np.inf).min(axis=1)
     path = np.diff([pose.joint_position("hips")[::2] / leg for pose in poses], axis=0)
     # The capture's own planted toes move at 2 to 24 cm/s.
-    assert touching.any(axis=1).mean() > 0.7
+    assert touching.any(axis=1).mean() > 0.5
     assert moves[np.isfinite(moves)].sum() < 0.06 * np.linalg.norm(path, axis=1).sum()

@@ -37,7 +37,8 @@ def test_a_source_that_rests_with_fists_opens_and_closes_the_targets(curl):
 def falling(rig):
     """It stands for a moment, and then turns aside and falls on its back."""
     share = np.clip((FRAMES - 0.3) / 0.6, 0, 1)
-    hips = rig.rest_pose.translations[rig.index("hips")] + np.outer(share, (0.3, -0.84, -0.9))
+    hips = rig.rest_pose.translations[rig.index("hips")] + np.outer(share, (0.2, 0, -0.9))
+    hips[:, 1] = 0.12 + 0.86 * np.cos(1.55 * share)
     return Clip(
         "fall",
         rig,
@@ -55,7 +56,7 @@ def falling(rig):
 def test_a_clip_file_may_rest_in_any_frame(motion, seed):
     original = motion(PLAIN)
     rest = original.sample((seed + np.random.default_rng(seed).random()) / 6)
-    moved = retarget(exported(original, rest=rest, axes=seed, rename=True), PLAIN, contacts=False)
+    moved = retarget(exported(original, rest=rest, axes=seed), disguised(PLAIN), contacts=False)
     body = [PLAIN.index(role) for role in PLAIN.humanoid]
     assert limb_miss(original, moved, FRAMES[::10]) < 1
     assert farthest(positions(moved)[:, body], positions(original)[:, body]) < 0.03

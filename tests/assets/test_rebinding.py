@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from engine_plugin import Mesh, Model, ModelWarning, Pose, Rig, load_model
+from engine_plugin import Mesh, Model, ModelWarning, Pose, Rig, bundled_character, load_model, retarget
 from tests.support import corpus
 from tests.support.bodies import box, boxes, farthest, striding
 from tests.support.skeletons import MIXAMO, OTHERS, build, disguised, from_matrices
@@ -97,6 +97,6 @@ def test_indices_hold_for_a_renamed_rig_and_for_meshes_made_in_code(filed):
 def test_real_parts_move_on_another_characters_rig_as_on_their_own():
     worker, punk = corpus.load("modular/Worker.glb"), corpus.load("modular/Punk.glb")
     rig = shuffled(worker.rig, 0)
-    clip = punk.clips[0]
+    clip = retarget(bundled_character().clips["Run"], punk.rig)
     ours = Model(rig, punk.meshes).vertices(clip.bind(rig).sample(0.3))
     assert farthest(ours, punk.vertices(clip.sample(0.3))) < 1e-3
