@@ -26,6 +26,7 @@ from engine_plugin.assets.rig import Rig, skin_of, with_skin
 
 _SAMPLES = 48  # Of each clip.
 _ONE_MOVE = 2.5  # In leg lengths: a fall or a lunge goes no farther.
+_EXACT = 0.02  # In leg lengths.
 _NEAR = 0.3  # In leg lengths: a pelvis this near to a spot stands over it.
 _UPRIGHT, _LYING = 5, 65  # In degrees from upright.
 _, _Y, _Z = np.eye(3)
@@ -125,20 +126,19 @@ def _neutral(takes: Takes) -> TPose:
 
 
 def _leans(figure: Figure) -> bool:
-    """Whether a body may be falling or swimming, with its two sides too alike to show that it is in motion."""
+    """Whether a body may be falling or swimming, with its two sides too alike to show the motion."""
     ends = "foot" if {"left_foot", "right_foot"} <= figure.joints.keys() else "upper_leg"
     if degrees_between(figure.middle("upper_arm") - figure.middle(ends), _Y) < _UPRIGHT:
         return False
+    body, leg = list(figure.joints.values()), figure.leg_length
+    bound = _bound(figure)
+    if bound is not None and np.abs(bound[body, :3, 3] - figure.rest[body]).max() < _EXACT * leg:
+        return False  # It rests as its skin was bound.
     if abs(figure.up[1]) > 0.9 or np.abs(figure.up).max() < 1:
         return True
-    # A figure that stands along another axis has its feet on that floor, or else straight knees.
-    floor = min(figure.rest[list(figure.joints.values())] @ figure.up)
-    bends = [
-        degrees_between(segment.direction, figure.segments[role.replace("lower", "upper")].direction)
-        for role, segment in figure.segments.items()
-        if role.endswith("lower_leg")
-    ]
-    return bool(abs(floor) > _NEAR * figure.leg_length and max(bends, default=0) > 2 * _UPRIGHT)
+    # A figure that stands along another axis has its feet on that floor, or its hips at the origin.
+    floor = float((figure.rest[body] @ figure.up).min())
+    return abs(floor) > _NEAR * leg and length(figure.at("hips")) > _EXACT * leg
 
 
 def _is_at_home(figure: Figure) -> bool:
