@@ -87,7 +87,7 @@ def ticks_per_cycle(skeleton: rig.Skeleton) -> int:
 
 
 def retargeted(entity: int, camera: int, library: rig.Model, motions: list[str]) -> Iterator[float]:
-    """Like `poses`. The camera follows the hips along the floor, or closes in on the hand."""
+    """Like `poses`. The camera follows the body along the floor, or closes in on the hand."""
     skeleton, player = (esper.component_for_entity(entity, k) for k in (rig.Skeleton, rig.AnimationPlayer))
     body, place = skeleton.rig.humanoid, esper.component_for_entity(entity, rig.Transform)
     hand = next(role for role in ("right_hand", "right_lower_arm", "right_upper_arm") if role in body)
@@ -99,10 +99,12 @@ def retargeted(entity: int, camera: int, library: rig.Model, motions: list[str])
             place.yaw = heading - math.atan2(body.forward[0], body.forward[2])
             esper.process(0)
             is_close = motion in CLOSE_UPS
-            x, y, _ = skeleton.joint_position(
-                hand if is_close else "chest" if "chest" in body else "hips", "world"
-            )
-            esper.add_component(camera, rig.Camera(height=0.35 if is_close else 1.16, near=0.1, far=10))
+            x, y, _ = skeleton.joint_position(hand if is_close else "hips", "world")
+            if not is_close and len(points := rig.skinned_vertices(entity)):
+                x = (points[:, 0].min() + points[:, 0].max()) / 2
+            # Without a hand joint, it takes the whole arm to show the hand.
+            height = 1.16 if not is_close else 0.3 if hand == "right_hand" else 0.9
+            esper.add_component(camera, rig.Camera(height=height, near=0.1, far=10))
             esper.add_component(camera, rig.Transform((x, y if is_close else 0.5, 5), (0, 1, 0, 0)))
             esper.process(0)
             yield place.yaw

@@ -25,6 +25,7 @@ class Kinematics:
         self.leaders: dict[int, int] = {}
         self._matrices = np.concatenate([rig.rest_pose.matrices, np.eye(4)[None]])  # joint -1
         self.rest = self._matrices[:, :3, 3]
+        self._spaces: dict[int, Floats] = {}
 
     def lineage(self, joint: int) -> list[int]:
         """The joint, then its ancestors."""
@@ -85,8 +86,11 @@ class Kinematics:
 
     def _to_model(self, joint: int) -> Floats:
         """The 4x4 matrix that takes quaternions from a joint's space at rest to model space."""
+        if joint in self._spaces:
+            return self._spaces[joint]
         left, _, right = np.linalg.svd(quaternions.normalize(self._matrices[joint, :3, :3].T).T)
         axes = left @ right
         matrix = np.eye(4)
         matrix[:3, :3] = axes * np.sign(np.linalg.det(axes))  # a mirror reverses the sense of a rotation
+        self._spaces[joint] = matrix
         return matrix

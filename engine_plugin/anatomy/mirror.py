@@ -79,7 +79,8 @@ class _Reflection:
             after = quaternions.from_matrix((above * signs[0]) @ self._axes[joint].T * signs[1])
             return mapped(channel, joint, rotation_map(above, after=after))
         theirs, ours = (np.linalg.norm(linear_part(pose, j), axis=0) for j in (self._parents[own], parent))
-        matrix = above * theirs / np.maximum(ours, 1e-30)[:, None]
+        is_hidden = min(theirs.min(), ours.min()) < 1e-9  # A scale of zero gives no measure.
+        matrix = above if is_hidden else above * theirs / ours[:, None]
         if joint in self._trunk:  # These place the body, so their rest pose has no say.
             return mapped(channel, joint, matrix, self._across if parent < 0 else 0.0)
         if self._is_estimate and parent in self._axes:

@@ -20,7 +20,7 @@ from engine_plugin.anatomy.t_pose import CARRIERS, TPose
 from engine_plugin.anatomy.twist import drive_twist, roll_between, rolled, twist_bones
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.assets.binding import match_morph, morph_channels, shared_joints
+from engine_plugin.assets.binding import lost_morphs, morph_channels, shared_joints
 from engine_plugin.assets.clip import Clip, curves_of, rekeyed
 from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.immutable import replaced
@@ -76,9 +76,8 @@ def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
 
 
 def _unmatched(clip: Clip, source: TPose, rig: Rig) -> tuple[str, ...]:
-    morphs = [int(c.target) for c in clip.channels if c.path == "morph" and np.any(c.values)]
-    lost = [clip.rig.morphs[morph].name for morph in morphs if not match_morph(clip.rig, rig, morph)]
-    return (*lost_joints(clip, source, shared_joints(clip.rig, rig)), *dict.fromkeys(lost))
+    joints = lost_joints(clip, source, shared_joints(clip.rig, rig))
+    return (*joints, *lost_morphs(clip.channels, clip.rig, rig))
 
 
 def _turns(motion: HumanoidMotion, source: TPose, target: TPose) -> dict[int, Floats]:

@@ -86,7 +86,13 @@ class Surface:
 
     def lowest(self, part: str, placed: Placed) -> Floats:
         """For each time, the height of the part's lowest point above the ground."""
-        return np.asarray((self.points(part, placed) @ self._up).min(axis=1) - self._ground)
+        heights = [
+            placed[joint][1] @ self._up
+            - radius
+            + (self._up @ to_matrix(placed[joint][0]) @ offsets.T).min(axis=-1)
+            for joint, offsets, radius in self._patches[part]
+        ]
+        return np.atleast_1d(np.min(np.broadcast_arrays(*heights), axis=0) - self._ground)
 
 
 _SURFACES: WeakKeyDictionary[TPose, Surface] = WeakKeyDictionary()

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+import numpy as np
+
 from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.errors import ModelError, UnknownNameError
 from engine_plugin.assets.immutable import derived
@@ -43,6 +45,12 @@ def morph_channels(keys: Sequence[Channel], source: Rig, rig: Rig) -> list[Chann
     """The channels of those morphs that `rig` has too."""
     morphs = [channel for channel in keys if channel.path == "morph"]
     return [c._replace(target=index) for c in morphs for index in match_morph(source, rig, int(c.target))]
+
+
+def lost_morphs(keys: Sequence[Channel], source: Rig, rig: Rig) -> list[str]:
+    """The names of the morphs that these keys show and that `rig` lacks."""
+    shown = [int(c.target) for c in keys if c.path == "morph" and np.any(c.values)]
+    return list(dict.fromkeys(source.morphs[m].name for m in shown if not match_morph(source, rig, m)))
 
 
 def bind_channels(

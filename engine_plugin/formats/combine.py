@@ -9,7 +9,7 @@ from engine_plugin.anatomy.by_name import fit_by_name
 from engine_plugin.anatomy.figure import LIMB_ROOTS
 from engine_plugin.anatomy.retarget import retarget
 from engine_plugin.anatomy.same_skeleton import bound_by_name
-from engine_plugin.assets.binding import match_joints
+from engine_plugin.assets.binding import lost_morphs, match_joints
 from engine_plugin.assets.clip import Clip, Clips, curves_of
 from engine_plugin.assets.errors import ModelError, ModelWarning
 from engine_plugin.assets.immutable import relabelled, replaced
@@ -63,6 +63,9 @@ def with_clips_from(
 def _adopt(model: Model, clips: list[Clip]) -> tuple[Model, list[str]]:
     """The model with these clips, which share a rig, and what the user should be warned of."""
     source, notes, lost = clips[0].rig, [], set[str]()
+    morphs = {
+        name for clip in clips if source.morphs for name in lost_morphs(clip.channels, source, model.rig)
+    }
     if source == model.rig:
         pass
     elif all(role in rig.humanoid for rig in (source, model.rig) for role in ("hips", *LIMB_ROOTS)):
@@ -88,10 +91,10 @@ def _adopt(model: Model, clips: list[Clip]) -> tuple[Model, list[str]]:
                 f"by {misfit:.0%} in proportions or rest pose. Joints turn alike and bones keep their "
                 "lengths, but feet may slide or sink, since only humanoids are retargeted"
             )
-    if lost:
-        notes.append(
-            f"{model.name!r} lacks these joints, so their keys were left out: {', '.join(sorted(lost))}"
-        )
+    for kind, names in (("joints", lost), ("morphs", morphs)):
+        if names:
+            listed = ", ".join(sorted(names))
+            notes.append(f"{model.name!r} lacks these {kind}, so their keys were left out: {listed}")
     added = {clip.name: own_clip(model.rig, clip) for clip in clips}
     kept = [added.pop(clip.name, clip) for clip in model.clips]
     return relabelled(model, clips=Clips([*kept, *added.values()])), notes

@@ -99,6 +99,14 @@ def test_joints_without_keys_get_none():
     assert [(c.target, c.path) for c in wave.mirrored().channels] == [(rig.index("right_hand"), "rotation")]
 
 
+def test_joints_below_one_that_is_hidden_at_rest():
+    plain = build(HUMANOIDS["demon"])[0]
+    scales = np.where([[name == "sword.L"] for name in plain.names], 0.0, np.ones(3))
+    rig = Rig(plain.names, plain.parents, plain.rest_pose.translations, scales=scales)
+    thrust = Clip("", rig, [Channel("blade.R", "translation", [0, 1], [(0, 0, 1), (0, 0, 2)])])
+    assert np.abs(thrust.mirrored().sample(1).translations).max() < 3
+
+
 def test_only_a_humanoids_clip_can_be_mirrored():
     with pytest.raises(ValueError, match=r"Mirroring clip 'trot' needs .*with_roles"):
         Clip("trot", build(OTHERS["giraffe"])[0]).mirrored()

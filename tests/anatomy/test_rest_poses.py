@@ -76,7 +76,8 @@ def test_a_character_that_rests_in_a_frame_moves_as_its_skin_was_bound(motion, t
 
 
 @pytest.mark.parametrize(
-    ("name", "share"), [("Jog_Fwd_Loop", 0.3), ("Death01", 1), ("Sitting_Enter", 1), ("Roll", 0.4), ("Swim_Fwd_Loop", 0.2)]
+    ("name", "share"),
+    [("Jog_Fwd_Loop", 0.3), ("Death01", 1), ("Sitting_Enter", 1), ("Roll", 0.4), ("Swim_Fwd_Loop", 0.2)],
 )
 def test_a_real_clip_gives_the_same_from_a_file_that_rests_in_its_frame(name, share):
     clip, rig = corpus.load(HUMANOIDS["quaternius"]).clips[name], corpus.load(HUMANOIDS["rocketbox"]).rig

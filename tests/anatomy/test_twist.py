@@ -118,3 +118,5 @@ def test_morphs_are_carried_by_name():
         Clip("", source, [Channel(n, "morph", [0, 1], [0, 1]) for n in ("smile", "frown")]), target
     )
     assert moved.sample(0.25).morph_weights == pytest.approx([0, 0.25]) and moved.unmatched == ("frown",)
+    with pytest.warns(ModelWarning, match="lacks these morphs, so their keys were left out: frown"):
+        Model(target).with_clips(Clip("", source, [Channel("frown", "morph", [0], [1])]))
