@@ -65,13 +65,17 @@ def _chains(figure: Figure, side: str, holder: int) -> list[list[int]]:
     if f"{side}_upper_arm" not in figure.segments:
         return []
     arm = sum(s.length for role, s in figure.segments.items() if role.startswith(side) and "arm" in role)
+    # Without a hand joint, the digits start at the far end of the forearm.
+    forearm = sum(s.length for s in figure.segments.values() if s.joint == holder)
     chains = []
     for child in figure.children[holder][:16]:
         chain = [child]
         while figure.children[chain[-1]] and len(chain) < 6:
             chain.append(figure.children[chain[-1]][0])
         reach = np.linalg.norm(np.diff(figure.rest[[holder, *chain]], axis=0), axis=1).sum()
-        if len(chain) > 1 and 0.1 * arm < reach < 1.1 * arm:  # Neither a corrective bone nor a sword.
+        if (
+            len(chain) > 1 and 0.1 * arm < reach < 1.1 * arm + forearm
+        ):  # Neither a corrective bone nor a sword.
             chains.append(chain)
     return sorted(chains, key=lambda chain: -len(chain))[:5]
 

@@ -85,3 +85,13 @@ def test_a_real_clip_gives_the_same_from_a_file_that_rests_in_its_frame(name, sh
     body, times = [rig.index(role) for role in rig.humanoid], FRAMES[::10] * clip.duration
     ours, truth = (positions(retarget(c, rig), times)[:, body] for c in (frozen, clip))
     assert farthest(ours, truth) < 0.1
+
+
+@pytest.mark.parametrize(("side", "name"), [("left", "L"), ("right", "R")])
+def test_long_fingers_that_hang_from_the_forearm_close_too(side, name):
+    rig, library = corpus.load(HUMANOIDS["robot"]).rig, corpus.load(HUMANOIDS["quaternius"])
+    flat, closed = (
+        np.linalg.norm(pose.joint_position(f"Middle2.{name}_end") - pose.joint_position(f"{side}_lower_arm"))
+        for pose in (retarget(library.clips[clip], rig).sample(0.1) for clip in ("A_TPose", "Punch_Cross"))
+    )
+    assert closed < 0.85 * flat
