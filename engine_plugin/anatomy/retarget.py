@@ -20,7 +20,7 @@ from engine_plugin.anatomy.t_pose import CARRIERS, TPose
 from engine_plugin.anatomy.twist import drive_twist, roll_between, rolled, twist_bones
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.assets.binding import match_morph, morph_channels, shared_joints
+from engine_plugin.assets.binding import lost_morphs, morph_channels, shared_joints
 from engine_plugin.assets.clip import Clip, curves_of, rekeyed
 from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.immutable import replaced
@@ -62,7 +62,7 @@ def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
     if contacts:
         _keep_contacts(body, motion, clip)
     else:
-        stand(body, motion, motion.heights)
+        stand(body, motion, motion.heights, bends=False)
     keyed = {channel.target for channel in carried if channel.path == "rotation"}
     drive_twist(body, [bone for bone in twist_bones(target.figure) if bone.joint not in keyed])
 
@@ -76,9 +76,8 @@ def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
 
 
 def _unmatched(clip: Clip, source: TPose, rig: Rig) -> tuple[str, ...]:
-    morphs = [int(c.target) for c in clip.channels if c.path == "morph" and np.any(c.values)]
-    lost = [clip.rig.morphs[morph].name for morph in morphs if not match_morph(clip.rig, rig, morph)]
-    return (*lost_joints(clip, source, shared_joints(clip.rig, rig)), *dict.fromkeys(lost))
+    joints = lost_joints(clip, source, shared_joints(clip.rig, rig))
+    return (*joints, *lost_morphs(clip.channels, clip.rig, rig))
 
 
 def _turns(motion: HumanoidMotion, source: TPose, target: TPose) -> dict[int, Floats]:
@@ -176,7 +175,7 @@ def _keep_contacts(body: Posture, motion: HumanoidMotion, clip: Clip) -> None:
         heights, floor = grounded_heights(motion, down), motion.floor
     else:  # Its soles are only a guess, so they are no reason to overrule the source.
         heights, floor = motion.heights, np.minimum(motion.floor, motion.heights.min(axis=1))
-    stand(body, motion, heights)
+    stand(body, motion, heights, bends="left_lower_leg" in body.t_pose.figure.joints)
     feet = FootGoals(body, motion, down, heights)
     feet.lower_hips()
     feet.reach()
