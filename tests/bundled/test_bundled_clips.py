@@ -8,6 +8,7 @@ import pytest
 from engine_plugin import Pose
 from engine_plugin.assets.quaternions import slerp
 from tests.support.bundled_helpers import MODEL, REST, TUNIC, crossings, following, posed
+from tests.support.rigs import Character
 
 RIG = MODEL.rig
 SPEEDS = {"Walk": 1.4, "Run": 4.0}
@@ -117,10 +118,7 @@ def test_footsteps_are_marked_as_each_foot_lands(name):
     for side, marker in zip(SIDES, clip.markers, strict=True):
         down = planted(name, side)
         (landing,) = np.flatnonzero(down & ~np.roll(down, 1))
-        early = (round(marker.time / clip.duration * SAMPLES) - landing) % SAMPLES
-        assert (
-            early * clip.duration / SAMPLES < 1 / 60
-        )  # the heel comes down gently, so it is near a frame before
+        assert landing == round(marker.time / clip.duration * SAMPLES)
 
 
 @every_gait
@@ -199,6 +197,20 @@ def test_nothing_pokes_through_in_a_blend_of_walk_and_run(run):
         translations = slow.translations + run * (fast.translations - slow.translations)
         pose = Pose(RIG, translations, slerp(slow.rotations, fast.rotations, run), slow.scales, (0, 0))
         assert_nothing_pokes_through(MODEL.vertices(pose))
+
+
+@pytest.mark.parametrize("run", np.linspace(0, 1, 11).round(1))
+def test_a_blend_of_walk_and_run_keeps_the_soles_at_the_floor(run):
+    character = Character(*MODEL.clips, rig=RIG)
+    character.player.add_track("Walk", weight=1 - run, sync="legs")
+    character.player.add_track("Run", weight=run, sync="legs")
+    cycle, heights = (1 - run) * MODEL.clips["Walk"].duration + run * MODEL.clips["Run"].duration, []
+    for _ in range(SAMPLES):
+        character.run(cycle / SAMPLES)
+        heights.append(MODEL.vertices(character.skeleton.pose)[SOLES["left"] | SOLES["right"], 1].min())
+    both_bear = np.roll(planted("Walk", "left") & planted("Run", "left"), -1)
+    assert min(heights) > -0.02
+    assert both_bear.any() and np.array(heights)[both_bear].max() < 0.02
 
 
 def test_the_wave_lifts_the_right_hand_and_swings_it_with_the_palm_forward():
