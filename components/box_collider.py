@@ -6,11 +6,12 @@ import numpy as np
 
 from engine_plugin.assets.arrays import as_quaternion, as_vector
 from engine_plugin.assets.model import CollisionBox
-from engine_plugin.ecs.component import Component
+from engine_plugin.components.collider import Collider
+from engine_plugin.kernels.physics.bodies import ColliderRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 
 
-class BoxCollider(Component[Buffer]):
+class BoxCollider(Collider):
     """Solid boxes that follow the entity's Transform: `BoxCollider(*model.collision_boxes)`.
 
     They stop a `CharacterMover` and a `FollowCamera`, and their tops are ground. See `install_gameplay`.
@@ -18,15 +19,17 @@ class BoxCollider(Component[Buffer]):
 
     __slots__ = ("_boxes",)
 
-    def __init__(self, *boxes: CollisionBox) -> None:
+    def __init__(self, *boxes: CollisionBox, layers: int = 1) -> None:
         self._boxes = tuple(map(_checked, boxes))
-        self._core = Buffer.of([np.concatenate(box[:3]) for box in self._boxes], np.float64)
+        shapes = Buffer.of([np.concatenate(box[:3]) for box in self._boxes], np.float64)
+        self._core = ColliderRecord.of(box_count=len(boxes), boxes=shapes)
+        self.layers = layers
 
     def __repr__(self) -> str:
         return f"BoxCollider({', '.join(map(repr, self._boxes))})"
 
     def _copy(self, memo: dict[Any, Any]) -> Self:
-        return type(self)(*self._boxes)
+        return type(self)(*self._boxes, layers=self.layers)
 
     @property
     def boxes(self) -> tuple[CollisionBox, ...]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets.arrays import Floats, as_vector, finite
 from engine_plugin.ecs.links import Link
 from engine_plugin.ecs.saved import check_keys
-from engine_plugin.ecs.settings import TINY, Check, Settings, entity_or_none, number
+from engine_plugin.ecs.settings import TINY, Check, Settings, entity_or_none, layer_bits, number
 
 _STEEPEST = 1.55  # straight down, a camera has no left and right
 
@@ -21,7 +21,7 @@ class FollowCamera(Settings):
     """Places its entity's Transform `distance` from a point, looking at it. See `install_gameplay`.
 
     The point is `offset` from the position of `target`, along the world's axes, or with no target `offset`
-    itself. A `BoxCollider` or the floor in between brings the camera closer. When the target is deleted,
+    itself. A collider or the floor in between brings the camera closer. When the target is deleted,
     `target` becomes None and `offset` the last point.
     """
 
@@ -37,11 +37,13 @@ class FollowCamera(Settings):
     max_pitch: float = 1.4
     smoothing: float = 0.12  # seconds in which it catches up by about two thirds
     radius: float = 0.2  # how far it keeps from walls
+    collides_with: int = -1  # the collision layers that it minds, as bits
 
     _checks: ClassVar[dict[str, Check]] = {
         "target": entity_or_none,
         "offset": as_vector,
         "yaw": number(),
+        "collides_with": layer_bits,
         **dict.fromkeys(("distance", "min_distance", "max_distance"), number(TINY)),
         **dict.fromkeys(("pitch", "min_pitch", "max_pitch"), number(-_STEEPEST, _STEEPEST)),
         **dict.fromkeys(("smoothing", "radius"), number(0)),
@@ -66,7 +68,7 @@ class FollowCamera(Settings):
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Takes what `get_state` gave. On an error, nothing changes."""
-        check_keys(state, self.get_state(), "FollowCamera")
+        check_keys(state, self.get_state(), "FollowCamera", added=["collides_with"])
         checked = FollowCamera(None, **state)
         vars(self).update({name: getattr(checked, name) for name in state})
 

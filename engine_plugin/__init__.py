@@ -22,6 +22,7 @@ from engine_plugin.components.directional_light import DirectionalLight
 from engine_plugin.components.fog import Fog
 from engine_plugin.components.follow_camera import FollowCamera
 from engine_plugin.components.level_of_detail import LevelOfDetail
+from engine_plugin.components.mesh_collider import MeshCollider
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.root_motion import RootMotion
 from engine_plugin.components.skeleton import Skeleton
@@ -59,6 +60,7 @@ from engine_plugin.systems.movement import MovementSystem
 from engine_plugin.systems.palette_upload import PaletteUploadSystem
 from engine_plugin.systems.procedural import ProceduralSystem
 from engine_plugin.systems.render import RenderSystem
+from engine_plugin.systems.root_movement import RootMovementSystem
 from engine_plugin.systems.sampling import SamplingSystem
 from engine_plugin.tables.mask_table import ModelMask
 from engine_plugin.warming import warm_up
@@ -100,6 +102,7 @@ __all__ = [
     "LookAt",
     "Material",
     "Mesh",
+    "MeshCollider",
     "Model",
     "ModelError",
     "ModelMask",
@@ -116,6 +119,7 @@ __all__ = [
     "RenderSystem",
     "Rig",
     "RootMotion",
+    "RootMovementSystem",
     "SamplingSystem",
     "Shader",
     "Skeleton",

@@ -10,8 +10,10 @@ from engine_plugin.ecs.database import in_world
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.reminder import note_install
 from engine_plugin.kernels.hierarchy import build_palettes
-from engine_plugin.kernels.physics.boxes import find_heights, first_hit, place_level
-from engine_plugin.kernels.physics.moving import move_characters
+from engine_plugin.kernels.physics.bodies import place_level
+from engine_plugin.kernels.physics.casting import cast_rays, find_heights
+from engine_plugin.kernels.physics.moving import any_apart, move_characters
+from engine_plugin.kernels.physics.tree import build_tree
 from engine_plugin.kernels.playback.blending import blend_poses
 from engine_plugin.kernels.playback.sampling import advance_players
 from engine_plugin.kernels.runtime.compiling import compile_kernels
@@ -29,6 +31,7 @@ from engine_plugin.systems.movement import MovementSystem
 from engine_plugin.systems.palette_upload import PaletteUploadSystem
 from engine_plugin.systems.procedural import ProceduralSystem
 from engine_plugin.systems.render import RenderSystem
+from engine_plugin.systems.root_movement import RootMovementSystem
 from engine_plugin.systems.sampling import SamplingSystem
 from engine_plugin.systems.tick_end import TickEndSystem
 from engine_plugin.systems.tick_start import TickStartSystem
@@ -51,6 +54,7 @@ _DRAWING_SYSTEMS: tuple[type[System], ...] = (PaletteUploadSystem, RenderSystem)
 # Those of `install_gameplay`, each with its priority and the component that it serves.
 _GAMEPLAY_SYSTEMS: tuple[tuple[type[System], int, type], ...] = (
     (MovementSystem, Stage.CONTROL + 50, CharacterMover),
+    (RootMovementSystem, Stage.SAMPLING - 50, CharacterMover),
     (FollowCameraSystem, Stage.ATTACHMENTS - 50, FollowCamera),
 )
 _FIRST, _LAST = -1, min(Stage) - 100
@@ -127,7 +131,7 @@ def install(window: Any = None, *, threads: int = 1) -> Plugin:
 
 @locked
 def install_gameplay(*, floor: float | None = 0.0) -> CollisionWorld:
-    """Adds the systems behind `CharacterMover`, `BoxCollider` and `FollowCamera` to the current esper world.
+    """Adds the systems behind `CharacterMover`, `FollowCamera` and the colliders to the current esper world.
 
     `floor` is the height of an endless level ground, or None. It calls `install()` if the game has not, and
     `plugin.uninstall()` undoes both. A second call only sets the floor.
@@ -136,7 +140,7 @@ def install_gameplay(*, floor: float | None = 0.0) -> CollisionWorld:
     level = collision_world_of(plugin._tick)
     level.floor = floor
     plugin._tick.world.unserved.clear()
-    compile_kernels(place_level, find_heights, first_hit, move_characters)
+    compile_kernels(place_level, build_tree, find_heights, cast_rays, any_apart, move_characters)
     for kind, priority, _ in _GAMEPLAY_SYSTEMS:
         if esper.get_processor(kind) is None:
             plugin._add(kind(), priority)

@@ -122,7 +122,6 @@ def as_direction(value: ArrayLike, what: str) -> tuple[float, ...]:
     return x / length, y / length, z / length
 
 
-def sample_points(x: ArrayLike, z: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Coordinates as two new arrays of one shape."""
-    xs, zs = (np.array(values, np.float64, order="C") for values in np.broadcast_arrays(x, z))
-    return xs, zs
+def sample_points(*coordinates: ArrayLike) -> list[NDArray[np.float64]]:
+    """Coordinates as new arrays of one shape."""
+    return [np.array(values, np.float64, order="C") for values in np.broadcast_arrays(*coordinates)]

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.ecs.lock import locked
-from engine_plugin.kernels.physics.moving import MoverRecord
+from engine_plugin.kernels.physics.mover import MoverRecord
 from engine_plugin.kernels.records import TransformRecord
 
 _Core = TypeVar("_Core", covariant=True)

@@ -23,13 +23,13 @@ def reading(state: Mapping[str, Any], owner: str) -> Iterator[None]:
         raise ValueError(f"state is not what {owner}.get_state() gives: {cause}") from None
 
 
-def check_keys(state: object, keys: Collection[str], owner: str) -> None:
-    """For a state that has no version: it must hold these keys and no others."""
+def check_keys(state: object, keys: Collection[str], owner: str, added: Collection[str] = ()) -> None:
+    """For a state that has no version: it must hold these keys, and no others but those `added` later."""
     if not isinstance(state, Mapping):
         cause = f"it is {state!r:.80}"
-    elif missing := [key for key in keys if key not in state]:
+    elif missing := [key for key in keys if key not in state and key not in added]:
         cause = f"it lacks {missing[0]!r}"
-    elif unknown := [key for key in state if key not in keys]:
+    elif unknown := [key for key in state if key not in keys and key not in added]:
         cause = f"it has {unknown[0]!r}"
     else:
         return

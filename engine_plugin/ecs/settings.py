@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from engine_plugin.assets.arrays import LARGEST, as_vector, finite
 from engine_plugin.assets.errors import unknown_name
 from engine_plugin.ecs.component import core_of
+from engine_plugin.kernels.physics.bodies import ALL_LAYERS
 
 Check: TypeAlias = Callable[[Any, str], Any]  # takes a value and its name, and returns what to store
 
@@ -27,6 +28,15 @@ def entity_or_none(value: Any, what: str) -> int | None:
     if not isinstance(value, int | np.integer | None) or isinstance(value, bool):
         raise TypeError(f"{what} must be an entity or None, not {value!r}")
     return None if value is None else int(value)
+
+
+def layer_bits(value: Any, what: str) -> int:
+    """Collision layers, as the bits of a whole number. A negative one, such as ~4, leaves some out."""
+    if not isinstance(value, int | np.integer) or isinstance(value, bool):
+        raise TypeError(f"{what} must be a whole number with a bit for each layer, not {value!r}")
+    if not -ALL_LAYERS - 1 <= value <= ALL_LAYERS:
+        raise ValueError(f"{what} must fit in 32 bits, not {value!r}")
+    return int(value) & ALL_LAYERS
 
 
 def flag(value: object, what: str) -> bool:

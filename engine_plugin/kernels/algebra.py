@@ -13,6 +13,7 @@ Axes: TypeAlias = tuple[Vector, Vector, Vector]  # the columns of a 3x3 matrix
 Placement: TypeAlias = tuple[Vector, Quaternion, Vector]  # translation, rotation, scale
 
 ORIGIN: Vector = (0.0, 0.0, 0.0)
+UP: Vector = (0.0, 1.0, 0.0)
 IDENTITY: Quaternion = (0.0, 0.0, 0.0, 1.0)
 
 

@@ -10,7 +10,7 @@ from engine_plugin.ecs.component import Grounded, core_of, when_copied
 from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.layers.feet import SAMPLES, FeetRecord, find_feet, place_feet
-from engine_plugin.kernels.physics.moving import find_footing
+from engine_plugin.kernels.physics.moving import find_mover_ground
 from engine_plugin.kernels.runtime.types import Rows
 from engine_plugin.layers.ground import Ground, GroundFunction
 from engine_plugin.layers.ik_chains import legs_of
@@ -95,5 +95,5 @@ class _Fit:
         if self.ground:
             xs = self.ground.heights(xs, zs)
         else:
-            find_footing(rows["link"][chosen], xs, zs)
+            find_mover_ground(rows["link"][chosen], xs, zs)
         place_feet(rows, chosen, xs)

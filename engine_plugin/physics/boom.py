@@ -42,21 +42,29 @@ class Boom:
             self.lag = self.lag * left + (self.aim - aim) * ((1 - left) / time if time else 1.0)
         self.aim = aim
         if (behind := math.hypot(*self.lag)) > 1e-9:  # or else it could look from inside a wall
-            self.lag *= min(self._room(aim, self.lag) / behind, 1.0)
+            self.lag *= min(self._room(aim, self.lag, behind) / behind, 1.0)
         level, pivot = math.cos(camera.pitch), aim + self.lag
         back = np.array(
             [-level * math.sin(camera.yaw), math.sin(camera.pitch), -level * math.cos(camera.yaw)]
         )
         eased = camera.distance + (self.length - camera.distance) * left
-        self.length = min(eased, self._room(pivot, back))  # in at once, and out smoothly
+        self.length = min(eased, self._room(pivot, back, eased))  # in at once, and out smoothly
         self.transform.position[:] = pivot + self.length * back
         (sy, cy), (sp, cp) = (
             (math.sin(angle / 2), math.cos(angle / 2)) for angle in (camera.yaw, camera.pitch)
         )
         self.transform.rotation[:] = cy * sp, sy * cp, -sy * sp, cy * cp
 
-    def _room(self, origin: Floats, direction: Floats) -> float:
-        hit = self._level.raycast(origin, direction, margin=self.camera.radius, ignore=self.camera.target)
+    def _room(self, origin: Floats, direction: Floats, reach: float) -> float:
+        camera = self.camera
+        hit = self._level.raycast(
+            origin,
+            direction,
+            margin=camera.radius,
+            ignore=camera.target,
+            layers=camera.collides_with,
+            max_distance=reach,
+        )
         return hit.distance if hit else math.inf
 
 

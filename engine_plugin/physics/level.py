@@ -2,25 +2,40 @@
 
 import numpy as np
 
+from engine_plugin.assets.arrays import Floats
 from engine_plugin.components.box_collider import BoxCollider
-from engine_plugin.components.transform import Transform
+from engine_plugin.components.mesh_collider import MeshCollider
+from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.ecs.component import core_of
-from engine_plugin.ecs.database import Database, current_stamp
-from engine_plugin.kernels.physics.boxes import BOX_SIZE, BoxesRecord, BoxRow, LevelRecord, place_level
-from engine_plugin.kernels.runtime.memory import Buffer
-from engine_plugin.kernels.runtime.types import Doubles
+from engine_plugin.ecs.database import Components, Database, current_stamp
+from engine_plugin.kernels.physics.bodies import (
+    BODY_BYTES,
+    TRANSFORM_SIZE,
+    BodiesRecord,
+    BodyRecord,
+    ColliderRow,
+    LevelRecord,
+    place_level,
+)
+from engine_plugin.kernels.physics.tree import BOUNDS_SIZE
+from engine_plugin.kernels.records import TransformRecord
+from engine_plugin.kernels.runtime.memory import Buffer, declared_fields, row_dtype
+from engine_plugin.kernels.runtime.types import Address
+from engine_plugin.tables.collision_mesh import TreeMemory, collision_mesh, unit_cube
 from engine_plugin.world.address_table import AddressTable
 from engine_plugin.world.changes import ChangeTracker
+from engine_plugin.world.info import EntityInfo
+from engine_plugin.world.problems import Problems
 from engine_plugin.world.tick import Tick
 
 
 class Level:
     """It watches the colliders alone, so a query between two spawns does not compare every character."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, problems: Problems) -> None:
         self.record = LevelRecord()
-        self._database = database
-        self._tracker = ChangeTracker(database, BoxCollider)
+        self._database, self._problems = database, problems
+        self._tracker = ChangeTracker(database, BoxCollider, MeshCollider)
         self._is_closed, self._is_sound = False, True
         self._reset()
 
@@ -32,56 +47,75 @@ class Level:
         self._is_sound = False  # Until the end, which Ctrl-C may keep it from reaching.
         changes = self._tracker.changes()
         for entity, components in changes.items():
-            for index in range(self._counts.pop(entity, 0)):
-                self._table.drop((entity, index))
+            for kind in (BoxCollider, MeshCollider):
+                self._table.drop((entity, kind))
             if components:
-                self._add(entity, components[BoxCollider], components.get(Transform))
+                self._add(entity, components)
+            else:
+                self._complaints.pop(entity, None)
         if changes:
             self._publish()
         self._is_sound = True
 
-    def placed(self) -> Doubles:
-        """Brings every box to where it is now. The result lasts until the next call."""
+    def placed(self) -> Address:
+        """Brings every collider to where it is now, and gives the level for a kernel."""
         self.refresh()
         place_level(self.record.address)
-        return self._placed.array
+        return self.record.address
+
+    def boxes(self) -> Floats:
+        """Each box in the world: its centre, its rotation and its half extents."""
+        self.placed()
+        bodies = self._bodies.array.view(row_dtype(BodyRecord))
+        return np.column_stack([bodies[bodies["is_box"]][name] for name in declared_fields(TransformRecord)])
 
     def close(self) -> None:
         self._is_closed = True
         self._reset()
 
     def _reset(self) -> None:
-        self._table: AddressTable[BoxRow, None] = AddressTable(BoxRow)
-        self._counts: dict[int, int] = {}  # How many boxes each entity has.
+        self._table: AddressTable[ColliderRow, int] = AddressTable(ColliderRow)  # A member counts its bodies.
+        self._complaints: dict[int, set[str]] = {}
         self._tracker.forget()
         self._publish()
         self._is_sound = True
 
-    def _add(self, entity: int, collider: BoxCollider, transform: Transform | None) -> None:
-        self._counts[entity], placement = len(collider.boxes), core_of(transform) if transform else None
-        for index in range(len(collider.boxes)):
+    def _add(self, entity: int, components: Components) -> None:
+        info = EntityInfo(entity, components, components, self._complaints.setdefault(entity, set()))
+        if (boxes := components.get(BoxCollider)) and boxes.boxes:
             self._table.put(
-                (entity, index),
-                None,
-                boxes=core_of(collider),
-                index=index,
-                transform=placement,
-                entity=entity,
+                (entity, BoxCollider), len(boxes.boxes), info, collider=core_of(boxes), mesh=unit_cube()
             )
+        if collider := components.get(MeshCollider):
+            if collider.model is None and SkinnedMesh not in components:
+                self._problems.note_missing(info, MeshCollider, SkinnedMesh, "needs a model of its own")
+            else:
+                self._problems.attempt(info, self._add_mesh, info, collider)
+
+    def _add_mesh(self, info: EntityInfo, collider: MeshCollider) -> None:
+        mesh = collision_mesh(collider.model or info.components[SkinnedMesh].model)
+        self._table.put((info.entity, MeshCollider), 1, info, collider=core_of(collider), mesh=mesh)
 
     def _publish(self) -> None:
-        count, placed = len(self._table), Buffer(BOX_SIZE * len(self._table), np.float64)
-        boxes = BoxesRecord.of(
-            count=count, rows=self._table.frozen(), placed=placed, near=Buffer(count, np.int64)
+        rows, count = len(self._table), sum(self._table.members)
+        tree, bodies = TreeMemory(count), Buffer(BODY_BYTES * count, np.uint8)
+        record = BodiesRecord.of(
+            row_count=rows,
+            rows=self._table.frozen(),
+            transforms=Buffer(2 * TRANSFORM_SIZE * rows, np.float64),
+            bodies=bodies,
+            bounds=Buffer(BOUNDS_SIZE * count),
+            tree=tree,
+            scratch=tree.scratch,
         )
-        self.record.point("boxes", boxes)
-        self._placed = placed
+        self.record.point("bodies", record)
+        self._bodies = bodies
 
 
 def level_of(tick: Tick) -> Level:
     """The world's one level, which outlasts a rebuilding of its index."""
     if Level not in tick.kept:
-        level = tick.kept[Level] = Level(tick.world.database)
+        level = tick.kept[Level] = Level(tick.world.database, tick.world.problems)
         tick.world.on_change.append(level.refresh)
         tick.on_close.append(level.close)
         level.refresh()

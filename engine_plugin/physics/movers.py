@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from engine_plugin.components.character_mover import CharacterMover
 from engine_plugin.components.transform import Transform
 from engine_plugin.ecs.component import core_of
-from engine_plugin.kernels.physics.moving import MoverRecord, MoverRow
+from engine_plugin.kernels.physics.mover import MoverRecord, MoverRow
 from engine_plugin.physics.level import Level
 from engine_plugin.world.address_table import AddressTable
 from engine_plugin.world.component_table import usable_component
@@ -28,6 +28,8 @@ class Movers:
                 former.point("level", None)  # No other entity has taken it.
             if info and (component := usable_component(world, info, CharacterMover, Transform)):
                 mover = core_of(component)
+                if old is None:
+                    mover.ground_entity = 0  # The number may be of another world.
                 mover.entity = entity
                 mover.point("transform", info.transform)
                 mover.point("level", self.level.record)

@@ -112,13 +112,22 @@ class Canvas:
         Gives x and y in the window's coordinates, and the depth, which is negative behind the camera.
         """
         view, given = self._latest_view(), as_rows(points, (3,), "points")
-        relative, window = given - view.eye, self._attached()[1].window
+        relative, box = given - view.eye, self._window_box()
         clip = relative @ view.to_clip[:, :3].T + view.to_clip[:, 3]
-        # Not the pixel ratio: on a dense screen, pyglet counts in points only if told to stretch.
-        box = np.array(self._viewport) * window.get_size()[0] / max(window.get_framebuffer_size()[0], 1)
         with np.errstate(divide="ignore", invalid="ignore"):
             pixels = box[:2] + box[2:] * (clip[:, :2] / clip[:, 3:] + 1) / 2
         return np.column_stack([pixels, relative @ view.forward]).reshape(np.shape(points))
+
+    def screen_ray(self, x: float, y: float) -> tuple[Floats, Floats]:
+        """The origin and unit direction of the ray through a place in the window, such as the mouse's.
+
+        It goes by the latest `draw`: `level.raycast(*plugin.screen_ray(x, y))`.
+        """
+        view, box = self._latest_view(), self._window_box()
+        across = 2 * (np.array([finite(x, "x"), finite(y, "y")]) - box[:2]) / np.maximum(box[2:], 1e-9) - 1
+        near, further = (np.linalg.solve(view.to_clip, [*across, depth, 1]) for depth in (-1, 0))
+        start, way = near[:3] / near[3], further[:3] / further[3] - near[:3] / near[3]
+        return view.eye + (0 if view.is_perspective else start), way / np.linalg.norm(way)
 
     @locked
     def prepare(self, *looks: Model | SkinnedMesh) -> None:
@@ -164,6 +173,14 @@ class Canvas:
         elif world.database.exists():
             with in_world(world.database.name):
                 self._refresh(drawables)
+
+    def _window_box(self) -> Floats:
+        """The latest viewport in the window's coordinates."""
+        window = self._attached()[1].window
+        # Not the pixel ratio: on a dense screen, pyglet counts in points only if told to stretch.
+        return np.asarray(
+            np.array(self._viewport) * window.get_size()[0] / max(window.get_framebuffer_size()[0], 1)
+        )
 
     def _latest_view(self) -> View:
         if self._view is None:

@@ -7,12 +7,11 @@ from typing import Any, TypeAlias
 import esper
 
 from engine_plugin.ecs.database import Database, current_stamp
-from engine_plugin.playback.events import Event
 from engine_plugin.playback.mixer import Mixer
 from engine_plugin.world.index import WorldIndex
 
-# An entity, its `Database.numbering`, its player, and one event of that.
-QueuedEvent: TypeAlias = tuple[int, object, Mixer, Event]
+# An entity and its `Database.numbering`. Then a player and its event, or an esper event and its value.
+QueuedEvent: TypeAlias = tuple[int, object, Mixer | str, Any]
 
 
 class Tick:

@@ -23,7 +23,9 @@ SECTIONS = {
     "Assets": """load_model load_model_async bundled_character retarget Model Rig Humanoid Morph Pose Clips
         Clip Channel Mesh Skin MorphTarget Material Texture CollisionBox ModelError ModelWarning""",
     "Rendering": "Camera DirectionalLight AmbientLight Fog Sky Shader skinning_glsl DrawStats",
-    "Gameplay": "install_gameplay CollisionWorld RayHit BoxCollider CharacterMover FollowCamera",
+    "Gameplay": (
+        "install_gameplay CollisionWorld RayHit RayHits BoxCollider MeshCollider CharacterMover FollowCamera"
+    ),
     "Systems": "Stage " + " ".join(name for name in vars(engine_plugin) if name.endswith("System")),
 }
 PROTOCOLS = {

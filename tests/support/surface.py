@@ -14,6 +14,7 @@ from engine_plugin.anatomy.humanoid import Humanoid
 from engine_plugin.assets.clip import Clips
 from engine_plugin.layers.pose_access import PoseArrays
 from engine_plugin.physics.collision_world import RayHit
+from engine_plugin.physics.hits import RayHits
 from engine_plugin.playback.changes import Change
 
 PINNED = Path(__file__).with_name("public_surface.txt")
@@ -25,6 +26,7 @@ UNEXPORTED = {
     "Humanoid": Humanoid,
     "PoseArrays": PoseArrays,
     "RayHit": RayHit,
+    "RayHits": RayHits,
 }
 # A game gets these from a call, and never makes one.
 HANDED_OUT = {

@@ -1,1 +1,1 @@
-"""Box collision and the character mover."""
+"""Collision with boxes and triangles, and the character mover."""

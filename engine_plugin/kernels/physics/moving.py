@@ -1,9 +1,13 @@
-"""Walks upright capsules among boxes."""
+"""A tick of the character movers."""
 
+import ctypes
 import math
+
+import numpy as np
 
 from engine_plugin.kernels.algebra import (
     ORIGIN,
+    UP,
     Vector,
     direction,
     dot,
@@ -11,216 +15,201 @@ from engine_plugin.kernels.algebra import (
     norm,
     plus,
     position_of,
-    rotate,
     scaled,
-    vector_at,
     world_placement,
 )
-from engine_plugin.kernels.physics.boxes import (
-    BOX_SIZE,
-    UP,
-    capsule_gap,
-    ground_under,
-    heights_below,
-    level_at,
-    open_level,
-    owner_of,
-    place_boxes,
-    way_out,
+from engine_plugin.kernels.physics.bodies import bodies_at, level_at, place_bodies, remember_transforms
+from engine_plugin.kernels.physics.casting import ground_under
+from engine_plugin.kernels.physics.contacts import deepest_contact
+from engine_plugin.kernels.physics.mover import (
+    MoverRecord,
+    MoverRow,
+    longest_stride,
+    measure,
+    mover_at,
+    query_of,
 )
-from engine_plugin.kernels.records import transform_at
-from engine_plugin.kernels.runtime.compiling import compiled, kernel
-from engine_plugin.kernels.runtime.memory import Record, accessor, record
+from engine_plugin.kernels.physics.riding import drop_anchor, get_clear, meet_moving, ride, yaw_of
+from engine_plugin.kernels.physics.steering import steer
+from engine_plugin.kernels.physics.stepping import advance
+from engine_plugin.kernels.records import root_motion_at, transform_at
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import prefetch, prefetch_bytes
 from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows
 
-_STEP = 1 / 240  # seconds at most
-_MOST_STEPS = 4096  # in a tick. The time beyond them is dropped
-_SKIN = 1.05  # a wall within this many radii is touched
-_HEAD_ON = 0.2  # the sine of the angle within which a wall stops a walk, and does not turn it
-_EASING = 0.07  # seconds in which the body follows the feet over a stair
-_FASTEST_FALL = 50.0  # heights a second
+_STEP = 1 / 60  # A step takes at most this many seconds.
+_MOST_STEPS = 4096  # The time beyond this many in one call is dropped.
+_STILL = 1e-9  # A lower speed is rounding.
+_MOVER_BYTES = ctypes.sizeof(MoverRecord)
 
 
-@record
-class MoverRow(Record):
-    component: Address
-    transform: Address
-    entity: int
-
-
-@record
-class MoverRecord(Record):
-    wish_x: float
-    wish_z: float
-    radius: float
-    height: float
-    step_height: float
-    max_slope: float
-    acceleration: float
-    turn_time: float
-    gravity: float
-    pace: float  # the speed that it tries for along its facing
-    speed: float  # what walls leave of that
-    climb: float  # upward speed in the air
-    sunk: float  # how far the Transform is below the feet
-    placed_y: float  # where the last tick left the Transform
-    grounded: bool
-
-    # Where it is, for as long as a world moves it.
-    level: Address
-    transform: Address
-    entity: int
-
-
-mover_at = accessor(MoverRecord)
+@inlined
+def feet_of(mover: MoverRecord) -> Vector:
+    return plus(position_of(mover.transform), UP, mover.sunk)
 
 
 @compiled
-def _meet_walls(
-    mover: MoverRecord, boxes: Doubles, near: Longs, feet: Vector
-) -> tuple[Vector, float, Vector, bool]:
-    """Pushes the body out of each box in turn.
-
-    Gives where the feet are then, the longest push, the normal of the wall that most opposes the wish, and
-    whether the head touches something. The body starts a step above the feet.
-    """
-    radius, wish = mover.radius, (mover.wish_x, 0.0, mover.wish_z)
-    lowest = mover.step_height + radius
-    length = max(mover.height - radius - lowest, 1e-3 * radius)
-    deepest, wall, ceiling = 0.0, ORIGIN, False
-    for listed in range(len(near)):
-        point, (x, y, z) = capsule_gap(boxes, near[listed], plus(feet, UP, lowest), length)
-        level, distance = math.hypot(x, z), norm((x, y, z))
-        if not distance < _SKIN * radius:
-            continue
-        if distance < 1e-9 * radius:
-            away, inside = way_out(boxes, near[listed], point)
-            depth = inside + radius
-        elif level < 0.3 * abs(y):
-            ceiling |= y < 0
-            continue
-        else:
-            away, depth = (x / level, 0.0, z / level), math.sqrt(max(radius**2 - y * y, 0.0)) - level
-        if 0 < depth < math.inf:
-            feet, deepest = plus(feet, away, depth), max(deepest, depth)
-        if dot(away, wish) < dot(wall, wish):
-            wall = away
-    return feet, deepest, wall, ceiling
+def put_down(mover: MoverRecord, feet: Vector) -> None:
+    transform = transform_at(mover.transform)
+    transform.x, transform.y, transform.z = plus(feet, UP, -mover.sunk)
+    mover.placed_x, mover.placed_y, mover.placed_z, mover.is_placed = (
+        transform.x,
+        transform.y,
+        transform.z,
+        True,
+    )
+    drop_anchor(mover, feet)
 
 
-@compiled
-def _steer(mover: MoverRecord, wall: Vector, yaw: float, dt: float) -> tuple[float, Vector]:
-    """Turns to the wish, or along the wall, and changes pace. Gives the new yaw and the step to take."""
-    wish = mover.wish_x, 0.0, mover.wish_z
-    goal = plus(wish, wall, -dot(wish, wall))
-    wanted = norm(goal)
-    if wanted < _HEAD_ON * norm(wish):
-        goal, wanted = wish, 0.0
-    error = 0.0
-    if norm(goal) > 0:
-        error = (math.atan2(goal[0], goal[2]) - yaw + math.pi) % math.tau - math.pi
-    turn = error * (1 - math.exp(-dt / mover.turn_time)) if mover.turn_time > 0 else error
-    wanted *= (1 + math.cos(error - turn)) / 2  # it slows for a sharp turn
-    before, most = mover.pace, mover.acceleration * dt
-    mover.pace += min(max(wanted - before, -most), most)
-    heading = math.sin(yaw + turn / 2), 0.0, math.cos(yaw + turn / 2)
-    return yaw + turn, scaled(heading, dt * (before + mover.pace) / 2)
+@inlined
+def _start_tick(mover: MoverRecord, dt: float) -> tuple[Vector, float]:
+    """Where the feet are after all that has happened since the last tick, and how far they were turned."""
+    x, y, z = position_of(mover.transform)
+    measure(mover)
+    mover.landing_speed = 0.0
+    is_teleport = (
+        not mover.is_placed
+        or norm((x - mover.placed_x, y - mover.placed_y, z - mover.placed_z)) > mover.radius
+    )
+    if y != mover.placed_y:  # The game has moved it.
+        mover.sunk, mover.grounded, mover.is_riding = 0.0, False, False
+    if is_teleport:
+        mover.is_riding, mover.carry_x, mover.carry_y, mover.carry_z = False, 0.0, 0.0, 0.0
+    feet, turn = feet_of(mover), 0.0
+    if mover.is_riding or mover.grounded:
+        feet, turn = ride(mover, feet, dt)
+        if not mover.grounded:  # It has just jumped, and the flight does the carrying.
+            feet, mover.climb = feet_of(mover), mover.climb + mover.carry_y
+    if is_teleport:
+        feet = get_clear(mover, feet)
+    elif bodies_at(level_at(mover.level).bodies).is_moving:
+        feet = meet_moving(mover, feet)
+    if is_teleport or (
+        mover.wall_x == mover.wall_z == 0 and mover.pace == 0 and (mover.wish_x or mover.wish_z)
+    ):
+        deepest_contact(query_of(mover), mover, feet)  # This finds the wall.
+    return feet, turn
 
 
-@compiled
-def _meet_ground(
-    mover: MoverRecord, boxes: Doubles, near: Longs, floor: float, start: Vector, feet: Vector, dt: float
-) -> Vector:
-    """Keeps to the ground over stairs and slopes, or else falls."""
-    ground, normal = ground_under(boxes, near, plus(feet, UP, mover.step_height), floor)
-    if normal[1] < math.cos(mover.max_slope) - 1e-9 and ground > feet[1]:
-        downhill = direction((normal[0], 0.0, normal[2]), ORIGIN)
-        feet = plus(feet, downhill, (ground - feet[1]) * normal[1] / math.hypot(normal[0], normal[2]))
-        ground = ground_under(boxes, near, plus(feet, UP, mover.step_height), floor)[0]
-    rise = ground - feet[1]
-    if mover.grounded and rise >= -mover.step_height:
-        along_slope = -dot(normal, minus(feet, start)) / normal[1]
-        if 1e-4 * mover.height < abs(rise - along_slope) <= mover.step_height:
-            mover.sunk = min(max(mover.sunk + rise - along_slope, -mover.step_height), mover.step_height)
-        return feet[0], ground, feet[2]
-    before = mover.climb
-    mover.climb = max(before - mover.gravity * dt, -_FASTEST_FALL * mover.height)
-    height = feet[1] + dt * (before + mover.climb) / 2
-    mover.grounded = height <= ground and mover.climb <= 0
-    if mover.grounded:
-        mover.climb = 0.0
-    return feet[0], max(height, ground), feet[2]
+@inlined
+def _step_time(mover: MoverRecord, left: float) -> float:
+    """An even share of the time that is left."""
+    own = mover.pace + math.hypot(mover.side_x, mover.side_z)
+    own = min(max(own, math.hypot(mover.wish_x, mover.wish_z)), own + mover.acceleration * _STEP)
+    fastest = own + math.hypot(mover.push_x, mover.push_z)
+    if not mover.grounded:
+        fastest += math.hypot(mover.carry_x, mover.carry_z) + abs(mover.climb) + mover.gravity * _STEP
+    longest = min(_STEP, longest_stride(mover) / fastest)
+    return left / max(np.ceil(left / longest - 1e-6), 1.0)
 
 
 @compiled
-def _move(
-    mover: MoverRecord,
-    boxes: Doubles,
-    near: Longs,
-    floor: float,
-    feet: Vector,
-    yaw: float,
-    dt: float,
-    steps: int,
-) -> tuple[Vector, float]:
-    feet, _, wall, ceiling = _meet_walls(mover, boxes, near, feet)
-    tolerance = 1e-3 * mover.radius
-    for _step in range(steps):
-        yaw, stride = _steer(mover, wall, yaw, dt)
-        start, feet, depth = feet, plus(feet, stride, 1.0), 0.0
-        for _try in range(4):  # out of one wall may be into another
-            feet, depth, wall, ceiling = _meet_walls(mover, boxes, near, feet)
-            if depth < tolerance:
-                break
-        if depth >= tolerance and _meet_walls(mover, boxes, near, start)[1] < depth:
-            feet = start  # a gap too narrow to enter
-        if ceiling:
-            mover.climb = min(mover.climb, 0.0)
-        feet = _meet_ground(mover, boxes, near, floor, start, feet, dt)
-        mover.speed = min(math.hypot(feet[0] - start[0], feet[2] - start[2]), norm(stride)) / dt
-        mover.sunk *= math.exp(-dt / _EASING)
+def _walk(mover: MoverRecord, feet: Vector, yaw: float, dt: float) -> tuple[Vector, float]:
+    for _ in range(_MOST_STEPS):
+        step, start, sunk, was_grounded = _step_time(mover, dt), feet, mover.sunk, mover.grounded
+        yaw, stride, speed = steer(mover, yaw, step)
+        flight = ORIGIN if was_grounded else (mover.carry_x * step, 0.0, mover.carry_z * step)
+        feet = advance(mover, start, plus(stride, flight, 1.0), step)
+        x, y, z = minus(feet, start)
+        walked = minus((x, 0.0, z), flight)
+        lost = minus(stride, walked)
+        if norm(lost) > 1e-3 * norm(stride):  # A wall takes the part of a push that goes into it.
+            into, push = direction(lost, ORIGIN), (mover.push_x, 0.0, mover.push_z)
+            mover.push_x, _, mover.push_z = plus(push, into, -max(dot(push, into), 0.0))
+            speed *= min(norm(walked) / norm(stride), 1.0) if norm(stride) > 0 else 0.0
+        mover.speed = speed if speed > _STILL else 0.0
+        mover.velocity_x, _, mover.velocity_z = plus(
+            (mover.carry_x, 0.0, mover.carry_z), direction(walked, ORIGIN), speed
+        )
+        rising = (y - mover.sunk + sunk) / step + mover.carry_y if was_grounded else 0.0
+        mover.velocity_y = rising if mover.grounded else mover.climb
+        if mover.grounded and not was_grounded:
+            mover.carry_x = mover.carry_y = mover.carry_z = 0.0
+        dt -= step
+        if dt <= 1e-6 * step:
+            break
     return feet, yaw
 
 
 @kernel
-def move_characters(movers: Rows[MoverRow], level: Address, dt: float) -> None:
-    place_boxes(level)
-    (boxes, scratch), floor = open_level(level), level_at(level).floor
+def move_characters(movers: Rows[MoverRow], level: Address, dt: float, whole: float) -> bool:
+    """Plays `dt` seconds. With the `whole` tick's length above 0, they start it. True if any has landed."""
+    has_landed = False
     for row in range(len(movers)):
-        mover, world = mover_at(movers[row].component), world_placement(movers[row].transform)
-        if world[0][1] != mover.placed_y:  # the game has moved it
-            mover.sunk, mover.grounded = 0.0, False
-        feet, facing = plus(world[0], UP, mover.sunk), rotate(world[1], (0.0, 0.0, 1.0))
-        if not norm(feet) < math.inf:
+        prefetch_bytes(movers[min(row + 4, len(movers) - 1)].component, _MOVER_BYTES)
+        prefetch(movers[min(row + 4, len(movers) - 1)].transform)
+        mover = mover_at(movers[row].component)
+        if not norm(position_of(mover.transform)) < 1e17:
             continue
-        # No step is long enough to pass a wall.
-        fastest = max(mover.pace, math.hypot(mover.wish_x, mover.wish_z), mover.climb)
-        longest = min(_STEP, mover.radius / 2 / fastest) if fastest > 0 else _STEP
-        span = min(dt, _MOST_STEPS * longest)
-        steps = max(math.ceil(span / longest - 1e-9), 1)
-        reach, count = fastest * span + 2 * mover.radius, 0
-        for box in range(len(scratch)):
-            x, _, z = minus(vector_at(boxes, box * BOX_SIZE), feet)
-            size = norm(vector_at(boxes, box * BOX_SIZE + 3))
-            if x * x + z * z < (reach + size) ** 2 < math.inf and owner_of(level, box) != movers[row].entity:
-                scratch[count] = box
-                count += 1
-        near = scratch[:count]
-        feet, yaw = _move(
-            mover, boxes, near, floor, feet, math.atan2(facing[0], facing[2]), span / steps, steps
-        )
-        transform, mover.placed_y = transform_at(movers[row].transform), feet[1] - mover.sunk
-        transform.x, transform.y, transform.z = feet[0], mover.placed_y, feet[2]
+        feet, turn = _start_tick(mover, whole) if whole else (feet_of(mover), 0.0)
+        feet, yaw = _walk(mover, feet, yaw_of(world_placement(mover.transform)[1]) + turn, dt)
+        put_down(mover, feet)
+        transform = transform_at(mover.transform)
         transform.qx, transform.qy, transform.qz, transform.qw = (
             0.0,
             math.sin(yaw / 2),
             0.0,
             math.cos(yaw / 2),
         )
+        has_landed |= mover.landing_speed > 0
+    remember_transforms(level)
+    return has_landed
 
 
 @kernel
-def find_footing(movers: Longs, xs: Doubles, zs: Doubles) -> None:
+def any_apart(movers: Rows[MoverRow]) -> bool:
+    found = False
+    for row in range(len(movers)):
+        found |= mover_at(movers[row].component).keep_apart
+    return found
+
+
+@kernel
+def read_landings(movers: Rows[MoverRow], speeds: Doubles) -> None:
+    for row in range(len(movers)):
+        speeds[row] = mover_at(movers[row].component).landing_speed
+
+
+@kernel
+def follow_root_motion(movers: Rows[MoverRow], dt: float) -> None:
+    """Takes back the move that root motion has just made, and walks it."""
+    for row in range(len(movers)):
+        mover = mover_at(movers[row].component)
+        if movers[row].root_motion == 0 or not (
+            root_motion_at(movers[row].root_motion).apply and mover.is_placed
+        ):
+            continue
+        motion, start = (
+            root_motion_at(movers[row].root_motion),
+            (mover.placed_x, mover.placed_y, mover.placed_z),
+        )
+        shift = minus(position_of(mover.transform), start)
+        strides = norm(shift) / longest_stride(mover)
+        if (motion.x == 0 and motion.y == 0 and motion.z == 0) or not 0 < strides < _MOST_STEPS:
+            continue
+        feet, count = plus(start, UP, mover.sunk), math.ceil(strides)
+        if motion.y:  # A clip that climbs holds off gravity.
+            mover.climb = 0.0
+        for _ in range(count):
+            feet = advance(
+                mover, feet, scaled((shift[0], shift[1] * (motion.y != 0), shift[2]), 1 / count), 0.0
+            )
+        put_down(mover, feet)
+        x, y, z = (
+            (mover.placed_x - start[0]) / dt,
+            (mover.placed_y - start[1]) / dt,
+            (mover.placed_z - start[2]) / dt,
+        )
+        mover.velocity_x, mover.velocity_y, mover.velocity_z = (
+            mover.velocity_x + x,
+            mover.velocity_y + y,
+            mover.velocity_z + z,
+        )
+        mover.speed = math.hypot(mover.velocity_x - mover.carry_x, mover.velocity_z - mover.carry_z)
+
+
+@kernel
+def find_mover_ground(movers: Longs, xs: Doubles, zs: Doubles) -> None:
     """Replaces each x with the height of the ground that a mover could step on there, or with NaN.
 
     `movers` are addresses, and the points are shared equally among them.
@@ -228,14 +217,12 @@ def find_footing(movers: Longs, xs: Doubles, zs: Doubles) -> None:
     each, placed = len(xs) // len(movers), 0
     for index in range(len(movers)):
         mover = mover_at(movers[index])
-        own_xs, own_zs = xs[index * each : (index + 1) * each], zs[index * each : (index + 1) * each]
-        if mover.level == 0:
-            for at in range(each):
-                own_xs[at] = math.nan
-            continue
-        if mover.level != placed:
+        if mover.level not in (0, placed):
             placed = mover.level
-            place_boxes(placed)
-        # A foot may be a stair ahead of the body.
-        below = position_of(mover.transform)[1] + mover.sunk + 1.5 * mover.step_height + 1e-4 * mover.height
-        heights_below(mover.level, mover.entity, below, own_xs, own_zs)
+            place_bodies(placed)
+        for at in range(index * each, (index + 1) * each):
+            height = -math.inf
+            if mover.level:  # A foot may be a stair ahead of the body.
+                top = feet_of(mover)[1] + 1.5 * mover.step_height + 1e-4 * mover.height
+                height = ground_under(query_of(mover), (xs[at], top, zs[at]), math.inf)[0]
+            xs[at] = height if height > -math.inf else math.nan

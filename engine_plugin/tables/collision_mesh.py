@@ -1,0 +1,71 @@
+"""A model's triangles under a bounding hierarchy."""
+
+from functools import cache
+
+import numpy as np
+
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.immutable import derived
+from engine_plugin.assets.limits import check_limit
+from engine_plugin.assets.model import Model
+from engine_plugin.kernels.physics.bodies import MeshRecord
+from engine_plugin.kernels.physics.tree import (
+    BOUNDS_SIZE,
+    MOST_ITEMS,
+    NODE_SIZE,
+    SCRATCH_SIZE,
+    TreeRecord,
+    build_tree,
+)
+from engine_plugin.kernels.runtime.memory import Buffer
+
+
+class TreeMemory:
+    """Room to build a hierarchy over `count` boxes."""
+
+    def __init__(self, count: int) -> None:
+        self.nodes, self.bounds = Buffer(NODE_SIZE * max(2 * count, 1)), Buffer(BOUNDS_SIZE * count)
+        self.order, self.scratch = Buffer.of(np.arange(count), np.int64), Buffer(SCRATCH_SIZE, np.int64)
+        self.record = TreeRecord.of(nodes=self.nodes, items=count, order=self.order, bounds=self.bounds)
+        self.address = self.record.address
+
+
+def collision_mesh(model: Model) -> MeshRecord:
+    """That of the rest pose. It is built once for each model."""
+    return derived(model, MeshRecord, lambda: _build(_triangles(model), 4))
+
+
+@cache
+def unit_cube() -> MeshRecord:
+    """It reaches from -1 to 1."""
+    corners = 2.0 * np.array(list(np.ndindex(2, 2, 2)), np.float32) - 1
+    faces = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+    return _build(corners[faces[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)], 2)
+
+
+def _triangles(model: Model) -> Floats:
+    """(triangles, 3 corners, 3), less those without area."""
+    count = sum(len(mesh.triangles) for mesh in model.meshes)
+    check_limit(count, MOST_ITEMS, f"triangles in the MeshCollider of model {model.name!r}")
+    points = model.vertices(model.rig.rest_pose).astype(np.float32)
+    starts = np.cumsum([0, *(len(mesh.positions) for mesh in model.meshes)])
+    parts = [points[start:][mesh.triangles] for mesh, start in zip(model.meshes, starts, strict=False)]
+    corners = np.concatenate([np.zeros((0, 3, 3), np.float32), *parts])
+    normals = np.cross(*(corners[:, side].astype(np.float64) - corners[:, 0] for side in (1, 2)))
+    has_area = normals.any(axis=1) & np.isfinite(normals.sum(axis=1))
+    if not has_area.any():
+        cause = "none of its triangles has any area" if count else "it has no triangles"
+        raise ModelError(f"model {model.name!r} cannot be a MeshCollider: {cause}")
+    return np.asarray(corners[has_area])
+
+
+def _build(corners: Floats, leaf_size: int) -> MeshRecord:
+    memory, (a, b, c) = TreeMemory(len(corners)), corners.transpose(1, 0, 2)
+    bounds = memory.bounds.array.reshape(-1, 2, 3)
+    bounds[:, 0], bounds[:, 1] = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    build_tree(memory.address, leaf_size, memory.scratch.address)
+    count = memory.record.count
+    nodes = Buffer.of(memory.nodes.array[: NODE_SIZE * (count + 1)], np.float32)
+    tree = TreeRecord.of(count=count, nodes=nodes, items=len(corners))
+    return MeshRecord.of(tree=tree, triangles=Buffer.of(corners[memory.order.array], np.float32))
