@@ -20,6 +20,8 @@ from engine_plugin import (
     install,
     install_gameplay,
 )
+from tests.support.layer_helpers import run
+from tests.support.levels import walker
 
 X, Y = (1, 0, 0), (0, 1, 0)
 
@@ -31,18 +33,6 @@ def world():
 
 def solid(center, half_extents, rotation=(0, 0, 0, 1), *components):
     return esper.create_entity(BoxCollider(CollisionBox(center, half_extents, rotation)), *components)
-
-
-def walker(wish=(0, 0, 0), position=(0, 0, 0), **options):
-    mover, transform = CharacterMover(**options), Transform(position)
-    mover.wish = wish
-    esper.create_entity(mover, transform)
-    return mover, transform
-
-
-def run(seconds, rate=60):
-    for _ in range(round(seconds * rate)):
-        esper.process(1 / rate)
 
 
 def ramp(degrees):
