@@ -15,7 +15,7 @@ class BlendingSystem(System):
 
     def _run(self, dt: float) -> None:
         characters, run = self._world.characters, self._world.workers.run
-        if run(blend_poses, characters.rows) and run(correct_poses, characters.rows):
+        if run(blend_poses, characters.rows, dt) and run(correct_poses, characters.rows):
             for place in np.flatnonzero(characters.rows["attention"]).tolist():
                 if mixer := characters.members[place].player:
                     mixer.remember_flips()

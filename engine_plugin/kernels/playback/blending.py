@@ -1,5 +1,6 @@
 """Mixes tracks into a local pose, 16 joints at a time. levels.py has the rule. Additive tracks come last."""
 
+import math
 from typing import TypeAlias
 
 from engine_plugin.kernels.groups import group_bit, group_start, prefetch_group
@@ -47,9 +48,11 @@ Rotations: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 
 _TINY = 1e-20
 _ROUNDING = 1e-5
+# Rotations are nearly opposite if they could pass 180° apart within a tick, at this many radians a second.
+_FASTEST, _LEAST_GAP, MOST_GAP = math.radians(1800), math.radians(30), math.radians(60)
 
 
-@compiled
+@inlined
 def _own_row(track: TrackRecord, group: int) -> tuple[int, float]:
     clip = clip_at(track.clip)
     timelines = longs_at(clip.timelines, 2 * clip.group_count)
@@ -118,15 +121,15 @@ def unit_lanes(q: Rotations) -> Rotations:
 
 @inlined
 def _mix(
-    a: Rotations, of_a: Lanes, b: Rotations, of_b: Lanes, lengths: Lanes, long_way: bool
+    a: Rotations, of_a: Lanes, b: Rotations, of_b: Lanes, near: Lanes, long_way: bool
 ) -> tuple[Rotations, Lanes]:
     """A weighted sum in which `b` takes the sign that is on the short arc from `a`, and a margin.
 
-    The margin is below 0 where both count and are over 120° apart. There `long_way` takes the other arc.
-    `lengths` is about the product of the lengths of `a` and `b`.
+    The margin is below 0 where both count and their dot product is within `near` of 0, so that they are
+    nearly opposite. There `long_way` takes the other arc.
     """
     cosine = dot_lanes(a, b)
-    margin = (flip_where_negative(cosine, cosine) - lengths * splat(0.5)) * (of_a * of_b)
+    margin = (flip_where_negative(cosine, cosine) - near) * (of_a * of_b)
     k = flip_where_negative(of_b, cosine)
     if long_way:
         k = flip_where_negative(k, margin)
@@ -136,7 +139,7 @@ def _mix(
 
 @inlined
 def blend_rotations(
-    player: PlayerRecord, group: int, rest: Singles, long_way: Address
+    player: PlayerRecord, group: int, rest: Singles, near: float, long_way: Address
 ) -> tuple[Rotations, Lanes]:
     """The rotations and the least margin of their sums.
 
@@ -145,7 +148,7 @@ def blend_rotations(
     zero, one = splat(0.0), splat(1.0)
     result = load_rotations(rest, group * ROTATION_GROUP)
     level, total, least = (zero, zero, zero, zero), zero, zero
-    address = player.first_active
+    address, is_first = player.first_active, True
     while address:
         track, own, whole = track_at(address), long_way == address, long_way == address + 1
         address = track.next_active
@@ -160,21 +163,31 @@ def blend_rotations(
                 one - weight,
                 sample,
                 weight / _length(sample),
-                one,
+                splat(near),
                 own and long_way > 0,
             )
             # A weight over 1 would turn the sign of the margin.
             result, margin = multiply_lanes(result, added), margin * maximum(one - weight, zero)
         else:
-            level, margin = _mix(level, one, sample, weight / _length(sample), total, own and long_way > 0)
-            total, least = total + weight, minimum(least, margin)
-            if not ends_level(track, track.next_active):
+            share = weight / _length(sample)
+            if is_first:
+                level = sample[0] * share, sample[1] * share, sample[2] * share, sample[3] * share
+            else:
+                level, margin = _mix(level, one, sample, share, total * splat(near), own and long_way > 0)
+                least = minimum(least, margin)
+            total, is_first = total + weight, ends_level(track, track.next_active)
+            if not is_first:
+                continue
+            if not any_below(total * reach, one) and not any_below(reach, one):
+                # The level covers all that is under it, which gives it only its sign.
+                unit = flip_where_negative(one / _length(level), dot_lanes(result, level))
+                result, total = (level[0] * unit, level[1] * unit, level[2] * unit, level[3] * unit), zero
                 continue
             kept, taken = level_shares(total, reach, one)
             # At priority 0 the rest pose is one more term of the same sum.
             share = taken * total / _length(level) if track.priority else taken
-            result, margin = _mix(result, kept, level, share, total, whole and long_way > 0)
-            level, total = (zero, zero, zero, zero), zero
+            result, margin = _mix(result, kept, level, share, total * splat(near), whole and long_way > 0)
+            total = zero
         result, least = unit_lanes(result), minimum(least, margin)
     return result, least
 
@@ -222,7 +235,7 @@ def _look_ahead(characters: Rows[CharacterRow], row: int) -> Address:
 
 
 @inlined
-def blend_pose(player: PlayerRecord, skeleton: SkeletonRecord, later: Address) -> int:
+def blend_pose(player: PlayerRecord, skeleton: SkeletonRecord, near: float, later: Address) -> int:
     """Returns a mask of the groups that mixed nearly opposite rotations. It prefetches the pose `later`."""
     rig, opposed = rig_at(skeleton.rig), 0
     rest, pose = singles_at(rig.rest, rig.pose_size), singles_at(skeleton.pose, rig.pose_size)
@@ -230,7 +243,7 @@ def blend_pose(player: PlayerRecord, skeleton: SkeletonRecord, later: Address) -
         if player.moves & group_bit(group):
             prefetch_group(later, rig.blocks, group)
             if group < rig.blocks:
-                rotations, margin = blend_rotations(player, group, rest, 0)
+                rotations, margin = blend_rotations(player, group, rest, near, 0)
                 store_rotations(pose, group * ROTATION_GROUP, rotations)
                 if any_below(margin, splat(-_ROUNDING)):
                     opposed |= group_bit(group)
@@ -241,12 +254,12 @@ def blend_pose(player: PlayerRecord, skeleton: SkeletonRecord, later: Address) -
 
 
 @kernel
-def blend_poses(characters: Rows[CharacterRow]) -> bool:
+def blend_poses(characters: Rows[CharacterRow], dt: float) -> bool:
     """Starts each skeleton's tick from its tracks, or the rest pose. Skips those that would not change.
 
     It sets `attention` where a pose needs `correct_poses`, and returns whether any does.
     """
-    anything = False
+    anything, near = False, math.sin(min(max(_FASTEST * dt, _LEAST_GAP), MOST_GAP) / 2)
     for row in range(len(characters)):
         later, characters[row].attention = _look_ahead(characters, row), 0
         if characters[row].skeleton == 0:
@@ -262,7 +275,7 @@ def blend_poses(characters: Rows[CharacterRow]) -> bool:
             find_keys(player)
         if skeleton.held or not (player.changed or skeleton.edited):
             continue
-        player.opposed = blend_pose(player, skeleton, later or skeleton.pose)
+        player.opposed = blend_pose(player, skeleton, near, later or skeleton.pose)
         skeleton.edited, player.changed = False, False
         skeleton.version += 1
         if player.opposed or player.corrected:

@@ -70,7 +70,7 @@ def glance(address: Address, skeleton_address: Address, poses: Address, offset: 
     for moment in range(2):
         skeleton.pose = poses + 4 * rig.pose_size * moment
         find_keys(player)
-        blend_pose(player, skeleton, skeleton.pose)
+        blend_pose(player, skeleton, 0.0, skeleton.pose)
         _correct(player, skeleton_address, player.clock + moment * GLANCE)
         for group in range(rig.groups):
             own_group(skeleton, group)

@@ -9,11 +9,19 @@ import math
 
 from engine_plugin.kernels.algebra import IDENTITY, Quaternion, about, direction, inverse, multiply
 from engine_plugin.kernels.groups import group_bit, own_group, rotation_cell, rotation_in
-from engine_plugin.kernels.playback.blending import blend_rotations
+from engine_plugin.kernels.playback.blending import MOST_GAP, blend_rotations
+from engine_plugin.kernels.playback.levels import ends_level
 from engine_plugin.kernels.records import PlayerRecord, SkeletonRecord, ramp_at, rig_at, track_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
-from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, record, singles_at
-from engine_plugin.kernels.runtime.simd import LANES, any_below, lane_of, splat
+from engine_plugin.kernels.runtime.memory import (
+    Record,
+    accessor,
+    doubles_at,
+    prefetch_bytes,
+    record,
+    singles_at,
+)
+from engine_plugin.kernels.runtime.simd import LANES, lane_of
 from engine_plugin.kernels.runtime.types import Address, Doubles
 
 # What a joint remembers: its last plain blend, its lag, and the seconds that this has left. JUMP is scratch.
@@ -69,18 +77,24 @@ def _find_jumps(player: PlayerRecord, skeleton: SkeletonRecord, group: int, join
     """Where a sum taken the long way is nearer than JUMP to the last blend, it becomes JUMP."""
     rig = rig_at(skeleton.rig)
     memory, address = doubles_at(joints, JOINT_SIZE * rig.joint_count), player.first_active
+    is_first = True
     while address:
-        for long_way in range(address, address + 2):
+        track = track_at(address)
+        is_last = not track.additive and ends_level(track, track.next_active)
+        # The first track of a level is added to nothing, and only the last is followed by the level's sum.
+        for long_way in range(address + (is_first and not track.additive), address + 1 + is_last):
             (x, y, z, w), margin = blend_rotations(
-                player, group, singles_at(rig.rest, rig.pose_size), long_way
+                player, group, singles_at(rig.rest, rig.pose_size), math.sin(MOST_GAP / 2), long_way
             )
-            for lane in range(min(LANES, rig.joint_count - LANES * group) * any_below(margin, splat(0.0))):
+            for lane in range(min(LANES, rig.joint_count - LANES * group)):
+                if lane_of(margin, lane) >= 0:
+                    continue
                 at = JOINT_SIZE * (LANES * group + lane)
                 other = lane_of(x, lane), lane_of(y, lane), lane_of(z, lane), lane_of(w, lane)
                 last = _read(memory, at + LAST)
                 if _likeness(other, last) > _likeness(_read(memory, at + JUMP), last) + _UNSEEN:
                     _write(memory, at + JUMP, other)
-        address = track_at(address).next_active
+        address, is_first = track.next_active, is_last
 
 
 @compiled
@@ -125,6 +139,7 @@ def follow_flips(player: PlayerRecord, skeleton: SkeletonRecord) -> None:
         bit = group_bit(group)
         if not (before | player.opposed) & bit:
             continue
+        prefetch_bytes(flips.joints + 8 * JOINT_SIZE * LANES * group, 8 * JOINT_SIZE * LANES)
         pose, joints = (
             own_group(skeleton, group)[0],
             range(LANES * group, min(LANES * (group + 1), rig.joint_count)),
@@ -147,7 +162,7 @@ def add_lags(player: PlayerRecord, skeleton: SkeletonRecord) -> None:
     flips, rig = flips_at(player.flips), rig_at(skeleton.rig)
     memory = doubles_at(flips.joints, JOINT_SIZE * rig.joint_count)
     for joint in range(rig.joint_count if flips.groups else 0):
-        if memory[JOINT_SIZE * joint + LEFT]:
+        if flips.groups & group_bit(joint >> 4) and memory[JOINT_SIZE * joint + LEFT]:
             pose, at = own_group(skeleton, joint >> 4)[0], rotation_cell(joint)
             turned = multiply(rotation_in(pose, at), _read(memory, JOINT_SIZE * joint + LAG))
             pose[at], pose[at + LANES], pose[at + 2 * LANES], pose[at + 3 * LANES] = turned
