@@ -109,7 +109,7 @@ class CollisionWorld:
         layers: int = -1,
         max_distance: ArrayLike | None = None,
     ) -> RayHits:
-        """Arrays of rays in one call, or with a `radius` of spheres. One origin or direction can serve all."""
+        """Arrays of rays, or with a `radius` of spheres. One origin or direction can serve all."""
         starts, ways = _numbers(origins, "origins"), _numbers(directions, "directions")
         reach = np.array(math.inf) if max_distance is None else np.array(max_distance, np.float64)
         if not (reach >= 0).all():

@@ -20,8 +20,7 @@ from engine_plugin import (
     install,
     install_gameplay,
 )
-from tests.support.layer_helpers import run
-from tests.support.levels import walker
+from tests.support.levels import run, walker
 
 X, Y = (1, 0, 0), (0, 1, 0)
 

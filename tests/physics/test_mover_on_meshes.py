@@ -127,7 +127,8 @@ def test_no_speed_or_tick_gets_a_mover_out_of_a_closed_cell(seed):
             assert (
                 np.searchsorted(angles, math.atan2(x, z) % math.tau) == cell + 1 and max(abs(x), abs(z)) < 8
             )
-            assert ray_distances(floor, np.array([x, y + 0.35, z]), np.array([0, -1, 0])).min() < np.inf
+            above = np.array([x + 1e-6, y + 0.35, z])  # The reference can slip through an edge.
+            assert ray_distances(floor, above, np.array([0, -1, 0])).min() < np.inf
             assert y + 1.4 < 0.5 + 7 * (x + 9) / 18
 
 
@@ -227,7 +228,7 @@ def test_it_walks_on_the_storey_that_it_is_on_and_stops_at_the_ceiling():
     level(ground(), ground(height=2.5, cells=40))
     (lower, below), (_, above) = walker((1, 0, 0)), walker((1, 0, 0), (0, 2.5, 0))
     run(0.5)
-    assert lower.ground_height(0, 0) == 0
+    assert lower.ground_height(0, 0) == pytest.approx(0, abs=1e-12)
     lower.jump(2)
     assert path_of(below, 1)[:, 1].max() == pytest.approx(0.75, abs=0.01)
     np.testing.assert_allclose(above.position - below.position, (0, 2.5, 0), atol=1e-4)

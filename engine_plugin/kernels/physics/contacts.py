@@ -147,7 +147,7 @@ def find_footing(
             if other >= height + 1e-4 * reach and (along > 0 or slope[1] >= mover.least_normal):
                 return height, UP, body, True
     elif mover.grounded or mover.climb <= 0:
-        for side in ((reach, 0.0, 0.0), (0.0, 0.0, reach)):
+        for side in ((reach, 0.0, 0.0), (0.0, 0.0, reach), (0.7 * reach, 0.0, 0.7 * reach)):
             one, slope, under = ground_under(query, plus(top, side, 1.0), depth)
             if one > -math.inf and slope[1] >= mover.least_normal:
                 other, other_slope, _ = ground_under(query, minus(top, side), depth)

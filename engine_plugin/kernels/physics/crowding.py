@@ -18,7 +18,7 @@ from engine_plugin.kernels.runtime.compiling import compiled, kernel
 from engine_plugin.kernels.runtime.memory import longs_at, singles_at
 from engine_plugin.kernels.runtime.types import Address, Rows
 
-_PASSES = 3
+_PASSES = 4
 _GOLDEN_ANGLE = 2.39996  # Movers on the very same spot part in directions this far apart.
 
 

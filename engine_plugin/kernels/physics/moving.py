@@ -29,7 +29,14 @@ from engine_plugin.kernels.physics.mover import (
     mover_at,
     query_of,
 )
-from engine_plugin.kernels.physics.riding import drop_anchor, get_clear, meet_moving, ride, yaw_of
+from engine_plugin.kernels.physics.riding import (
+    drop_anchor,
+    get_clear,
+    join_platform,
+    meet_moving,
+    ride,
+    yaw_of,
+)
 from engine_plugin.kernels.physics.steering import steer
 from engine_plugin.kernels.physics.stepping import advance
 from engine_plugin.kernels.records import root_motion_at, transform_at
@@ -105,6 +112,7 @@ def _step_time(mover: MoverRecord, left: float) -> float:
 
 @compiled
 def _walk(mover: MoverRecord, feet: Vector, yaw: float, dt: float) -> tuple[Vector, float]:
+    whole = dt
     for _ in range(_MOST_STEPS):
         step, start, sunk, was_grounded = _step_time(mover, dt), feet, mover.sunk, mover.grounded
         yaw, stride, speed = steer(mover, yaw, step)
@@ -123,9 +131,10 @@ def _walk(mover: MoverRecord, feet: Vector, yaw: float, dt: float) -> tuple[Vect
         )
         rising = (y - mover.sunk + sunk) / step + mover.carry_y if was_grounded else 0.0
         mover.velocity_y = rising if mover.grounded else mover.climb
+        dt -= step
         if mover.grounded and not was_grounded:
             mover.carry_x = mover.carry_y = mover.carry_z = 0.0
-        dt -= step
+            feet = join_platform(mover, feet, dt / whole)
         if dt <= 1e-6 * step:
             break
     return feet, yaw

@@ -110,6 +110,19 @@ def ride(mover: MoverRecord, feet: Vector, dt: float) -> tuple[Vector, float]:
 
 
 @compiled
+def join_platform(mover: MoverRecord, feet: Vector, share: float) -> Vector:
+    """For one that has just landed: the platform carries it for this share of the tick."""
+    transform = _platform(mover, feet) if mover.ground_entity else 0
+    if transform == 0 or not has_moved(transform, former_transform(mover.level, mover.ground_row)):
+        return feet
+    before = world_placement(former_transform(mover.level, mover.ground_row))
+    x, _, z = minus(place(world_placement(transform), unplace(before, feet)), feet)
+    if not math.hypot(x, z) < _FARTHEST * mover.height:
+        return feet
+    return sweep(query_of(mover), mover, feet, (share * x, 0.0, share * z))
+
+
+@compiled
 def meet_moving(mover: MoverRecord, feet: Vector) -> Vector:
     """A collider that has come too far for the capsule to notice takes the mover along."""
     query, farthest = (

@@ -33,6 +33,8 @@ def _walk_ahead(
     error = wrapped(math.atan2(goal[0], goal[2]) - yaw) if norm(goal) > 0 else 0.0
     steps, stride = math.ceil(dt / _STEP - 1e-6) if abs(error) > 1e-4 else 1, ORIGIN
     share = _turn(mover, 1.0, dt / max(steps, 1))
+    if share == 1:  # It turns at once.
+        yaw, error = yaw + error, 0.0
     for _ in range(max(steps, 1)):
         turn = error * share
         wanted = speed * (1 + math.cos(error - turn)) / 2  # It slows for a sharp turn.

@@ -20,7 +20,8 @@ TOLERANCE = 1e-3  # The capsule may be this many radii deep in something.
 _MOST_PUSHES = 6
 _MOST_STRIDES = 256  # A longer `sweep` is a teleport.
 _SOFT_LANDING = 0.02  # A fall of less than this share of the height is no landing.
-_EASING = 0.07  # In this many seconds the body follows the feet over a stair.
+# The body follows the feet over a stair within about this many seconds, or this many step heights of travel.
+_EASING, _EASING_RUN = 0.08, 1.4
 
 
 @compiled
@@ -30,7 +31,7 @@ def _is_barred(query: Query, mover: MoverRecord, start: Vector, end: Vector, hei
     if length < 1e-9 * mover.radius:
         return False
     hit = cast_ray(query, plus(start, UP, height), scaled(way, 1 / length), length + 0.02 * mover.radius)
-    return hit[0] < math.inf
+    return 1e-9 * mover.radius < hit[0] < math.inf  # From right in a sheet, either side is a way out.
 
 
 @inlined
@@ -39,6 +40,8 @@ def _along(last: Vector, push: Vector, most: float) -> Vector:
     if not dot(last, push) < 0:
         return push
     tangent = plus(push, last, -dot(push, last) / dot(last, last))
+    if norm(tangent) < 0.02 * norm(push):  # The walls are parallel, and the middle is the best place.
+        return scaled(push, 0.5)
     return scaled(
         tangent, min(dot(push, push) / max(dot(tangent, tangent), 1e-300), most / max(norm(tangent), 1e-300))
     )
@@ -149,8 +152,8 @@ def _stand(mover: MoverRecord, start: Vector, feet: Vector, normal: Vector, fall
     rise, new = feet[1] - start[1], -dot(normal, step) / normal[1]
     old = -dot(before, step) / before[1] if mover.grounded and before[1] > 0 else fall
     stair = rise - min(max(rise, min(old, new)), max(old, new))
-    if 1e-4 * mover.height < abs(stair) <= 1.01 * mover.lift:
-        mover.sunk = min(max(mover.sunk + stair, -mover.step_height), mover.step_height)
+    if mover.is_placed and 1e-4 * mover.height < abs(stair) <= 1.01 * mover.lift:
+        mover.sunk = min(max(mover.sunk + stair, -1.5 * mover.step_height), 1.5 * mover.step_height)
 
 
 @compiled
@@ -191,5 +194,6 @@ def advance(mover: MoverRecord, start: Vector, stride: Vector, dt: float) -> Vec
     mover.grounded = stands
     mover.normal_x, mover.normal_y, mover.normal_z = normal if normal[1] > 0 else UP
     if mover.sunk:
-        mover.sunk = mover.sunk * math.exp(-dt / _EASING) if abs(mover.sunk) > 1e-12 * mover.height else 0.0
+        passed = dt / _EASING + norm(stride) / (_EASING_RUN * mover.lift)
+        mover.sunk = mover.sunk * math.exp(-passed) if abs(mover.sunk) > 1e-12 * mover.height else 0.0
     return feet
