@@ -1,4 +1,4 @@
-"""A third-person level: walk, run and wave among a house, crates, a ramp and steps."""
+"""A third-person level: walk, run and wave among a house, crates, a ramp, stairs and a lift."""
 
 import math
 from collections import Counter
@@ -9,14 +9,14 @@ import numpy as np
 from pyglet.math import Vec2
 from pyglet.window import key
 
-from engine_plugin import FollowCamera, Plugin, install_gameplay
+from engine_plugin import FollowCamera, MeshCollider, Plugin, SkinnedMesh, install_gameplay
 from engine_plugin.demos.support.casting import cast
 from engine_plugin.demos.support.controls import Controls
 from engine_plugin.demos.support.demo import TOUR_RATE, Demo, Options, Row, wait
 from engine_plugin.demos.support.footprints import Footprints
 from engine_plugin.demos.support.hero import Hero
-from engine_plugin.demos.support.scenery import add_camera
-from engine_plugin.demos.support.village import SIGHTS, build_village
+from engine_plugin.demos.support.scenery import add_camera, add_daylight
+from engine_plugin.demos.support.village import SIGHTS, Lift, build_village, starting_place
 
 
 class Scene(Demo):
@@ -31,13 +31,19 @@ class Scene(Demo):
     def __init__(self, plugin: Plugin, controls: Controls, options: Options) -> None:
         super().__init__(plugin, controls, options)
         self.level = install_gameplay()
-        build_village()
-        self.hero = Hero(cast(options.model, options.clips))
+        self.hero, self.own_level = Hero(cast(options.model, options.clips)), options.level
         self.footprints = Footprints(self.hero)
         esper.add_processor(self.footprints)
         eye_level = 0.65 * self.hero.cast.model.bounds[1, 1]
         self.camera = FollowCamera(self.hero.entity, 4.2, offset=(0, eye_level, 0), yaw=math.pi, pitch=0.2)
         add_camera(self.camera)
+        add_daylight()
+        if options.level is None:
+            build_village()
+        else:
+            self.level.floor = None
+            esper.create_entity(SkinnedMesh(options.level), MeshCollider(options.level))
+            self.hero.transform.position = self.start = starting_place(self.level, options.level)
         self.shows_boxes = False
 
     def process(self, dt: float) -> None:
@@ -48,11 +54,15 @@ class Scene(Demo):
         if key.SPACE in controls.pressed:
             hero.wave()
         self.shows_boxes ^= key.B in controls.pressed
+        if self.own_level and hero.transform.position[1] < self.own_level.bounds[0, 1] - 10:
+            hero.transform.position = self.start
 
         to_sights = (SIGHTS - hero.transform.position) * (1, 0, 1)
         distances = np.linalg.norm(to_sights, axis=1)
         distances[to_sights @ hero.transform.forward < 0] = np.inf
-        hero.gaze.target = SIGHTS[distances.argmin()] if distances.min() < 3.5 else None
+        hero.gaze.target = (
+            SIGHTS[distances.argmin()] if distances.min() < 3.5 and not self.own_level else None
+        )
         hero.animate(dt)
 
     def draw(self) -> None:
@@ -78,21 +88,28 @@ class Scene(Demo):
         controls = self.controls
         yield from wait(0.6)
         controls.tap(key.SPACE)
-        yield from self._go_to(1.3, 3.0, view=3.5)
+        if self.own_level:
+            for x, z in (0, -5), (5, -5), (0, 0):
+                yield from self._go_to(*np.add(self.start, (x, 0, z))[::2], view=3.5)
+            return
+        yield from self._go_to(1.2, -2.3, view=2.7)
+        yield from self._go_to(5.9, -2.2, view=2.3)
+        yield from self._go_to(6, 2.9, view=3.6)
         controls.on_key_press(key.LSHIFT)
-        yield from self._go_to(5.0, 3.4, view=3.3)
+        yield from self._go_to(9.2, 2.4, view=3.6)
+        yield from self._go_to(9.4, -5.6, view=3.5)
         controls.on_key_release(key.LSHIFT)
-        yield from self._go_to(6, 2.2, view=3.9)
-        yield from self._go_to(5.8, -2.2, view=4.2)
-        yield from self._go_to(2.4, -2.6, view=2.7)
-        controls.on_key_press(key.LSHIFT)
-        yield from self._go_to(-1, -1.6, view=3.3)
+        lift = esper.get_processor(Lift)
+        assert lift is not None
+        while lift.transform.position[1] > 0.06:
+            yield
+        yield from self._go_to(9.35, -8.4, view=3.7)
         controls.tap(key.B)
-        yield from self._go_to(-3.9, -1.9, view=3.7)  # the middle of a crate
-        controls.on_key_release(key.LSHIFT)
-        yield from wait(1.2)
+        while lift.transform.position[1] < 2.69:
+            yield
         controls.tap(key.B)
-        yield from self._go_to(-2.2, -0.4, view=3.3)
+        yield from self._go_to(5.4, -7.9, view=3.7)
+        yield from self._go_to(5.4, -2.6, view=3.9)
         yield from wait(1.5)
 
     def _go_to(self, x: float, z: float, view: float) -> Iterator[None]:

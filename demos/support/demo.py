@@ -20,6 +20,7 @@ class Options(NamedTuple):
     model: Model
     clips: Mapping[str, str] = {}  # for "idle", "walk" or "run", the name or index of a clip
     crowd_size: int | None = None
+    level: Model | None = None
 
 
 class Row(NamedTuple):

@@ -51,17 +51,10 @@ def house() -> Model:
                 for n in range(5)
             ),
         ]
-    walls = CollisionBox((0, 1.45, 0), (3.06, 1.45, 2.1))
-    roofs = [
-        CollisionBox((0, 3.55, s * 1.15), (3.4, 0.2, 1.65), tuple(from_axis_angle(X, s * pitch)))
-        for s in (-1, 1)
-    ]
-    loft = CollisionBox((0, 3.3, 0), (3, 0.4, 1.2))
-    return Model(meshes=[joined(parts)], name="house", collision_boxes=[walls, loft, *roofs])
+    return Model(meshes=[joined(parts)], name="house")
 
 
 def crate() -> Model:
-    """It declares no collision box, so it gets a fitted one."""
     parts = [box((0.94, 0.3, 0.94), (0, 0.19 + 0.31 * n, 0), (PLANK, PALE_PLANK)[n % 2]) for n in range(3)]
     for a, b in 0.45 * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]):
         parts += [
@@ -76,14 +69,12 @@ def crate() -> Model:
 
 def terrace() -> Model:
     """A platform 0.9 m high, with a ramp down to +Z and steps down to -X."""
-    boxes = [CollisionBox((0, 0.45, 0), (1.5, 0.45, 1.5))]
     parts = [box((2.9, 0.8, 2.9), (0, 0.4, 0), STONE)]
     for row, column in np.ndindex(4, 4):
         place = 0.75 * row - 1.125, 0.84, 0.75 * column - 1.125
         parts.append(box((0.73, 0.12, 0.73), place, (PALE_STONE, "#c6c1b6")[(row + column) % 2]))
     for step in range(1, 5):
         x, height = -1.3 - 0.4 * step, 0.9 - 0.18 * step
-        boxes.append(CollisionBox((x, height / 2, 0), (0.2, height / 2, 1)))
         parts.append(box((0.42, height - 0.05, 1.94), (x + 0.03, height / 2 - 0.025, 0), STONE))
         parts.append(box((0.42, 0.05, 2), (x + 0.01, height - 0.025, 0), "#c6c1b6"))
     slope = math.atan2(0.9, 3.6)
@@ -93,12 +84,38 @@ def terrace() -> Model:
         np.array([0, math.cos(slope), math.sin(slope)]),
     )
     middle = np.array([0, 0.9, 1.5]) + down * length / 2
-    boxes.append(CollisionBox(tuple(middle - 0.45 * up), (0.9, 0.45, length / 2), tuple(tilt)))
     parts.append(box((1.7, 0.9, length), middle - 0.49 * up, BEAM, tilt))
     for n in range(12):
         place = middle + down * length * (n - 5.5) / 12 - 0.025 * up
         parts.append(box((1.8, 0.05, length / 12 - 0.02), place, (PLANK, PALE_PLANK)[n % 2], tilt))
-    return Model(meshes=[joined(parts)], name="terrace", collision_boxes=boxes)
+    return Model(meshes=[joined(parts)], name="terrace")
+
+
+def gallery() -> Model:
+    """A deck 2.7 m up, 4.8 m by 3 m. Its stairs go down to +Z, to a height of 0.9 m. It is open to +X."""
+    parts = [box((0.29, 0.08, 3), (0.3 * n - 2.25, 2.66, 0), (PLANK, PALE_PLANK)[n % 2]) for n in range(16)]
+    parts += [box((4.8, 0.16, 0.14), (0, 2.54, z), BEAM) for z in (-1.43, 1.43)]
+    parts += [
+        box((0.14, 3.7, 0.14), (x, 1.85, z), BEAM) for x in (-2.33, -1.37, 0.17, 2.33) for z in (-1.43, 1.43)
+    ]
+    for y in (3.15, 3.6):
+        parts += [box((4.8, 0.08, 0.06), (0, y, -1.43), PLANK), box((0.06, 0.08, 3), (-2.33, y, 0), PLANK)]
+        parts += [box((length, 0.08, 0.06), (x, y, 1.43), PLANK) for x, length in ((-1.85, 1), (1.25, 2.2))]
+    for n in range(9):
+        place = -0.6, 2.49 - 0.18 * n, 1.65 + 0.3 * n
+        parts.append(box((1.4, 0.06, 0.33), place, (PLANK, PALE_PLANK)[n % 2]))
+    slope = from_axis_angle(X, math.atan2(0.18, 0.3))
+    parts += [box((0.07, 0.24, 3.4), (x, 1.68, 2.85), BEAM, slope) for x in (-1.33, 0.13)]
+    return Model(meshes=[joined(parts)], name="gallery")
+
+
+def lift() -> Model:
+    """A platform 1.8 m square, whose top is at its origin. Its ram goes down into the ground."""
+    parts = [
+        box((0.29, 0.08, 1.8), (0.3 * n - 0.75, -0.04, 0), ("#3f7f86", "#4a929a")[n % 2]) for n in range(6)
+    ]
+    parts += [box((1.7, 0.1, 1.7), (0, -0.13, 0), IRON), post(0.16, 3, (0, -1.6, 0), IRON)]
+    return Model(meshes=[joined(parts)], name="lift")
 
 
 def tree(pine: bool) -> Model:
@@ -130,7 +147,7 @@ def scarecrow() -> Model:
         *(ball(0.035, (x, 1.69, 0.175), IRON, 0) for x in (-0.075, 0.075)),
         post(0.36, 0.22, (0, 1.9, 0), "#e9cf72", top=0.1),
     ]
-    return Model(meshes=[joined(parts)], collision_boxes=[CollisionBox((0, 1, 0), (0.25, 1, 0.15))])
+    return Model(meshes=[joined(parts)], name="scarecrow")
 
 
 def meadow() -> Model:

@@ -24,6 +24,7 @@ _GAITS = ("idle", "walk", "run")
 # The scenes to which each option means something.
 _ONLY_FOR = {
     "count": ("crowd",),
+    "level": ("walk",),
     "model": ("walk", "crowd", "procedural", "custom"),
     **dict.fromkeys(("idle_clip", "walk_clip", "run_clip", "clip"), ("walk", "crowd")),
 }
@@ -32,6 +33,7 @@ _ONLY_FOR = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", metavar="MODEL", help="a model file, in place of our character")
     parser.add_argument("--scene", default="walk", help=f"one of {', '.join(SCENES)} (default: walk)")
+    parser.add_argument("--level", metavar="FILE", help="a model to walk in, in place of our village")
     parser.add_argument("--count", metavar="N", help="how many characters the crowd has (default: 2000)")
     for gait in _GAITS:
         parser.add_argument(
@@ -68,11 +70,12 @@ def run(args: argparse.Namespace) -> int:
     model = bundled_character() if args.model is None else load_model(args.model, **loading_options(args))
     if args.clip:
         model = model.with_clips_from(*args.clip, **loading_options(args))
+    level = None if args.level is None else load_model(args.level)
     clips = {gait: name for gait in _GAITS if (name := getattr(args, f"{gait}_clip")) is not None}
     if stranded:
         print(f"There is no display, so a tour of the scene goes to {record or screenshot} ...", flush=True)
     setup = Setup(size, args.headless or stranded, frames, screenshot, record)
-    for path in play(args.scene, Options(model, clips, count), setup):
+    for path in play(args.scene, Options(model, clips, count, level), setup):
         print(f"Saved {path.resolve()}")
     return 0
 

@@ -99,6 +99,8 @@ def test_without_gl_it_says_what_to_install():
         ("--record nowhere/out.gif", "there is no folder nowhere"),
         ("--record out.gif --frames 99999", "--record holds at most"),
         ("missing.glb", "missing.glb"),
+        ("--level missing.glb", "missing.glb"),
+        ("--level crate.glb --scene crowd", "--level does not apply"),
         ("--walk Wakl", "--walk: "),
         ("--run 7", "--run: clip index 7"),
         ("crate.glb --scene procedural", "needs a humanoid"),

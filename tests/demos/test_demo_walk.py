@@ -15,6 +15,7 @@ import pytest
 from engine_plugin import SkinnedMesh, Transform, bundled_character, skinned_vertices
 from engine_plugin.demos.support.demo import TOUR_RATE, Options
 from engine_plugin.demos.support.runner import Game
+from engine_plugin.demos.support.village import Lift
 from tests.support import ROOT, corpus
 
 W, D, SPACE, SHIFT = ord("w"), ord("d"), ord(" "), 0xFFE1
@@ -168,7 +169,7 @@ def test_a_long_frame_stops_at_the_house(game):
 
 def test_the_tour_shows_everything_with_feet_on_the_ground(game):
     scene, hero = game.scene, game.scene.hero
-    states, seen, ramp, steps = [], set(), [], []
+    states, seen, ramp, steps, lifted = [], set(), [], [], []
     lantern = esper.component_for_entity(hero.carried, Transform)
     for _ in scene.tour():
         game.step(1 / TOUR_RATE)
@@ -178,15 +179,32 @@ def test_the_tour_shows_everything_with_feet_on_the_ground(game):
         seen |= {"boxes"} if scene.shows_boxes else {"looks"} if hero.gaze.target else set()
         assert math.dist(lantern.position, hero.skeleton.joint_position("left_hand", "world")) < 0.1
         _, py, pz = skinned_vertices(hero.entity).T
-        if x > 5 and -0.3 < z < 1.9:
+        if 5 < x < 7 and -0.3 < z < 1.9:
             ramp.append((py - 0.25 * (2.6 - pz)).min())
-        if 3.1 < x < 4.5 and z < -1.5 and y > 0.1:
+        if 3.1 < x < 4.5 and -3.5 < z < -1.5 and y > 0.1:
             ankles = [hero.skeleton.joint_position(f"{side}_foot", "world") for side in ("left", "right")]
             steps.append(min(b - np.clip(0.18 * math.ceil((a - 2.9) / 0.4), 0, 0.9) for a, b, _ in ankles))
+        if x > 8.6 and z < -7.5:
+            lifted.append((y, py.min() - esper.get_processor(Lift).transform.position[1]))
+    assert np.ptp(lifted, axis=0)[0] > 2.6 and np.abs(lifted)[:, 1].max() < 0.04
+    assert math.dist(hero.transform.position, (5.4, 0.9, -2.6)) < 0.5  # It has come down from the gallery.
     assert states[:3] == ["idle", "walk", "run"] and states[-1] == "idle"
     assert {("walk", "Wave"), ("walk", "Walk"), ("run", "Run"), "boxes", "looks"} <= seen
     assert len(ramp) > 20 and np.abs(ramp).max() < 0.04
     assert len(steps) > 15 and abs(np.median(steps) - 0.095) < 0.04  # the ankle's height when standing
+
+
+def test_a_users_level_is_walked_from_near_its_origin_and_a_fall_leads_back(window):
+    game = Game(window, "walk", Options(bundled_character(), level=corpus.load("level/testMap.glb")))
+    run(game, 0.5)
+    place = game.scene.hero.transform.position
+    assert place == pytest.approx([0, 2, 0], abs=0.01)  # This is the top of its round stairs.
+    game.controls.on_key_press(D)
+    run(game, 9, 10)
+    assert place[0] > 11 and place[1] == pytest.approx(0, abs=0.02)
+    place[0] = 500
+    run(game, 2.3, 10)
+    assert np.linalg.norm(place) < 3
 
 
 def test_each_footstep_leaves_a_mark_under_the_foot_until_it_fades(game):

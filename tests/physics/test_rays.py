@@ -14,6 +14,8 @@ from engine_plugin import (
     MeshCollider,
     Model,
     ModelError,
+    SkinnedMesh,
+    Stage,
     Transform,
     from_axis_angle,
     install_gameplay,
@@ -32,6 +34,7 @@ from tests.support.levels import (
     sheet,
     triangles_of,
 )
+from tests.support.pictures import quad
 
 DOWN = (0, -1, 0)
 
@@ -246,3 +249,16 @@ def test_the_camera_keeps_inside_a_room_of_triangles(world):
 def test_mistakes_are_named(world, mistake, message):
     with pytest.raises((ValueError, TypeError), match=message):
         mistake(world)
+
+
+@pytest.mark.parametrize("height", [None, 6], ids=["perspective", "orthographic"])
+def test_a_screen_ray_hits_what_its_pixel_shows(window, height):
+    stage, world = Stage(window), install_gameplay(floor=None)
+    stage.camera.height, stage.eye.position = height, (2, 1, 5)
+    stage.eye.look_at((0, 0, 0))
+    tile = Model(meshes=[quad(0.6, (0.9, 0.5, 0))])
+    entity = esper.create_entity(SkinnedMesh(tile), MeshCollider())
+    shown = stage.shoot().pixels.any(axis=2)[::-1]
+    hits = [world.raycast(*stage.plugin.screen_ray(x + 0.5, y + 0.5)) for y, x in np.ndindex(shown.shape)]
+    found = np.reshape([hit is not None and hit.entity == entity for hit in hits], shown.shape)
+    assert shown.sum() > 100 and (found != shown).sum() <= 2
