@@ -16,7 +16,7 @@ from engine_plugin.demos.support.demo import TOUR_RATE, Demo, Options, Row, wait
 from engine_plugin.demos.support.footprints import Footprints
 from engine_plugin.demos.support.hero import Hero
 from engine_plugin.demos.support.scenery import add_camera, add_daylight
-from engine_plugin.demos.support.village import SIGHTS, Lift, build_village, starting_place
+from engine_plugin.demos.support.village import SIGHTS, build_village, starting_place
 
 
 class Scene(Demo):
@@ -39,7 +39,7 @@ class Scene(Demo):
         add_camera(self.camera)
         add_daylight()
         if options.level is None:
-            build_village()
+            self.lift = build_village()
         else:
             self.level.floor = None
             esper.create_entity(SkinnedMesh(options.level), MeshCollider(options.level))
@@ -90,7 +90,7 @@ class Scene(Demo):
         controls.tap(key.SPACE)
         if self.own_level:
             for x, z in (0, -5), (5, -5), (0, 0):
-                yield from self._go_to(*np.add(self.start, (x, 0, z))[::2], view=3.5)
+                yield from self._go_to(self.start[0] + x, self.start[2] + z, view=3.5)
             return
         yield from self._go_to(1.2, -2.3, view=2.7)
         yield from self._go_to(5.9, -2.2, view=2.3)
@@ -99,13 +99,11 @@ class Scene(Demo):
         yield from self._go_to(9.2, 2.4, view=3.6)
         yield from self._go_to(9.4, -5.6, view=3.5)
         controls.on_key_release(key.LSHIFT)
-        lift = esper.get_processor(Lift)
-        assert lift is not None
-        while lift.transform.position[1] > 0.06:
+        while self.lift.position[1] > 0.06:
             yield
         yield from self._go_to(9.35, -8.4, view=3.7)
         controls.tap(key.B)
-        while lift.transform.position[1] < 2.69:
+        while self.lift.position[1] < 2.69:
             yield
         controls.tap(key.B)
         yield from self._go_to(5.4, -7.9, view=3.7)

@@ -4,7 +4,7 @@ import math
 
 import esper
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from engine_plugin import BoxCollider, MeshCollider, Model, SkinnedMesh, Transform, from_axis_angle
 from engine_plugin.demos.support import props
@@ -35,14 +35,16 @@ class Lift(esper.Processor):
         self.transform.position[1] = 0.05 + 2.65 * share * share * (3 - 2 * share)
 
 
-def build_village() -> None:
+def build_village() -> Transform:
+    """Returns where the lift is."""
     add_ground()
     esper.create_entity(SkinnedMesh(props.meadow(), cast_shadows=False))
     place(props.house(), 0, -8)
     place(props.terrace(), 6, -2.5)
     place(props.gallery(), 6, -8.2)
     place(props.scarecrow(), 2.1, -4.5, 0.2)
-    esper.add_processor(Lift())
+    lift = Lift()
+    esper.add_processor(lift)
 
     crate = props.crate()
     place(crate, -3.9, -1.9, 0.3)
@@ -55,9 +57,10 @@ def build_village() -> None:
     for x, z, yaw in (-5.2, -8, 0), (-7.3, -6, math.pi / 2), (-7.3, -2, math.pi / 2):
         place(fence, x, z, yaw)
     plant_trees(nearest=14.5)
+    return lift.transform
 
 
-def starting_place(level: CollisionWorld, model: Model) -> ArrayLike:
+def starting_place(level: CollisionWorld, model: Model) -> NDArray[np.float64]:
     """The level ground with room to stand that is nearest the origin of a user's level, or its middle."""
     low, high = model.bounds
     middle, found = np.where((low <= 0) & (high >= 0), 0, (low + high) / 2), []

@@ -15,7 +15,6 @@ import pytest
 from engine_plugin import SkinnedMesh, Transform, bundled_character, skinned_vertices
 from engine_plugin.demos.support.demo import TOUR_RATE, Options
 from engine_plugin.demos.support.runner import Game
-from engine_plugin.demos.support.village import Lift
 from tests.support import ROOT, corpus
 
 W, D, SPACE, SHIFT = ord("w"), ord("d"), ord(" "), 0xFFE1
@@ -185,7 +184,7 @@ def test_the_tour_shows_everything_with_feet_on_the_ground(game):
             ankles = [hero.skeleton.joint_position(f"{side}_foot", "world") for side in ("left", "right")]
             steps.append(min(b - np.clip(0.18 * math.ceil((a - 2.9) / 0.4), 0, 0.9) for a, b, _ in ankles))
         if x > 8.6 and z < -7.5:
-            lifted.append((y, py.min() - esper.get_processor(Lift).transform.position[1]))
+            lifted.append((y, py.min() - scene.lift.position[1]))
     assert np.ptp(lifted, axis=0)[0] > 2.6 and np.abs(lifted)[:, 1].max() < 0.04
     assert math.dist(hero.transform.position, (5.4, 0.9, -2.6)) < 0.5  # It has come down from the gallery.
     assert states[:3] == ["idle", "walk", "run"] and states[-1] == "idle"
