@@ -1,5 +1,6 @@
 """Skeletal animation for esper and pyglet. The names here are the whole public surface."""
 
+from engine_plugin.anatomy.gait import Gait
 from engine_plugin.anatomy.retarget import retarget
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.curves import Channel
@@ -22,6 +23,7 @@ from engine_plugin.components.directional_light import DirectionalLight
 from engine_plugin.components.fog import Fog
 from engine_plugin.components.follow_camera import FollowCamera
 from engine_plugin.components.level_of_detail import LevelOfDetail
+from engine_plugin.components.locomotion import Footstep, Locomotion
 from engine_plugin.components.mesh_collider import MeshCollider
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.root_motion import RootMotion
@@ -93,12 +95,15 @@ __all__ = [
     "FollowCamera",
     "FollowCameraSystem",
     "FootPlacement",
+    "Footstep",
+    "Gait",
     "HierarchySystem",
     "Idle",
     "JointOffset",
     "Layer",
     "LayerBatch",
     "LevelOfDetail",
+    "Locomotion",
     "LookAt",
     "Material",
     "Mesh",

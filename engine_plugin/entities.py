@@ -8,6 +8,7 @@ from engine_plugin.assets.arrays import ORIGIN, UNTURNED, Floats
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.model import Model
 from engine_plugin.components.animation_player import AnimationPlayer
+from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh, fitting_record, model_vertices
 from engine_plugin.components.transform import Transform
@@ -46,7 +47,7 @@ def spawn(
         SkinnedMesh: mesh,
     }
     for given in components:
-        if isinstance(given, _MISTAKEN):
+        if isinstance(given, _MISTAKEN) and not isinstance(given, Locomotion):
             advice = next(advice for kind, advice in _MISTAKES.items() if isinstance(given, kind))
             raise TypeError(f"spawn takes components, not {given!r}. {advice.format(given)}")
         by_type[type(given)] = given

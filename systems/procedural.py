@@ -1,6 +1,7 @@
 """Runs procedural layers."""
 
 from engine_plugin.components.attachment import Attachment
+from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.state_machine import StateMachine
 from engine_plugin.stage import Stage
@@ -16,7 +17,7 @@ class ProceduralSystem(System):
     """
 
     stage = Stage.PROCEDURAL
-    _SERVES = ProceduralPose, StateMachine, Attachment
+    _SERVES = ProceduralPose, StateMachine, Locomotion, Attachment
 
     def _run(self, dt: float) -> None:
         graph, schedule = self._world.shared(AttachmentGraph), self._world.shared(LayerSchedule)
@@ -25,14 +26,18 @@ class ProceduralSystem(System):
         # The `bind` of a game's layer may have changed the world.
         if schedule.calls and not self._tick.enter():
             return
-        placed = 0
+        placed, database = 0, self._world.database
         for call in schedule.calls:
             key = call.key
             if key.order.depth > placed or key.target_depth:
                 graph.place(placed + 1, max(key.order.depth, key.target_depth))
                 placed = key.order.depth
             try:
-                call.run(dt)
+                numbering = database.numbering()
+                if (events := call.run(dt)) and database.handlers.get(events.name):
+                    self._tick.events += (
+                        (entity, numbering, events.name, value) for entity, value in events.values
+                    )
             except Exception as error:  # It comes from the game's own code.
                 error.add_note(f"While applying the layer {key.kind.__name__}")
                 self._world.problems.report(error)

@@ -6,10 +6,17 @@ import esper
 import numpy as np
 from numpy.typing import NDArray
 
-from engine_plugin import BoxCollider, MeshCollider, Model, SkinnedMesh, Transform, from_axis_angle
+from engine_plugin import (
+    BoxCollider,
+    CollisionWorld,
+    MeshCollider,
+    Model,
+    SkinnedMesh,
+    Transform,
+    from_axis_angle,
+)
 from engine_plugin.demos.support import props
 from engine_plugin.demos.support.scenery import add_ground
-from engine_plugin.physics.collision_world import CollisionWorld
 
 # What a passer-by turns to look at: the scarecrow's face, the top crate, and the flowers in the windows.
 SIGHTS = np.array([(2.1, 1.7, -4.5), (-4.3, 1.6, -2.4), (-1.85, 1.3, -5.9), (1.85, 1.3, -5.9)])

@@ -32,7 +32,7 @@ _SHORTEST_SWING = 0.3  # The same on the spot, as a share of the stride.
 _SHORTEST_CONTACT = 0.03  # This one is in seconds.
 
 
-class _Feet(NamedTuple):
+class Feet(NamedTuple):
     """In the character's frame and in leg lengths. Heights count from the rig's ground."""
 
     times: Floats
@@ -52,7 +52,7 @@ def foot_contacts(clip: Clip) -> tuple[Contacts, ...]:
 
 
 def _find(clip: Clip) -> tuple[Contacts, ...]:
-    feet = _sample(clip)
+    feet = sample_feet(clip)
     times, heights = feet.times, feet.soles[..., 1].min(axis=2)
     floor = float(np.percentile(heights.min(axis=1), 15))
     is_airborne = feet.knows_floor and heights.min() > _OUT_OF_REACH
@@ -105,7 +105,7 @@ def _find(clip: Clip) -> tuple[Contacts, ...]:
     )
 
 
-def _sample(clip: Clip) -> _Feet:
+def sample_feet(clip: Clip) -> Feet:
     t_pose = clip_t_pose(clip)
     figure, leg = t_pose.figure, t_pose.figure.leg_length
     steps = int(np.clip(round(clip.duration * _RATE), _FEWEST_STEPS, _MOST_STEPS))
@@ -117,7 +117,7 @@ def _sample(clip: Clip) -> _Feet:
         (at - t_pose.ground * figure.up) @ figure.frame / leg
         for at in (points, matrices[:, 6:, :3, 3].mean(axis=1))
     )
-    return _Feet(times, soles.reshape(-1, 2, 3, 3), pelvis, t_pose.grounded)
+    return Feet(times, soles.reshape(-1, 2, 3, 3), pelvis, t_pose.grounded)
 
 
 def _velocities(points: Floats, times: Floats, loops: bool) -> Floats:

@@ -230,3 +230,9 @@ class Figure:
         direction = next((d for d in usual if degrees_between(d, centre) < 25), unit(centre))
         reach = float((points @ (direction @ self.frame)).max())
         return np.asarray(start + (direction * reach if reach > 0.1 * length(guess) else guess))
+
+
+def body_roots(figure: Figure) -> list[int]:
+    """The hips, and what should move with them but does not hang from them. It needs the `TPose` made."""
+    carried = {figure.joints["hips"], *figure.kinematics.leaders}
+    return sorted(joint for joint in carried if carried.isdisjoint(figure.kinematics.lineage(joint)[1:]))

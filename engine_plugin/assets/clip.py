@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias, overload
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, overload
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from engine_plugin.assets.errors import ModelError, unknown_name
 from engine_plugin.assets.immutable import Immutable, relabelled, replaced
 from engine_plugin.assets.rig import Joint, Pose, Rig, morph_indices
 from engine_plugin.assets.timeline import divided, key_times, linear_channels, timeline_size
+
+if TYPE_CHECKING:
+    from engine_plugin.anatomy.gait import Gait
 
 
 class Marker(NamedTuple):
@@ -83,6 +86,13 @@ class Clip(Immutable):
         from engine_plugin.anatomy.travel import net_travel
 
         return net_travel(self)
+
+    @property
+    def gait(self) -> "Gait":
+        """Whether a humanoid's clip is an idle or a gait, its velocity, and when each foot is down."""
+        from engine_plugin.anatomy.gait import study
+
+        return study(self).gait
 
     def with_markers(self, markers: Markers) -> "Clip":
         """A copy with more markers: `{"step": [0.1, 0.6], "hit": 0.4}`, or (name, time) pairs."""

@@ -9,7 +9,7 @@ from warnings import warn
 import numpy as np
 
 from engine_plugin.assets import limits
-from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, frozen
+from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, finite, frozen
 from engine_plugin.assets.clip import Clip, Clips, curves_of, on_rig
 from engine_plugin.assets.errors import ModelError, ModelWarning, unknown_name
 from engine_plugin.assets.immutable import Immutable, relabelled, replaced
@@ -150,6 +150,15 @@ class Model(Immutable):
         from engine_plugin.formats.combine import with_clips_from
 
         return with_clips_from(self, sources, scale, up, allow_folders)
+
+    def fitted(self, height: float | None = None) -> "Model":
+        """A copy that stands on y = 0 at its origin and faces +Z, clips and all.
+
+        `height` is in metres, without what it holds. None keeps the size.
+        """
+        from engine_plugin.formats.fitting import fitted
+
+        return fitted(self, None if height is None else finite(height, "height", 1e-6, 1e6))
 
     def extract(self, part: str) -> "Model":
         """One rigid part, such as a weapon, as a model of its own, with the part's origin, axes and size."""

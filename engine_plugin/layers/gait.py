@@ -27,15 +27,16 @@ def _ease(value: Floats) -> Floats:
 class Gait:
     """Arrays have a value for each row of the table that kernels/layers/walking.py describes."""
 
-    def __init__(self, standing: Standing) -> None:
+    def __init__(self, standing: Standing, strides: Floats | None = None) -> None:
+        strides = np.linspace(0, LONGEST_STRIDE, STRIDES) if strides is None else strides
         self._standing, self._body = standing, standing.poser
         self._leg = self._body.body.leg_length
         self._rolls = all(
             f"{side}_{part}" in self._body.body for side in SIGNS for part in ("foot", "lower_leg")
         )
         self.centre = 0.222 if self._rolls else 0.275  # a rising heel lets a leg reach farther behind
-        self._stride = np.repeat(np.linspace(0, LONGEST_STRIDE, STRIDES), PHASES)
-        self._phase = np.tile(np.arange(PHASES) / PHASES, STRIDES)
+        self._stride = np.repeat(strides, PHASES)
+        self._phase = np.tile(np.arange(PHASES) / PHASES, len(strides))
         self._vigour = self._stride / _ORDINARY_STRIDE
         self._stepping = np.tanh(3 * self._vigour)  # for what even small steps need in full
 
@@ -140,7 +141,7 @@ class Gait:
 
     def _height(self, room: Floats) -> Floats:
         """How far the hips rise: a smooth bounce, as high as the legs allow."""
-        room = room.reshape(STRIDES, PHASES)
+        room = room.reshape(-1, PHASES)
         dip = (1 + self._wave(0.0, cycles=2).reshape(room.shape)) / 2
         bounce = np.ptp(room, axis=1, keepdims=True)
         if self._rolls:

@@ -45,7 +45,7 @@ class GroundFunction:
     """Equal for equal functions, so that all who share one ask it once a tick."""
 
     def __init__(self, function: Ground) -> None:
-        self._function = function
+        self.function = function
         # Each mention of a method makes a new object.
         self._key = id(getattr(function, "__self__", None)), id(getattr(function, "__func__", function))
         self._takes_arrays: bool | None = None  # It is None until the function has shown which.
@@ -62,14 +62,14 @@ class GroundFunction:
 
     def _ask(self, xs: Doubles, zs: Doubles) -> Doubles:
         return (
-            self._checked(self._function(xs.copy(), zs.copy()), xs, zs)
+            self._checked(self.function(xs.copy(), zs.copy()), xs, zs)
             if self._takes_arrays
             else self._one_by_one(xs, zs)
         )
 
     def _try_arrays(self, xs: Doubles, zs: Doubles) -> Doubles:
         try:
-            found = self._function(xs.copy().view(_Probe), zs.copy().view(_Probe))
+            found = self.function(xs.copy().view(_Probe), zs.copy().view(_Probe))
         except (TypeError, ValueError, IndexError) as error:
             if not isinstance(error, _UsedAsNumber) and not isinstance(error.__context__, _UsedAsNumber):
                 self._excuse(error, xs, zs)
@@ -81,11 +81,11 @@ class GroundFunction:
     def _excuse(self, error: Exception, xs: Doubles, zs: Doubles) -> None:
         """Raises the error, unless the function takes numbers and fails on arrays every time."""
         try:
-            self._function(float(xs[0]), float(zs[0]))
+            self.function(float(xs[0]), float(zs[0]))
         except Exception as other:
             raise error from other
         try:
-            self._function(xs.copy(), zs.copy())
+            self.function(xs.copy(), zs.copy())
         except type(error):
             self._takes_arrays = False
             warnings.warn(
@@ -103,13 +103,13 @@ class GroundFunction:
         if np.shape(found):
             raise ValueError(f"ground must give {len(xs)} heights, not an array of shape {np.shape(found)}")
         # One number may be a level floor, but also a norm or maximum taken over all the points.
-        if all(self._function(float(xs[at]), float(zs[at])) == found for at in (0, -1)):
+        if all(self.function(float(xs[at]), float(zs[at])) == found for at in (0, -1)):
             return np.full(len(xs), found, dtype=np.float64)
         self._takes_arrays = False
         return self._one_by_one(xs, zs)
 
     def _one_by_one(self, xs: Doubles, zs: Doubles) -> Doubles:
-        heights = np.array(list(map(self._function, xs.tolist(), zs.tolist())), dtype=np.float64)
+        heights = np.array(list(map(self.function, xs.tolist(), zs.tolist())), dtype=np.float64)
         if heights.shape != xs.shape:
             raise ValueError(
                 f"ground must give one height for a point, not an array of shape {heights.shape[1:]}"

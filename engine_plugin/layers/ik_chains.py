@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from engine_plugin.anatomy.figure import body_roots
 from engine_plugin.anatomy.humanoid import figure_of, role_joints, t_pose_of
 from engine_plugin.anatomy.limbs import PARTS, SIDES
 from engine_plugin.anatomy.vectors import cross, degrees_between, unit
@@ -67,8 +68,7 @@ def legs_of(rig: Rig, user: str) -> LegsRecord:
 def _legs(rig: Rig) -> LegsRecord:
     body, t_pose, figure = rig.humanoid, t_pose_of(rig), figure_of(rig)
     left, right = (humanoid_chain(rig, roles) for roles in LIMB_ROLES if roles[0].endswith("leg"))
-    carried = {figure.joints["hips"], *t_pose.kinematics.leaders}
-    roots = [joint for joint in carried if carried.isdisjoint(t_pose.kinematics.lineage(joint)[1:])]
+    roots = body_roots(figure)
     foot = figure.joints.get("left_foot")
     ankle = 0.0 if foot is None else float(t_pose.positions[foot] @ body.up) - t_pose.ground
     toe = 0.0

@@ -1,10 +1,12 @@
 """What a layer and the scheduler tell each other. The scheduler knows nothing else about any layer."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
+from engine_plugin.assets.clip import Clips
+from engine_plugin.assets.model import Model
 from engine_plugin.assets.rig import Rig
 from engine_plugin.ecs.component import Component, Placed
 from engine_plugin.ecs.database import Components
@@ -13,8 +15,18 @@ from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.runtime.memory import Owner
 from engine_plugin.kernels.runtime.types import Rows
 
-Runner: TypeAlias = Callable[[Rows[LayerRow], float], None]  # It takes the rows and dt.
+
+class Events(NamedTuple):
+    """What a call has to tell the game. `values` is read only if there is a handler."""
+
+    name: str
+    values: Iterable[tuple[int, object]]  # Each with its entity.
+
+
+Runner: TypeAlias = Callable[[Rows[LayerRow], float], Events | None]  # It takes the rows and dt.
 Followed: TypeAlias = Link | Placed | None  # An entity or a Transform.
+
+_NO_CLIPS = Clips()
 
 
 class Step(NamedTuple):
@@ -35,6 +47,10 @@ class LayerContext:
         self.rig = rig
         self.components = components or {}
         self.earlier: list[Component[Any]] = []  # The layers that run before this one.
+        self.model: Model | None = None  # These four are those of its components and its world.
+        self.clips = _NO_CLIPS
+        self.mover: Owner | None = None
+        self.level: Owner | None = None
         self._serials = serials or itertools.count()
 
     @cached_property

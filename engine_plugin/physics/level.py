@@ -32,8 +32,8 @@ from engine_plugin.world.tick import Tick
 class Level:
     """It watches the colliders alone, so a query between two spawns does not compare every character."""
 
-    def __init__(self, database: Database, problems: Problems) -> None:
-        self.record = LevelRecord()
+    def __init__(self, database: Database, problems: Problems, record: LevelRecord) -> None:
+        self.record = record
         self._database, self._problems = database, problems
         self._tracker = ChangeTracker(database, BoxCollider, MeshCollider)
         self._is_closed, self._is_sound = False, True
@@ -115,7 +115,7 @@ class Level:
 def level_of(tick: Tick) -> Level:
     """The world's one level, which outlasts a rebuilding of its index."""
     if Level not in tick.kept:
-        level = tick.kept[Level] = Level(tick.world.database, tick.world.problems)
+        level = tick.kept[Level] = Level(tick.world.database, tick.world.problems, tick.world.level)
         tick.world.on_change.append(level.refresh)
         tick.on_close.append(level.close)
         level.refresh()

@@ -28,6 +28,7 @@ class Movers:
                 former.point("level", None)  # No other entity has taken it.
             if info and (component := usable_component(world, info, CharacterMover, Transform)):
                 mover = core_of(component)
+                world.problems.note_misplaced(info, CharacterMover)
                 if old is None:
                     mover.ground_entity = 0  # The number may be of another world.
                 mover.entity = entity

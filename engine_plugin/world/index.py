@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.ecs.database import NO_STAMP, Components, Database, current_stamp
+from engine_plugin.kernels.physics.bodies import LevelRecord
 from engine_plugin.kernels.records import CharacterRow
 from engine_plugin.kernels.runtime.workers import Workers
 from engine_plugin.world.address_table import AddressTable
@@ -31,6 +32,7 @@ class WorldIndex:
         self.tracker = ChangeTracker(self.database, *CHARACTER_TYPES)
         self.unserved: dict[type, str] = {}  # By component type, the call that would install its system.
         self.on_change: list[Callable[[], None]] = []  # For those that keep track of the world themselves.
+        self.level = LevelRecord()  # It has no bodies until `install_gameplay`.
         self.refresh_seconds = 0.0  # Since the last tick ended.
         self._reset()
 

@@ -13,7 +13,7 @@ from engine_plugin.kernels.runtime.types import Doubles
 from engine_plugin.layers.batch import LayerBatch
 from engine_plugin.layers.layer import Layer
 from engine_plugin.layers.pose_access import PoseAccess
-from engine_plugin.layers.step import Runner
+from engine_plugin.layers.step import Events, Runner
 from engine_plugin.world.address_table import AddressTable
 from engine_plugin.world.info import EntityInfo
 
@@ -56,17 +56,17 @@ class LayerCall:
         self.is_changed = True
         self._batch: tuple[LayerBatch, Doubles] | None = None
 
-    def run(self, dt: float) -> None:
+    def run(self, dt: float) -> Events | None:
         table, run = self.table, self.key.run
         if not table.members:  # An earlier layer of the game's has deleted them.
-            return
+            return None
         if isinstance(run, Rig):
             self._apply(dt)
-        elif self.key.calls_game:
-            rows, _owners = table.snapshot(LayerRow)
-            run(rows, dt)
-        else:
-            run(table.rows, dt)
+            return None
+        if not self.key.calls_game:
+            return run(table.rows, dt)
+        rows, self._owners = table.snapshot(LayerRow)  # Its events are read from them later.
+        return run(rows, dt)
 
     def _apply(self, dt: float) -> None:
         if self.is_changed or self._batch is None:

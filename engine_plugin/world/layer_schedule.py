@@ -4,6 +4,8 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from engine_plugin.components.character_mover import CharacterMover
+from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.state_machine import StateMachine
@@ -20,6 +22,8 @@ from engine_plugin.world.followers import Followers
 from engine_plugin.world.index import WorldIndex
 from engine_plugin.world.info import EntityInfo
 from engine_plugin.world.layer_calls import CallKey, LayerCall, Order
+
+_HOLDERS = ProceduralPose, StateMachine, Locomotion
 
 
 class _Bound(NamedTuple):
@@ -39,7 +43,7 @@ class LayerSchedule:
         self._claims = Claims(world.problems)
         self._followers = Followers()
         self._serials = itertools.count()
-        world.subscribe(self._entity_changed, ProceduralPose, StateMachine)
+        world.subscribe(self._entity_changed, *_HOLDERS)
 
     def refresh(self) -> None:
         """Call it before the first layer runs, and not again in that tick."""
@@ -68,7 +72,7 @@ class LayerSchedule:
             self._changed.add(entity)
             if not (old and info and old.skeleton is info.skeleton):
                 self._unbind(entity)
-        elif info and (ProceduralPose in info.components or StateMachine in info.components):
+        elif info and not info.components.keys().isdisjoint(_HOLDERS):
             self._changed.add(entity)
         if entity in self._followers and not (old and info and old.transform is info.transform):
             self._changed.update(self._followers.of(entity))
@@ -77,6 +81,9 @@ class LayerSchedule:
         """All of an entity's layers, in the order that they apply."""
         machine = self._world.claims.component(info, StateMachine)
         layers = list(core_of(machine).layers.values()) if machine else []
+        if Locomotion in info.components:
+            self._world.problems.note_missing(info, Locomotion, Skeleton)
+            layers.append(info.components[Locomotion])
         if pose := usable_component(self._world, info, ProceduralPose, Skeleton):
             core_of(pose).watcher.watch(self._changed, info.entity)
             layers += in_running_order(core_of(pose).layers)
@@ -96,6 +103,11 @@ class LayerSchedule:
             return
         bound = self._bound[info.entity] = _Bound([], [])
         context = LayerContext(info.rig, info.components, self._serials)
+        mover = info.components.get(CharacterMover)
+        context.mover, context.level = core_of(mover) if mover else None, self._world.level
+        context.model = info.mesh.model if info.mesh else None
+        if info.player or context.model:
+            context.clips = info.player.clips if info.player else context.model.clips  # type: ignore[union-attr]
         order = Order(self._attachments.depths.get(info.entity, 0), 0, False, 0)
         for layer in layers:
             if not self._claims.take(info, layer, bound.claimed, " layer"):
@@ -110,6 +122,8 @@ class LayerSchedule:
             if self._bound.get(info.entity) is not bound:  # The game's `bind` has deleted the entity.
                 return
             context.earlier.append(layer)
+            if isinstance(layer, Locomotion):
+                self._world.problems.note_misplaced(info, Locomotion)
             targets = targets_of(layer)
             transforms, target_depth = self._follow(info, layer, targets) if targets else (None, 0)
             if target_depth <= order.depth:  # Such a target is in place by then.

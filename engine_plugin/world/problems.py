@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from engine_plugin.anatomy.placing import misplacement
+from engine_plugin.assets.rig import identity_of
 from engine_plugin.world.info import EntityInfo
 
 _MOST_KEPT = 20  # in one tick
@@ -12,6 +14,7 @@ _MOST_KEPT = 20  # in one tick
 class Problems:
     def __init__(self) -> None:
         self.errors: list[Exception] = []
+        self._placed: set[bytes] = set()
 
     def report(self, error: Exception) -> None:
         """Has an error raised at the end of the tick."""
@@ -47,6 +50,17 @@ class Problems:
         """Warns of a component that waits for another. That is no error, since components come and go."""
         if needed not in info.components:
             self.warn(info, f"entity {info.entity} has no {needed.__name__}, so its {kind.__name__} {effect}")
+
+    def note_misplaced(self, info: EntityInfo, kind: type) -> None:
+        """Warns once for each rig that would walk backwards, or off the ground."""
+        if info.rig is not None and (rig := identity_of(info.rig)) not in self._placed:
+            self._placed.add(rig)
+            if fault := misplacement(info.rig):
+                self.warn(
+                    info,
+                    f"the model of entity {info.entity} {fault}, as its {kind.__name__} expects. "
+                    "Spawn model.fitted() instead, or bake that in with `esper-rig convert --fit`",
+                )
 
     def note_waiting(self, info: EntityInfo, kind: type, other: int, needed: type) -> None:
         """Warns that something of an entity waits for another entity to get a component."""

@@ -15,7 +15,6 @@ from engine_plugin import (
     Model,
     ModelError,
     SkinnedMesh,
-    Stage,
     Transform,
     from_axis_angle,
     install_gameplay,
@@ -34,7 +33,7 @@ from tests.support.levels import (
     sheet,
     triangles_of,
 )
-from tests.support.pictures import quad
+from tests.support.pictures import Stage, quad
 
 DOWN = (0, -1, 0)
 

@@ -49,7 +49,7 @@ def yaw_of(rotation: Quaternion) -> float:
 
 
 @compiled
-def _heading(rotation: Quaternion) -> float:
+def collider_yaw(rotation: Quaternion) -> float:
     """How far a collider is turned about Y, whichever of its axes is upright."""
     x, y, z, w = rotation
     return 2 * math.atan2(y, w) if y * y + w * w > 0.01 else -2 * math.atan2(z, x)
@@ -84,7 +84,7 @@ def drop_anchor(mover: MoverRecord, feet: Vector) -> None:
     anchor = unplace(world, feet)
     mover.is_riding = transform != 0 and norm(anchor) < 1e17
     if mover.is_riding:
-        (mover.anchor_x, mover.anchor_y, mover.anchor_z), mover.anchor_yaw = anchor, _heading(world[1])
+        (mover.anchor_x, mover.anchor_y, mover.anchor_z), mover.anchor_yaw = anchor, collider_yaw(world[1])
 
 
 @compiled
@@ -95,7 +95,7 @@ def ride(mover: MoverRecord, feet: Vector, dt: float) -> tuple[Vector, float]:
     if transform:
         stood = mover.placed_x, mover.placed_y + mover.sunk, mover.placed_z
         shift = minus(place(world, (mover.anchor_x, mover.anchor_y, mover.anchor_z)), stood)
-        turn = wrapped(_heading(world[1]) - mover.anchor_yaw)
+        turn = wrapped(collider_yaw(world[1]) - mover.anchor_yaw)
         if not 1e-12 * (norm(feet) + norm(world[0])) < norm(shift) < math.inf:
             shift = ORIGIN
     is_teleport = norm(shift) > _FARTHEST * mover.height + FASTEST_FALL * mover.height * dt

@@ -1,0 +1,101 @@
+"""Where each foot asks for the ground, and how it fits what it finds."""
+
+import math
+
+from engine_plugin.kernels.algebra import ORIGIN, Vector, direction, dot, minus, norm, plus, scaled
+from engine_plugin.kernels.layers.locomotion.legs import LegRecord, closing, ease, heading, left_of, within
+from engine_plugin.kernels.layers.locomotion.records import (
+    AHEAD,
+    HEEL,
+    MIDDLE,
+    SAMPLES,
+    SIDE,
+    TIP,
+    FootRecord,
+)
+from engine_plugin.kernels.layers.locomotion.steps import EDGE, spot_of
+from engine_plugin.kernels.runtime.compiling import compiled, inlined
+from engine_plugin.kernels.runtime.types import Doubles
+
+_STEEPEST = 1.1  # The rise over the run of what a foot lies flat on.
+_STAIR = 0.04  # A lower edge than this many leg lengths does not move a footprint.
+_NUDGE_SPEED = 2.0  # In leg lengths a second.
+_LOOK_AHEAD = 0.22  # In leg lengths, beyond the tip of a swinging foot.
+
+
+@compiled
+def sample_spot(foot: FootRecord, leg: LegRecord, size: float, sample: int) -> Vector:
+    """On the map. It is NaN if the foot has no need of this one."""
+    ahead, goal = heading(foot.goal_yaw), (foot.goal_x, 0.0, foot.goal_z)
+    if sample == MIDDLE or (sample < AHEAD and (foot.is_up or foot.closed)):
+        along = (
+            leg.heel - 0.02
+            if sample == HEEL
+            else leg.tip + 0.03
+            if sample == TIP
+            else (leg.heel + leg.tip) / 2
+        )
+        return plus(
+            plus(goal, ahead, along * size), left_of(ahead), (sample == SIDE) * 0.4 * leg.width * size
+        )
+    if not foot.is_up:
+        return math.nan, 0.0, math.nan
+    way, ahead = minus(goal, spot_of(foot)), heading(foot.yaw)
+    is_forward = dot(way, ahead) >= 0
+    end = plus(spot_of(foot), ahead, size * (leg.tip if is_forward == (sample == AHEAD) else leg.heel))
+    return plus(end, direction(way, ORIGIN), min(_LOOK_AHEAD * size, norm(way)) * (sample == AHEAD))
+
+
+@inlined
+def _gentler(a: float, b: float) -> float:
+    """The slope that both halves agree on. At the edge of a stair that is none."""
+    return within(a if abs(a) < abs(b) else b, _STEEPEST) if a * b > 0 else 0.0
+
+
+@compiled
+def _read_footprint(foot: FootRecord, leg: LegRecord, size: float, heights: Doubles, dt: float) -> Vector:
+    """Its slopes along x and z, around the height under its ankle. It also moves off the edge of a stair."""
+    middle, half = (leg.heel + leg.tip) / 2 * size, ((leg.tip - leg.heel) / 2 + 0.025) * size
+    front, back = heights[TIP] - heights[MIDDLE], heights[MIDDLE] - heights[HEEL]
+    along, across = (
+        _gentler(front / half, back / half),
+        (heights[SIDE] - heights[MIDDLE]) / (0.4 * leg.width * size),
+    )
+    across *= abs(across) < _STEEPEST
+    front, back = front - along * half, along * half - back
+    if foot.is_up and foot.progress < 0.85:
+        way = (back > _STAIR * size) - (front > _STAIR * size)
+        foot.nudge = within(foot.nudge + way * _NUDGE_SPEED * dt, 0.6 * (leg.tip - leg.heel))
+    ahead = heading(foot.goal_yaw)
+    x, _, z = plus(scaled(ahead, along), left_of(ahead), across)
+    return x, heights[MIDDLE] + max(front, back, 0.0) - along * middle, z
+
+
+@compiled
+def fit_foot(foot: FootRecord, leg: LegRecord, size: float, heights: Doubles, dt: float) -> None:
+    """`heights` are the foot's own samples."""
+    if not (foot.is_up or foot.closed):
+        foot.y, foot.goal_y, foot.hop = foot.y + heights[MIDDLE] - foot.goal_y, heights[MIDDLE], 0.0
+        return
+    slope_x, height, slope_z = _read_footprint(foot, leg, size, heights, dt)
+    # A slope is followed evenly. A stair up is taken early, and one down late.
+    left = slope_x * (foot.goal_x - foot.x) + slope_z * (foot.goal_z - foot.z)
+    come = left * foot.closed / (1 - foot.closed) if foot.closed < 0.999 else 0.0
+    stair = height - left - foot.y - come
+    share = foot.closed_up if stair > 0 else foot.closed_down
+    foot.y += come + stair * (1.0 if foot.closed >= 0.999 else share)
+    foot.slope_x += (slope_x - foot.slope_x) * foot.closed
+    foot.slope_z += (slope_z - foot.slope_z) * foot.closed
+    foot.goal_y, foot.closed, foot.closed_up, foot.closed_down = heights[MIDDLE], 0.0, 0.0, 0.0
+    needed = 0.0
+    for sample in range(AHEAD, SAMPLES * (foot.is_up > 0)):
+        x, _, z = minus(sample_spot(foot, leg, size, sample), spot_of(foot))
+        above = (heights[sample] - foot.y - foot.slope_x * x - foot.slope_z * z) / size
+        needed = max(needed, above + min(above, 0.04) - foot.lift)
+    foot.hop += (needed - foot.hop) * closing(dt, 0.02 if needed > foot.hop else 0.06)
+
+
+@inlined
+def clearance_of(foot: FootRecord) -> float:
+    """From the ground to the lowest point of the sole, in leg lengths."""
+    return foot.lift + foot.hop * ease((1 - EDGE - foot.progress) / 0.15) * foot.is_up

@@ -1,0 +1,207 @@
+"""A body's legs, and how they are brought to their feet."""
+
+import ctypes
+import math
+from typing import TypeAlias
+
+from engine_plugin.kernels.algebra import (
+    ORIGIN,
+    Quaternion,
+    Vector,
+    cross,
+    direction,
+    frame,
+    inverse,
+    minus,
+    multiply,
+    norm,
+    place,
+    plus,
+    rotate,
+    swing,
+    unit_rotation,
+    vector_at,
+    world_placement,
+)
+from engine_plugin.kernels.layers.common import sine
+from engine_plugin.kernels.layers.feet import legs_at
+from engine_plugin.kernels.layers.two_bone import limb_end, orient_end, solve, two_bone_at
+from engine_plugin.kernels.runtime.compiling import compiled, inlined
+from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
+from engine_plugin.kernels.runtime.types import Address
+from engine_plugin.kernels.spaces import locate, move_in_model, turn_in_model
+
+# A character in the world: the spot that it stands over, its yaw, its leg length, and -1 in a mirror or else 1.
+Frame: TypeAlias = tuple[Vector, float, float, float]
+
+_USUAL_LEG = 0.85  # In metres.
+_KNEE_PULL = 0.7  # This is how much a knee follows its foot rather than the pose.
+
+
+@record
+class LegRecord(Record):
+    """Rotations are those of the T-pose. The other numbers are in the character's frame and in leg lengths."""
+
+    limb: Address  # A TwoBoneRecord.
+    flat_x: float  # The foot's rotation in model space.
+    flat_y: float
+    flat_z: float
+    flat_w: float
+    toes: int  # It is -1 if there is no such joint.
+    toes_x: float  # Their rotation in the foot's space.
+    toes_y: float
+    toes_z: float
+    toes_w: float
+    bend_x: float  # The axis in their own space about which they bend down.
+    bend_y: float
+    bend_z: float
+    hip_x: float
+    hip_z: float
+    length: float
+    ball_y: float  # From the ankle to the toes' joint.
+    ball_z: float
+    heel: float  # How far the ends of the sole are ahead of the ankle.
+    tip: float
+    width: float
+    point_count: int
+    points: Address  # float64 triples, as anatomy/soles.py describes them.
+
+
+@record
+class BodyRecord(Record):
+    legs: Address  # A LegsRecord, which has its axes and what carries it.
+    leg_count: int
+    each_leg: Address  # LegRecords
+    spot_x: float  # In model space.
+    spot_y: float
+    spot_z: float
+    reach: float  # A foot finds ground this many leg lengths above and below the body's.
+    spine_count: int
+    spine: Address  # int64: the joints that turn the chest and head back when the hips turn.
+
+
+body_at, leg_at = accessor(BodyRecord), accessor(LegRecord)
+_LEG_BYTES = ctypes.sizeof(LegRecord)
+
+
+@inlined
+def leg_address(body: BodyRecord, index: int) -> Address:
+    return body.each_leg + _LEG_BYTES * index
+
+
+@compiled
+def frame_of(body: BodyRecord, transform: Address) -> Frame:
+    world, legs = world_placement(transform), legs_at(body.legs)
+    ahead = place((ORIGIN, world[1], world[2]), (legs.forward_x, legs.forward_y, legs.forward_z))
+    size = norm(place((ORIGIN, world[1], world[2]), (legs.up_x, legs.up_y, legs.up_z)))
+    hand = math.copysign(1.0, world[2][0] * world[2][1] * world[2][2])
+    spot = place(world, (body.spot_x, body.spot_y, body.spot_z))
+    return spot, math.atan2(ahead[0], ahead[2]), size * legs.length, hand
+
+
+@inlined
+def tempo_of(leg: float) -> float:
+    """How much quicker than a person a body with this leg moves. A pendulum does the same."""
+    return math.sqrt(_USUAL_LEG / min(max(leg, 0.1), 4.0))
+
+
+@inlined
+def human_speed(speed: float, leg: float) -> float:
+    """The metres a second at which a person would move as this body does at `speed`."""
+    return speed / leg * _USUAL_LEG / tempo_of(leg)
+
+
+@inlined
+def ease(value: float) -> float:
+    u = min(max(value, 0.0), 1.0)
+    return u * u * (3 - 2 * u)
+
+
+@inlined
+def within(value: float, most: float) -> float:
+    return min(max(value, -most), most)
+
+
+@compiled
+def closing(dt: float, time: float) -> float:
+    """The share of a gap that closes in `dt`, if about two thirds do in `time`."""
+    return 1 - math.exp(-dt / time)
+
+
+@compiled
+def heading(yaw: float) -> Vector:
+    return sine(yaw), 0.0, sine(yaw + math.pi / 2)
+
+
+@inlined
+def left_of(ahead: Vector) -> Vector:
+    return ahead[2], 0.0, -ahead[0]
+
+
+@compiled
+def sole_point(leg: LegRecord, index: int, pitch: float, bend: float) -> tuple[float, float, int]:
+    """How far a point of the sole is above and ahead of the ankle, and its index. -1 asks for the lowest."""
+    points, best = doubles_at(leg.points, 3 * leg.point_count), (math.inf, 0.0, 0)
+    sin, _, cos = heading(pitch)
+    more_sin, _, more_cos = minus(heading(pitch + bend), (sin, 0.0, cos))
+    for point in range(max(index, 0), index + 1 if index >= 0 else leg.point_count):
+        y, z, share = vector_at(points, 3 * point)
+        toe_y, toe_z = share * (y - leg.ball_y), share * (z - leg.ball_z)
+        height = y * cos - z * sin + toe_y * more_cos - toe_z * more_sin
+        if height < best[0]:
+            best = height, y * sin + z * cos + toe_y * more_sin + toe_z * more_cos, point
+    return best
+
+
+@compiled
+def into_model(transform: Address, turn: Quaternion) -> Quaternion:
+    """A turn of the world as one of model space."""
+    outward = frame(world_placement(transform))
+    return multiply(inverse(outward), multiply(turn, outward))
+
+
+@compiled
+def partly(start: Quaternion, end: Quaternion, share: float) -> Quaternion:
+    x, y, z, w = start
+    a, b, c, d = end
+    kept = math.copysign(1 - share, x * a + y * b + z * c + w * d)
+    return unit_rotation(
+        (x * kept + a * share, y * kept + b * share, z * kept + c * share, w * kept + d * share)
+    )
+
+
+@compiled
+def carry_body(skeleton: Address, body: BodyRecord, pivot: Vector, turn: Quaternion, step: Vector) -> None:
+    """Turns the whole body about a point, and moves it. All is in model space."""
+    legs = legs_at(body.legs)
+    for root in longs_at(legs.roots, legs.root_count):
+        position, rotation = locate(skeleton, root, ORIGIN)
+        turn_in_model(skeleton, root, rotation, turn)
+        arm = minus(position, pivot)
+        move_in_model(skeleton, root, plus(step, minus(rotate(turn, arm), arm), 1.0))
+
+
+@compiled
+def reach_foot(
+    skeleton: Address,
+    leg: LegRecord,
+    hip: Vector,
+    ankle: Vector,
+    rotation: Quaternion,
+    left: Vector,
+    pull: float,
+) -> None:
+    """Puts a foot there in model space. `pull` is how much the knee turns to bend about `left`, up to 1."""
+    limb = two_bone_at(leg.limb)
+    now, turned = limb_end(skeleton, limb)
+    if limb.lower >= 0:
+        solve(skeleton, limb, now, ankle, plus(hip, cross(minus(ankle, hip), left), 1.0), _KNEE_PULL * pull)
+        orient_end(skeleton, limb, rotation)
+        return
+    # A stiff leg points at the foot, and slides up into the body for the rest.
+    turn = swing(direction(minus(now, hip), left), direction(minus(ankle, hip), left), left)
+    if not limb.has_end:
+        turn = multiply(rotation, inverse(turned))
+    turn_in_model(skeleton, limb.upper, locate(skeleton, limb.upper, ORIGIN)[1], turn)
+    move_in_model(skeleton, limb.upper, minus(ankle, plus(hip, rotate(turn, minus(now, hip)), 1.0)))
+    orient_end(skeleton, limb, rotation)

@@ -1,0 +1,270 @@
+"""The kernels that Python calls for `Locomotion`."""
+
+import math
+
+from engine_plugin.kernels.algebra import ORIGIN, direction, minus, norm, plus, scaled
+from engine_plugin.kernels.layers.common import LayerRow, look_ahead, wrapped
+from engine_plugin.kernels.layers.locomotion.footing import fit_foot, sample_spot
+from engine_plugin.kernels.layers.locomotion.legs import (
+    BodyRecord,
+    Frame,
+    body_at,
+    closing,
+    frame_of,
+    leg_address,
+    leg_at,
+    tempo_of,
+)
+from engine_plugin.kernels.layers.locomotion.posture import mix_motions, pose_legs
+from engine_plugin.kernels.layers.locomotion.records import (
+    FEET_START,
+    FOOT_BYTES,
+    MIDDLE,
+    SAMPLES,
+    WEIGHTS_START,
+    LinkRecord,
+    LocomotionRecord,
+    foot_address,
+    foot_at,
+    link_at,
+    locomotion_at,
+    set_at,
+)
+from engine_plugin.kernels.layers.locomotion.steps import carry_feet, stand_at_home, step_feet
+from engine_plugin.kernels.layers.locomotion.timing import keep_time
+from engine_plugin.kernels.layers.locomotion.travel import (
+    GRAVITY,
+    TravelRecord,
+    ground_at,
+    has_level,
+    query_for,
+    travel_at,
+    watch,
+)
+from engine_plugin.kernels.layers.stance import advance_stance, fill, poses_at
+from engine_plugin.kernels.layers.two_bone import two_bone_at
+from engine_plugin.kernels.physics.bodies import place_bodies
+from engine_plugin.kernels.physics.casting import ground_under
+from engine_plugin.kernels.physics.mover import mover_at
+from engine_plugin.kernels.playback.blending import unclaimed
+from engine_plugin.kernels.records import rig_at, skeleton_at
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import prefetch, prefetch_bytes
+from engine_plugin.kernels.runtime.types import Doubles, Rows, Singles
+
+_LONGEST_STEP, _MOST_STEPS = (
+    1 / 28,
+    16,
+)  # A longer tick is cut into steps, and one beyond those starts afresh.
+_MOST_TILT, _DEEPEST_SQUAT = 0.28, 0.3  # In radians, and in leg lengths.
+_SPRING = 12.0  # The hips come up from a landing at this many radians a second.
+_ROWS_AHEAD = 2
+
+
+@inlined
+def _is_sound(frame: Frame) -> bool:
+    return norm(frame[0]) < 1e17 and 1e-12 < frame[2] < 1e12
+
+
+@compiled
+def _fly(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, size: float, dt: float) -> None:
+    """Notes whether it is in the air, and takes a landing in the knees."""
+    travel, mover, tempo = travel_at(link.memory), ground_at(link.ground).mover, tempo_of(size)
+    if mover and mover_at(mover).is_placed:
+        is_off, patience = not mover_at(mover).grounded, 0.09 * (mover_at(mover).climb <= 0)
+    else:
+        is_clear = travel.clearance > 0.03 * size
+        is_off = (travel.falling > 0 and (is_clear or travel.clearance < 0)) or (
+            is_clear and travel.raw_y > 2 * size * tempo
+        )
+        patience = 0.0 if is_clear and travel.raw_y > 0 else 0.045
+    was_flying = layer.unsupported > 0.1
+    layer.unsupported = layer.unsupported + dt if is_off else 0.0
+    if layer.unsupported > patience:
+        layer.air += (1 - layer.air) * closing(dt * tempo, 0.06)
+        layer.climb = min(travel.raw_y, layer.climb) if was_flying and travel.raw_y < 0 else travel.raw_y
+    else:
+        layer.air *= (1 - closing(dt * tempo, 0.025)) * (layer.air > 1e-3)
+        if was_flying and not is_off:
+            layer.squat_speed += (
+                min(max(-layer.climb, 0.0) / size, _DEEPEST_SQUAT * math.e * _SPRING * tempo) * layer.air
+            )
+            for index in range(body.leg_count):
+                foot_at(foot_address(link, index)).has_landed = 1.0
+    rate = _SPRING * tempo
+    kept, pull = math.exp(-rate * dt), layer.squat_speed + rate * layer.squat
+    layer.squat, layer.squat_speed = (
+        (layer.squat + pull * dt) * kept,
+        (layer.squat_speed - rate * pull * dt) * kept,
+    )
+    if abs(layer.squat) + abs(layer.squat_speed) < 1e-6:
+        layer.squat = layer.squat_speed = 0.0
+
+
+@compiled
+def _lean(layer: LocomotionRecord, travel: TravelRecord, size: float, dt: float) -> None:
+    push = scaled((travel.push_x, 0.0, travel.push_z), 0.85 / (size * tempo_of(size) ** 2 * GRAVITY))
+    x, _, z = scaled(
+        direction(push, ORIGIN), layer.lean * _MOST_TILT * math.tanh(0.5 * norm(push) / _MOST_TILT)
+    )
+    share = closing(dt, 0.07)
+    layer.tilt_x, layer.tilt_z = (
+        layer.tilt_x + (x - layer.tilt_x) * share,
+        layer.tilt_z + (z - layer.tilt_z) * share,
+    )
+
+
+@compiled
+def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
+    layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
+    travel, steps = travel_at(link.memory), math.ceil(dt / _LONGEST_STEP)
+    is_new = not travel.is_started or steps > _MOST_STEPS
+    if dt < 1e-9:  # No time has passed, so whatever moved it has carried it.
+        carry_feet(link, body, ((travel.x, travel.y, travel.z), frame[0], frame[1] - travel.yaw))
+        (travel.x, travel.y, travel.z), travel.yaw, travel.platform = (
+            frame[0],
+            frame[1],
+            travel.platform * (frame[0] == (travel.x, travel.y, travel.z)),
+        )
+        before, turn = frame[0], 0.0
+    else:
+        yaw = travel.yaw
+        carry = watch(travel, ground_at(link.ground), row.entity, frame, body.reach, dt)
+        before, turn = carry[1], wrapped(frame[1] - yaw - carry[2])
+        _fly(layer, link, body, frame[2], dt)
+        _lean(layer, travel, frame[2], dt)
+        if layer.unsupported > 0:  # The feet go on stepping under the body, to be ready for the ground.
+            carry = carry[0], (before[0], frame[0][1], before[2]), carry[2]
+        if carry[0] != carry[1] or carry[2]:
+            carry_feet(link, body, carry)
+    if is_new:
+        travel.is_started = 1.0
+        keep_time(layer, link, travel, frame, 1.0)
+        stand_at_home(layer, link, body, frame)
+    for step in range(steps * (not is_new and dt >= 1e-9)):
+        left = 1 - (step + 1) / steps
+        then = plus(frame[0], minus(before, frame[0]), left), frame[1] - turn * left, frame[2], frame[3]
+        keep_time(layer, link, travel, then, dt / steps)
+        step_feet(layer, link, body, then, dt / steps)
+
+
+@kernel
+def plan_steps(layers: Rows[LayerRow], dt: float, width: int, xs: Doubles, zs: Doubles) -> None:
+    """Fills `width` points a row with where the ground is wanted, or NaN. The first is under the body."""
+    if has_level(ground_at(link_at(layers[0].link).ground)):
+        place_bodies(ground_at(link_at(layers[0].link).ground).level)
+    for row in range(len(layers)):
+        look_ahead(layers, row)
+        prefetch(layers[min(row + 2 * _ROWS_AHEAD, len(layers) - 1)].link)
+        later = link_at(layers[min(row + _ROWS_AHEAD, len(layers) - 1)].link).memory
+        prefetch_bytes(later, WEIGHTS_START + 64)
+        prefetch_bytes(later + FEET_START, 2 * FOOT_BYTES)
+        layer, link, body = (
+            locomotion_at(layers[row].layer),
+            link_at(layers[row].link),
+            body_at(layers[row].plan),
+        )
+        frame, first = frame_of(body, layers[row].transform), width * row
+        for at in range(first, first + width):
+            xs[at] = math.nan
+        for index in range(body.leg_count):
+            foot_at(foot_address(link, index)).has_landed = 0.0
+        if not _is_sound(frame):
+            continue
+        layer.clock, layer.unposed = layer.clock + dt, layer.unposed + dt
+        _advance(layers[row], frame, dt)
+        if layer.unsupported > 0 and layer.air > 0:
+            continue
+        xs[first], _, zs[first] = frame[0]
+        for index in range(body.leg_count):
+            foot, leg = foot_at(foot_address(link, index)), leg_at(leg_address(body, index))
+            for sample in range(SAMPLES):
+                at = first + 1 + SAMPLES * index + sample
+                xs[at], _, zs[at] = sample_spot(foot, leg, frame[2], sample)
+
+
+@kernel
+def read_level(layers: Rows[LayerRow], width: int, xs: Doubles, zs: Doubles) -> None:
+    """Replaces each x with the level's height there, or with NaN."""
+    for row in range(len(layers)):
+        link, body = link_at(layers[row].link), body_at(layers[row].plan)
+        ground, travel = ground_at(link.ground), travel_at(link.memory)
+        reach = body.reach * frame_of(body, layers[row].transform)[2] if has_level(ground) else 0.0
+        for at in range(width * row, width * (row + 1)):
+            if not (reach > 0 and xs[at] == xs[at]):
+                xs[at] = math.nan
+            elif at == width * row:
+                xs[at] = travel.y - travel.clearance
+            else:
+                top = xs[at], travel.y + reach, zs[at]
+                xs[at] = ground_under(query_for(ground, layers[row].entity), top, 2 * reach)[0]
+
+
+@compiled
+def _fit(row: LayerRow, frame: Frame, heights: Doubles, dt: float) -> None:
+    """Where there is no ground within reach, or the body is not on it, the plane under the body serves."""
+    layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
+    travel, floor, reach = travel_at(link.memory), frame[0][1], body.reach * frame[2]
+    if not has_level(ground_at(link.ground)) or heights[0] == heights[0]:
+        travel.clearance = min(max(floor - heights[0], 0.0), 1e17) if heights[0] == heights[0] else -1.0
+    if layer.unsupported > 0 and layer.air > 0:
+        return
+    is_on = abs(heights[0] - floor) < 0.6 * reach or ground_at(link.ground).mover != 0
+    for at in range(len(heights)):
+        heights[at] = heights[at] if is_on and abs(heights[at] - floor) <= reach else floor
+    for index in range(body.leg_count):
+        own = heights[1 + SAMPLES * index : 1 + SAMPLES * (index + 1)]
+        fit_foot(foot_at(foot_address(link, index)), leg_at(leg_address(body, index)), frame[2], own, dt)
+
+
+@kernel
+def take_steps(
+    layers: Rows[LayerRow], dt: float, width: int, heights: Doubles, mixed: Singles, scratch: Doubles
+) -> bool:
+    """Poses each character. True if a foot has come down. `scratch` has room for 7 numbers a leg."""
+    has_stepped = False
+    for row in range(len(layers)):
+        look_ahead(layers, row)
+        layer, link, body = (
+            locomotion_at(layers[row].layer),
+            link_at(layers[row].link),
+            body_at(layers[row].plan),
+        )
+        skeleton, player = layers[row].skeleton, layers[row].player
+        breath, shift, before = advance_stance(layers[row].layer, link.earlier, dt)
+        frame, layer.shown = frame_of(body, layers[row].transform), 0.0
+        if _is_sound(frame):
+            _fit(layers[row], frame, heights[width * row : width * (row + 1)], dt)
+            thigh = two_bone_at(leg_at(body.each_leg).limb).upper
+            layer.shown = max(min(unclaimed(player, thigh) - before, layer.weight), 0.0)
+        for index in range(body.leg_count):
+            foot = foot_at(foot_address(link, index))
+            foot.has_landed *= layer.shown > 0.5 and layer.unsupported == 0
+            has_stepped |= foot.has_landed > 0
+        if (
+            layer.weight == 0
+            or before >= 1
+            or skeleton_at(skeleton).held
+            or not travel_at(link.memory).is_started
+        ):
+            continue
+        mix_motions(layer, link, rig_at(skeleton_at(skeleton).rig).blocks, breath, shift, mixed)
+        fill(skeleton, player, poses_at(set_at(link.motions).groups), mixed, layer.weight, before)
+        if layer.shown > 0:
+            pose_legs(layers[row], layer, link, frame, scratch)
+        layer.unposed = 0.0
+    return has_stepped
+
+
+@kernel
+def read_footsteps(layers: Rows[LayerRow], legs: int, places: Doubles) -> None:
+    """Fills (rows, legs, 3) with the middle of each sole that has just come down, or with NaN."""
+    for row in range(len(layers)):
+        link, body = link_at(layers[row].link), body_at(layers[row].plan)
+        for index in range(legs):
+            foot, at = foot_at(foot_address(link, index)), 3 * (legs * row + index)
+            places[at] = math.nan
+            if foot.has_landed:
+                size = frame_of(body, layers[row].transform)[2]
+                x, _, z = sample_spot(foot, leg_at(leg_address(body, index)), size, MIDDLE)
+                places[at], places[at + 1], places[at + 2] = x, foot.goal_y, z
