@@ -85,6 +85,8 @@ def record(cls: type[_Record]) -> type[_Record]:
         name: kind for base in reversed(cls.__mro__) for name, kind in inspect.get_annotations(base).items()
     }
     for name, kind in fields.items():
+        if sum(name in inspect.get_annotations(base) for base in cls.__mro__) > 1:
+            raise TypeError(f"{cls.__name__}.{name} is a field of one of its bases too")
         if kind not in _C_TYPES:
             raise TypeError(f"{cls.__name__}.{name} must be an int, float, bool or Address, not {kind!r}")
     cls._fields_ = [(name, _C_TYPES[kind]) for name, kind in fields.items()]

@@ -62,6 +62,7 @@ from engine_plugin.kernels.layers.locomotion.records import (
     weight_address,
 )
 from engine_plugin.kernels.layers.locomotion.timing import foot_row
+from engine_plugin.kernels.layers.locomotion.travel import travel_at, velocity_of
 from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS, PosesRecord, poses_at
 from engine_plugin.kernels.layers.two_bone import limb_end, two_bone_at
 from engine_plugin.kernels.playback.blending import load_rotations, store_rotations, unit_lanes
@@ -116,7 +117,7 @@ def mix_motions(
             place = (1 - within(layer.climb / 4, 1.0)) / 2 * (poses.rows - 1)
         elif motion.kind == CYCLE:
             _add_row(link, blocks, poses, 0.0, share * (1 - layer.vigour), mixed)
-            place, share = 1 + layer.cycle % 1.0 * (poses.rows - 2), share * layer.vigour
+            place, share = 1 + layer.step % 1.0 * (poses.rows - 2), share * layer.vigour
         else:
             place = 1 + (layer.clock / motion.duration + layer.phase / math.tau) % 1.0 * (poses.rows - 2)
         _add_row(link, blocks, poses, place, share, mixed)
@@ -142,10 +143,26 @@ def _ankle(foot: FootRecord, leg: LegRecord, frame: Frame, yaw: float) -> Vector
     return plus(spot, _normal(foot), -sole_point(leg, -1, foot.pitch, foot.bend)[0] * frame[2])
 
 
-@inlined
-def _load(foot: FootRecord) -> float:
-    """How much the hips must mind its leg's reach."""
-    return max(1 - ease(foot.progress / 0.25), ease((foot.progress - 0.65) / 0.3)) if foot.is_up else 1.0
+@compiled
+def _shortfall(span: Vector, longest: float) -> float:
+    """How far a hip must sink to be `longest` from the ankle. `span` leads from the ankle to it."""
+    return span[1] - math.sqrt(max(longest * longest - span[0] * span[0] - span[2] * span[2], 0.25))
+
+
+@compiled
+def _needed_drop(
+    layer: LocomotionRecord, velocity: Vector, foot: FootRecord, span: Vector, longest: float, size: float
+) -> float:
+    """The hips come down in good time for a foot that is about to land, and let go of one that has lifted."""
+    if not foot.is_up:
+        return _shortfall(span, longest)
+    if foot.progress < 0.25:
+        return (1 - ease(foot.progress / 0.25)) * _shortfall(span, longest)
+    way = foot.goal_x - foot.x, foot.goal_y - foot.y - clearance_of(foot) * size, foot.goal_z - foot.z
+    on_slope = dot(velocity, (foot.slope_x, 0.0, foot.slope_z))
+    landing = plus(span, minus(scaled(plus(velocity, UP, on_slope), foot.time_left), way), 1 / size)
+    warning = (0.9 * layer.duty - 0.1) * (1 - layer.duty) / layer.cadence * 1.3
+    return min(ease(1 - foot.time_left / warning), ease(4 * foot.progress - 1)) * _shortfall(landing, longest)
 
 
 @compiled
@@ -214,7 +231,8 @@ def pose_legs(
             max(_STRAIGHT * leg.length, scratch[7 * index + 6]), 0.9995 * leg.length
         )
         x, y, z = scaled(minus(plus(place(world, hip), UP, rise), ankle), 1 / size)
-        needed = max(needed, _load(foot) * (y - math.sqrt(max(longest * longest - x * x - z * z, 0.25))))
+        velocity = velocity_of(travel_at(link.memory))
+        needed = max(needed, _needed_drop(layer, velocity, foot, (x, y, z), longest, size))
         behind = ease(dot((x, 0.0, z), heading(foot.yaw)) / 0.25)
         foot.strain = (norm((x, y - 0.015, z)) - longest) * behind - 0.03 * (1 - behind)
     needed = min(needed, _DEEPEST_DROP + (base - lowest) / size)
@@ -237,7 +255,7 @@ def pose_legs(
         )
         span, longest = minus(ankle, hip), scratch[7 * index + 6] * legs_at(body.legs).length
         # A swinging leg straightens ever more slowly, since a knee that locks is seen to snap.
-        give = 1e-9 + 0.03 * longest * (1 - _load(foot))
+        give = 1e-9 + 0.03 * longest * foot.is_up * ease(min(foot.progress, 1 - foot.progress) / 0.2)
         excess = norm(span) - longest + give
         if excess > 0:
             ankle = plus(hip, span, (longest - give * math.exp(-excess / give)) / norm(span))

@@ -59,7 +59,7 @@ class LinkRecord(Record):
 @record
 class LocomotionRecord(Stands):
     lean: float
-    cycle: float
+    step: float  # The phase of the cycle.
     cadence: float  # Cycles a second.
     duty: float
     vigour: float  # How much of their swing the cycles show.
@@ -73,7 +73,6 @@ class LocomotionRecord(Stands):
     squat: float  # How far a landing has taken the hips down, in leg lengths.
     squat_speed: float
     drop: float  # How far they sink for the legs to reach, likewise.
-    drop_speed: float
     tilt_x: float  # The radians by which it leans along the world's axes.
     tilt_z: float
     shown: float  # How much of the legs' pose is its own.
@@ -96,6 +95,7 @@ class FootRecord(Record):
     phase: float  # Counted from the middle of its present or coming stance.
     is_up: float
     progress: float  # The share of its stance or swing that is over.
+    time_left: float  # The seconds until a swinging foot is at its footprint.
     closed: float  # The share of the way to its footprint that it has come since the ground was last read.
     closed_up: float  # The same for a stair up, and for one down.
     closed_down: float

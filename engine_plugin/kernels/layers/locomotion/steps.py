@@ -42,7 +42,7 @@ from engine_plugin.kernels.runtime.compiling import compiled, inlined
 
 # Distances are in leg lengths, angles in radians, and times in a person's seconds.
 _NEAR_HOME, _FACING_HOME = 0.09, 0.3  # A standing foot that is further off takes a step.
-_FARTHEST_AHEAD, _FARTHEST_BEHIND, _MOST_TWIST = 0.48, 0.66, 1.0
+_FARTHEST_AHEAD, _FARTHEST_BEHIND, _MOST_TWIST = 0.46, 0.66, 1.0
 _FIRST_STEP = (
     0.36  # From rest, a foot sets off this far on in its cycle, so that the first step is a short one.
 )
@@ -74,13 +74,19 @@ def _footprint(
     travel, leg, (_, yaw, size, hand) = travel_at(link.memory), leg_at(leg_address(body, index)), frame
     x, z, toe_out, lead = foot_row(link, index, HOME_ROW, 1.0)
     now, stance, time = velocity_of(travel), layer.duty / layer.cadence, min(time, 0.7)
-    then = plus(now, (travel.push_x, 0.0, travel.push_z), 0.7 * min(time + stance / 2, 0.3))
+    push = travel.push_x, 0.0, travel.push_z
+    # It cannot know where speeding up will end, and a step that is too short does less harm than a long one.
+    push = plus(push, direction(now, ORIGIN), -0.7 * max(dot(push, direction(now, ORIGIN)), 0.0))
+    then = plus(now, push, 0.7 * min(time + stance / 2, 0.3))
     then = scaled(then, min(max(dot(then, now), 0.0) / max(dot(now, now), 1e-18) * 4, 1.0))
     yaw += (
         within(travel.turning * (time + stance / 2), 0.5 + min(abs(travel.turning) * time, 0.6))
         + hand * layer.warp
     )
-    reach = scaled(direction(then, ORIGIN), min(lead * norm(then) * stance, _FARTHEST_AHEAD * size))
+    reach = scaled(
+        direction(then, ORIGIN),
+        min(lead * norm(then) * stance, (_FARTHEST_AHEAD - 0.3 * max(0.56 - layer.duty, 0.0)) * size),
+    )
     left, side = left_of(heading(yaw)), math.copysign(1.0, leg.hip_x)
     # In a sidestep both feet keep further out, so that the one behind has room to land.
     x = side * (max(side * x, 0.55 * leg.width) + 0.8 * abs(dot(reach, left)) / size)
@@ -160,11 +166,11 @@ def _set_off(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame:
             first, best = index, score
     if most > 1:
         layer.is_resting = False
-        layer.cycle = (foot_row(link, first, TIMING_ROW, 1.0)[0] + _FIRST_STEP) % 1.0
+        layer.step = (foot_row(link, first, TIMING_ROW, 1.0)[0] + _FIRST_STEP) % 1.0
         for index in range(body.leg_count):
             foot = foot_at(foot_address(link, index))
             foot.phase, foot.progress = (
-                (layer.cycle - foot_row(link, index, TIMING_ROW, 1.0)[0] + 0.5) % 1.0 - 0.5,
+                (layer.step - foot_row(link, index, TIMING_ROW, 1.0)[0] + 0.5) % 1.0 - 0.5,
                 0.4,
             )
 
@@ -205,6 +211,7 @@ def _swing(
     after = min(before + min((1 - before) * passed / max(left + passed, 1e-9), most), 1.0)
     time = max(left / layer.cadence, (1 - after) / most * dt)
     spot, yaw = _footprint(layer, link, body, frame, index, time)
+    foot.time_left = time * max(1 - EDGE - after, 0.0) / max(1 - after, 1e-9)
     spot = plus(spot, heading(yaw), foot.nudge * frame[2])
     # The footprint settles before the foot lands, which would otherwise have to dart after it.
     follows = closing(dt * ease((0.92 - after) / 0.3), 0.02) if before else 1.0
@@ -284,13 +291,13 @@ def step_feet(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame
             hurried = (half - foot.phase) / max(_time_left(layer, link, body, frame, index), 1e-3)
             cadence = max(cadence, min(hurried, _MOST_HURRY * layer.cadence))
     passed, is_busy = cadence * dt * (not layer.is_resting), False
-    layer.cycle = (layer.cycle + passed) % 1.0
+    layer.step = (layer.step + passed) % 1.0
 
     for index in range(body.leg_count):
         foot = foot_at(foot_address(link, index))
         if not layer.is_resting:
             middle = foot_row(link, index, TIMING_ROW, 1.0)[0]
-            foot.phase += passed + (layer.cycle - middle - foot.phase - passed + 0.5) % 1.0 - 0.5
+            foot.phase += passed + (layer.step - middle - foot.phase - passed + 0.5) % 1.0 - 0.5
         if foot.is_up:
             _swing(layer, link, body, frame, index, passed, dt)
         elif not layer.is_resting:

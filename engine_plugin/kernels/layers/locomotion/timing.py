@@ -146,7 +146,7 @@ def keep_time(
     ratio = pace / (stride * own_cadence)
     cadence = own_cadence * ratio ** (0.5 - 0.3 * running)
     slowest = _SLOWEST_WALK + running * (_SLOWEST_RUN - _SLOWEST_WALK)
-    slowest = min(slowest * tempo, max(own_cadence, 0.8 * slowest * tempo))
+    slowest = min(slowest * tempo, max(own_cadence, 0.92 * slowest * tempo))
     cadence = max(cadence, slowest + (1 - moving) * (_SETTLING * tempo - slowest))
     walk_duty, stance = min(max(own_duty, 0.56), 0.62), min(max(stride * own_duty, 0.7), _RUN_STANCE)
     duty = walk_duty + running * (min(max(stance * cadence / max(pace, 1e-9), 0.2), 0.42) - walk_duty)
