@@ -12,7 +12,7 @@ from engine_plugin.anatomy.limbs import SIDES
 from engine_plugin.anatomy.neutral import clip_t_pose
 from engine_plugin.anatomy.sampling import joint_matrices
 from engine_plugin.anatomy.steps import stances
-from engine_plugin.assets.arrays import Floats, frozen
+from engine_plugin.assets.arrays import Flags, Floats, frozen
 from engine_plugin.assets.clip import Clip, curves_of
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.quaternions import inverse, normalize, rotate
@@ -105,12 +105,17 @@ def _study(clip: Clip) -> Study:
     if kind == "idle":
         oddness += float(np.ptp(body.limbs, axis=0).max() + np.ptp(facing))
     crouch = float(standing - feet.pelvis[rows, 1].mean())
-    lowest = feet.soles[rows, ..., 1].min(axis=(1, 2))
-    flies = bool(np.percentile(lowest, 85) - np.percentile(lowest, 15) > _FLIGHT)
-    down = sum(up - down for spans in found for down, up in spans) / (2 * clip.duration)
-    return Study(
-        Gait(kind, velocity, contacts, cycle), loops, (flies and down < 0.5) or down < 0.3, crouch, oddness
-    )
+    flies = cycle is not None and _flies(feet, rows, found, cycle[0] % clip.duration)
+    return Study(Gait(kind, velocity, contacts, cycle), loops, flies, crouch, oddness)
+
+
+def _flies(feet: Feet, rows: Flags | slice, contacts: tuple[Contacts, ...], stance: float) -> bool:
+    """A runner leaves the ground, and is low in the middle of a stance, where a walker is high."""
+    lowest, hips = feet.soles[rows, ..., 1].min(axis=(1, 2)), feet.pelvis[:, 1]
+    down = sum(up - down for spans in contacts for down, up in spans) / (2 * feet.times[-1])
+    has_flight = np.percentile(lowest, 85) - np.percentile(lowest, 15) > _FLIGHT
+    is_low = np.interp(stance, feet.times, hips) < hips[rows].mean()
+    return bool(down < 0.5 and has_flight + is_low * 1 + (down < 0.3) >= 2)
 
 
 def _sample_body(clip: Clip, feet: Feet) -> _Body:

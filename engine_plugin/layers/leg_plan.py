@@ -70,7 +70,9 @@ class LegPlan(Immutable):
             leg.toes_x, leg.toes_y, leg.toes_z, leg.toes_w = self.t_pose.pose.rotations[toes]
             leg.bend_x, leg.bend_y, leg.bend_z = own_axis(self.rig, toes, figure.left)
         hip = self.t_pose.positions[limb.upper]
-        leg.hip_x, _, leg.hip_z = self.in_frame(hip)
+        leg.hip_x, leg.hip_y, leg.hip_z = self.in_frame(hip)
+        rest = self.rig.rest_pose.matrices
+        leg.shin_x, leg.shin_y, leg.shin_z, _ = np.linalg.pinv(rest[limb.lower]) @ rest[limb.end, :, 3]
         leg.hip_x = abs(leg.hip_x) * (1 - 2 * index) or 1e-9 * (1 - 2 * index)
         leg.length = np.linalg.norm(hip - ankle_of(self.t_pose, SIDES[index])) / figure.leg_length
         (leg.ball_y, leg.ball_z), leg.width = sole.ball, sole.width

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine_plugin.anatomy.figure import body_roots
 from engine_plugin.anatomy.gait import study
-from engine_plugin.anatomy.soles import sole_heights
+from engine_plugin.anatomy.soles import Sole, sole_heights
 from engine_plugin.assets.arrays import Floats, Ints
 from engine_plugin.assets.clip import Clip, sample_many
 from engine_plugin.assets.quaternions import align_signs, normalize
@@ -41,6 +41,7 @@ _PHASES, _RATE, _MOST_ROWS = (
     600,
 )  # The rows of a cycle, and those a second and at most of other loops.
 _WALK_STRIDE, _WALK_DURATION = 1.6, 1.05  # In leg lengths and seconds.
+_HIGHEST_HEEL, _HIGHEST_ANKLE = 0.5, 0.6  # How many leg lengths a foot may pitch up, and rise in all.
 _SYMMETRIC = 0.07  # Steps that are within this part of a cycle of being even are taken as even.
 _STANCE, _SWING = np.linspace(0, 1, SWING_ROW - STANCE_ROW), np.linspace(0, 1, FOOT_ROWS - SWING_ROW)
 
@@ -152,8 +153,8 @@ def cycle_motion(plan: LegPlan, name: str, loop: Loop, paces: int) -> Motion:
     hips = plan.in_frame(_matrices(plan, rows)[:, [limb.upper for limb in plan.limbs], :3, 3]).mean(axis=1)
     feet = np.array(
         [
-            _cycle_foot(path, middle, duty, loop.velocity * loop.duration, hips.mean(axis=0))
-            for path, middle in zip(paths, middles, strict=True)
+            _fitted(_cycle_foot(path, middle, duty, loop.velocity * loop.duration, hips.mean(axis=0)), sole)
+            for path, middle, sole in zip(paths, middles, plan.soles, strict=True)
         ]
     )
     feet[:, TIMING_ROW, 0] = 0, (middles[1] - middles[0]) % 1
@@ -300,4 +301,14 @@ def _cycle_foot(path: _Path, middle: float, duty: float, stride: Floats, hips: F
     foot[SWING_ROW:, 2:] = np.column_stack(
         [np.maximum(lift, 0), _progress(at(path.middle @ way, swing) + length * swing)]
     )
+    return foot
+
+
+def _fitted(foot: Floats, sole: Sole) -> Floats:
+    """A long foot on a short leg pitches and lifts less, or its ankle would have to pass the hip."""
+    pitch, bend, lift = foot[STANCE_ROW:, :3].T
+    most = math.asin(_HIGHEST_HEEL / tip) if (tip := sole.points[:, 1].max()) > _HIGHEST_HEEL else math.pi
+    foot[STANCE_ROW:, :2] *= min(most / max(pitch.max(), 1e-9), 1.0)
+    rise = sole.points[:, 0].min() - sole_heights(sole.points, sole.ball, pitch, bend).min(axis=1)
+    lift *= np.clip((_HIGHEST_ANKLE - rise) / np.maximum(lift, 1e-9), 0.2, 1).min()
     return foot

@@ -56,8 +56,12 @@ class LegRecord(Record):
     bend_y: float
     bend_z: float
     hip_x: float
+    hip_y: float
     hip_z: float
     length: float
+    shin_x: float  # Where the shin ends, in its own space.
+    shin_y: float
+    shin_z: float
     ball_y: float  # From the ankle to the toes' joint.
     ball_z: float
     heel: float  # How far the ends of the sole are ahead of the ankle.
@@ -179,6 +183,15 @@ def carry_body(skeleton: Address, body: BodyRecord, pivot: Vector, turn: Quatern
         turn_in_model(skeleton, root, rotation, turn)
         arm = minus(position, pivot)
         move_in_model(skeleton, root, plus(step, minus(rotate(turn, arm), arm), 1.0))
+
+
+@compiled
+def join_foot(skeleton: Address, leg: LegRecord) -> None:
+    """A foot that does not hang from its shin drifts off it in a blend. This puts it back."""
+    limb = two_bone_at(leg.limb)
+    if limb.loose:
+        end = locate(skeleton, limb.lower, (leg.shin_x, leg.shin_y, leg.shin_z))[0]
+        move_in_model(skeleton, limb.end, minus(end, limb_end(skeleton, limb)[0]))
 
 
 @compiled

@@ -3,6 +3,7 @@
 import math
 
 from engine_plugin.kernels.algebra import (
+    IDENTITY,
     ORIGIN,
     UP,
     Quaternion,
@@ -38,6 +39,7 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     ease,
     heading,
     into_model,
+    join_foot,
     left_of,
     leg_address,
     leg_at,
@@ -75,7 +77,7 @@ from engine_plugin.kernels.spaces import locate, turn_in_model
 
 MOST_LEGS = 16
 _STRAIGHT = 0.993  # A leg stretches to this share of its length, unless the pose has it straighter.
-_DEEPEST_DROP = 0.13  # On level ground, in leg lengths. A foot slides before the hips sink further.
+_DEEPEST_DROP = 0.16  # A foot slides before the hips sink this many leg lengths below their standing height.
 
 
 @compiled
@@ -179,15 +181,10 @@ def _set_foot(
 ) -> None:
     """`hip` and `ankle` are in model space."""
     legs, limb = legs_at(body_at(row.plan).legs), two_bone_at(leg.limb)
-    left, up, _ = body_axes(legs)
+    left = body_axes(legs)[0]
     turn = into_model(row.transform, about(UP, foot.yaw - frame[1]))
     left_now = rotate(turn, left)
-    if limb.lower >= 0 or limb.has_end:
-        tilt = into_model(row.transform, swing(UP, _normal(foot), UP))
-    else:
-        tilt = about(
-            cross(left_now, up), math.asin(within(dot(minus(ankle, hip), left_now) / legs.length, 0.8))
-        )
+    tilt = into_model(row.transform, swing(UP, _normal(foot), UP)) if limb.has_end else IDENTITY
     flat = leg.flat_x, leg.flat_y, leg.flat_z, leg.flat_w
     rotation = multiply(multiply(tilt, turn), multiply(about(left, foot.pitch), flat))
     if share < 1:
@@ -213,6 +210,7 @@ def pose_legs(
     pivot, base, lowest = ORIGIN, 0.0, math.inf
     for index in range(count):
         limb, foot = two_bone_at(leg_at(leg_address(body, index)).limb), foot_at(foot_address(link, index))
+        join_foot(skeleton, leg_at(leg_address(body, index)))
         hip = locate(skeleton, limb.upper, ORIGIN)[0]
         pivot, base, lowest = plus(pivot, hip, 1 / count), base + foot.y / count, min(lowest, foot.y)
         scratch[7 * index], scratch[7 * index + 1], scratch[7 * index + 2] = hip
@@ -235,7 +233,8 @@ def pose_legs(
         needed = max(needed, _needed_drop(layer, velocity, foot, (x, y, z), longest, size))
         behind = ease(dot((x, 0.0, z), heading(foot.yaw)) / 0.25)
         foot.strain = (norm((x, y - 0.015, z)) - longest) * behind - 0.03 * (1 - behind)
-    needed = min(needed, _DEEPEST_DROP + (base - lowest) / size)
+    spare = (place(world, pivot)[1] + rise - lowest) / size - leg_at(body.each_leg).hip_y
+    needed = min(needed, max(spare + _DEEPEST_DROP, 0.04 + (base - lowest) / size))
     layer.drop = max(needed, layer.drop + (needed - layer.drop) * closing(layer.unposed, 0.1))
     step = unplace((ORIGIN, world[1], world[2]), scaled(UP, (rise - layer.drop * size) * share))
     carry_body(skeleton, body, pivot, turn, step)
@@ -257,6 +256,6 @@ def pose_legs(
         # A swinging leg straightens ever more slowly, since a knee that locks is seen to snap.
         give = 1e-9 + 0.03 * longest * foot.is_up * ease(min(foot.progress, 1 - foot.progress) / 0.2)
         excess = norm(span) - longest + give
-        if excess > 0:
+        if excess > 0 and two_bone_at(leg.limb).lower >= 0:
             ankle = plus(hip, span, (longest - give * math.exp(-excess / give)) / norm(span))
         _set_foot(row, foot, leg, frame, hip, ankle, share)
