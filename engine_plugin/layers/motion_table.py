@@ -42,6 +42,8 @@ _PHASES, _RATE, _MOST_ROWS = (
 )  # The rows of a cycle, and those a second and at most of other loops.
 _WALK_STRIDE, _WALK_DURATION = 1.6, 1.05  # In leg lengths and seconds.
 _HIGHEST_HEEL, _HIGHEST_ANKLE = 0.5, 0.6  # How many leg lengths a foot may pitch up, and rise in all.
+# How far the hips may bounce, and rise over their standing height, in leg lengths.
+_WALK_BOUNCE, _RUN_BOUNCE = (0.08, 0.0), (0.15, 0.05)
 _SYMMETRIC = 0.07  # Steps that are within this part of a cycle of being even are taken as even.
 _STANCE, _SWING = np.linspace(0, 1, SWING_ROW - STANCE_ROW), np.linspace(0, 1, FOOT_ROWS - SWING_ROW)
 
@@ -150,7 +152,9 @@ def cycle_motion(plan: LegPlan, name: str, loop: Loop, paces: int) -> Motion:
     if abs(uneven) < _SYMMETRIC:
         middles += uneven / 2, -uneven / 2
     first = round(middles[0] * count)
-    hips = plan.in_frame(_matrices(plan, rows)[:, [limb.upper for limb in plan.limbs], :3, 3]).mean(axis=1)
+    hips = plan.in_frame(_matrices(plan, rows)[..., :3, 3][:, [limb.upper for limb in plan.limbs]]).mean(
+        axis=1
+    )
     feet = np.array(
         [
             _fitted(_cycle_foot(path, middle, duty, loop.velocity * loop.duration, hips.mean(axis=0)), sole)
@@ -159,6 +163,9 @@ def cycle_motion(plan: LegPlan, name: str, loop: Loop, paces: int) -> Motion:
     )
     feet[:, TIMING_ROW, 0] = 0, (middles[1] - middles[0]) % 1
     feet[:, TIMING_ROW, 1] = feet[:, TIMING_ROW, 1].mean()
+    _calm_hips(
+        plan, rows, hips[:, 1] - feet[0, TIMING_ROW, 1], *(_RUN_BOUNCE if loop.stances else _WALK_BOUNCE)
+    )
     # Shorter steps swing less about this pose. It has the hips as high as they get over a planted foot.
     mean, table = rows.mean(axis=0), rig_table(plan.rig)
     if not loop.stances:
@@ -176,6 +183,22 @@ def cycle_motion(plan: LegPlan, name: str, loop: Loop, paces: int) -> Motion:
         duty=duty,
         paces=paces,
     )
+
+
+def _calm_hips(plan: LegPlan, rows: Floats, heights: Floats, most: float, highest: float) -> None:
+    """Smooths and limits their bounce. A borrowed clip jerks them up to make room for long feet."""
+    smooth = np.fft.irfft(np.fft.rfft(heights)[:3], len(heights))
+    smooth = smooth.min() + (smooth - smooth.min()) * min(most / (np.ptp(smooth) or most), 1.0)
+    standing = plan.in_frame(plan.t_pose.positions[plan.limbs[0].upper])[1]
+    smooth -= max(smooth.max() - standing - highest, 0.0)
+    moves, matrices = (
+        np.outer(smooth - heights, plan.figure.up * plan.figure.leg_length),
+        _matrices(plan, rows),
+    )
+    for root in body_roots(plan.figure):
+        parent = plan.rig.parents[root]
+        inward = np.linalg.pinv(matrices[:, parent, :3, :3]) if parent >= 0 else np.eye(3)
+        rows[:, rig_table(plan.rig).cells("translation")[root]] += (inward @ moves[..., None])[..., 0]
 
 
 def _motion(
@@ -258,6 +281,7 @@ def _progress(come: Floats) -> Floats:
     """The share of a swing's way at each row, much like `come`. It never goes back, and rests at both ends."""
     edge = np.minimum(_SWING[:-1], 1 - _SWING[1:]) - EDGE
     steps = np.maximum(np.diff(come), 0) + 0.25 * np.ptp(come) / len(edge) + 1e-9
+    steps = np.minimum(steps, 1.3 * steps.mean())
     total = np.cumsum([0, *(steps * np.clip(edge / 0.12 + 0.1, 0, 1))])
     return np.asarray(total / total[-1])
 
@@ -296,7 +320,10 @@ def _cycle_foot(path: _Path, middle: float, duty: float, stride: Floats, hips: F
     foot[TIMING_ROW, 1] = np.median(at(path.lift, stance[2:-2]))
     for rows, phases in (slice(STANCE_ROW, SWING_ROW), stance), (slice(SWING_ROW, None), swing):
         foot[rows, :2] = np.column_stack([at(path.pitch, phases), at(path.bend, phases)])
-    lift = at(path.lift, swing) - foot[TIMING_ROW, 1]
+    lift = (
+        np.mean([at(path.lift, swing + blur) for blur in np.linspace(-0.04, 0.04, 5)], axis=0)
+        - foot[TIMING_ROW, 1]
+    )
     lift -= lift[0] * (1 - _SWING) ** 4 + lift[-1] * _SWING**4
     foot[SWING_ROW:, 2:] = np.column_stack(
         [np.maximum(lift, 0), _progress(at(path.middle @ way, swing) + length * swing)]
