@@ -57,7 +57,7 @@ class Locomotion(Stance):
     _RECORD = LocomotionRecord
     _AHEAD_OF = (Idle,)
     _SHARED = ("_ground", "_request", "_played", "_former", "_set")
-    _NEVER_NEGATIVE = ("cadence", "duty", "unsupported", "air", "unposed")
+    _NEVER_NEGATIVE = ("cadence", "duty", "unsupported", "air", "unposed", "grade")
 
     lean = Setting(0, 3)
 

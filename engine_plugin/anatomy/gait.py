@@ -23,7 +23,7 @@ _FLIGHT = 0.035
 _SLOWEST = 0.2  # A gait covers at least this much in a cycle.
 _CALM = 0.25  # The feet and hips of an idle stay within this, and its hands within twice that.
 _MOST_LEAN, _MOST_TURN, _MOST_ASKEW = 1.15, 0.35, 1.0
-_LONGEST_CYCLE, _SHORTEST_IDLE = 4.0, 0.7  # These two are in seconds.
+_LONGEST_CYCLE, _LONGEST_RUN, _SHORTEST_IDLE = 4.0, 1.6, 0.7  # These are in seconds.
 
 
 class Gait(NamedTuple):
@@ -105,17 +105,19 @@ def _study(clip: Clip) -> Study:
     if kind == "idle":
         oddness += float(np.ptp(body.limbs, axis=0).max() + np.ptp(facing))
     crouch = float(standing - feet.pelvis[rows, 1].mean())
-    flies = cycle is not None and _flies(feet, rows, found, cycle[0] % clip.duration)
+    flies = cycle is not None and _flies(feet, rows, found, cycle[0] % clip.duration, cycle[1] - cycle[0])
     return Study(Gait(kind, velocity, contacts, cycle), loops, flies, crouch, oddness)
 
 
-def _flies(feet: Feet, rows: Flags | slice, contacts: tuple[Contacts, ...], stance: float) -> bool:
+def _flies(
+    feet: Feet, rows: Flags | slice, contacts: tuple[Contacts, ...], stance: float, cycle: float
+) -> bool:
     """A runner leaves the ground, and is low in the middle of a stance, where a walker is high."""
     lowest, hips = feet.soles[rows, ..., 1].min(axis=(1, 2)), feet.pelvis[:, 1]
     down = sum(up - down for spans in contacts for down, up in spans) / (2 * feet.times[-1])
     has_flight = np.percentile(lowest, 85) - np.percentile(lowest, 15) > _FLIGHT
     is_low = np.interp(stance, feet.times, hips) < hips[rows].mean()
-    return bool(down < 0.5 and has_flight + is_low * 1 + (down < 0.3) >= 2)
+    return bool(down < 0.5 and has_flight + is_low * 1 + (down < 0.3) >= 2 and cycle < _LONGEST_RUN)
 
 
 def _sample_body(clip: Clip, feet: Feet) -> _Body:

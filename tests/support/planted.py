@@ -116,9 +116,7 @@ def _foot(model, side):
         joints.append(which)
         local.append(padded)
     joints, local = np.concatenate(joints), np.concatenate(local)
-    below = {
-        rig.index(f"{side}_{part}") for part in ("upper_leg", "foot") if f"{side}_{part}" in rig.humanoid
-    }
+    below = {rig.index(f"{side}_foot" if f"{side}_foot" in rig.humanoid else f"{side}_upper_leg")}
     for joint, parent in enumerate(rig.parents):
         below |= {joint} if parent in below else set()
     rows = np.flatnonzero(

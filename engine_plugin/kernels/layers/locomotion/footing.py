@@ -8,6 +8,7 @@ from engine_plugin.kernels.layers.locomotion.records import (
     AHEAD,
     HEEL,
     MIDDLE,
+    NEAR,
     SAMPLES,
     SIDE,
     TIP,
@@ -19,7 +20,9 @@ from engine_plugin.kernels.runtime.types import Doubles
 
 _STEEPEST = 1.1  # The rise over the run of what a foot lies flat on.
 _STAIR = 0.04  # A lower edge than this many leg lengths does not move a footprint.
-_NUDGE_SPEED = 2.0  # In leg lengths a second.
+_MOST_NUDGE = 0.3  # In leg lengths. If that is not enough, the foot stands on the edge.
+_NUDGE_SPEED = 7.0  # In foot lengths a second.
+_MARGIN = 0.03  # A footprint keeps this many leg lengths from a riser. Slopes are read over as much.
 _LOOK_AHEAD = 0.22  # In leg lengths, beyond the tip of a swinging foot.
 
 
@@ -29,15 +32,14 @@ def sample_spot(foot: FootRecord, leg: LegRecord, size: float, sample: int) -> V
     ahead, goal = heading(foot.goal_yaw), (foot.goal_x, 0.0, foot.goal_z)
     if sample == MIDDLE or (sample < AHEAD and (foot.is_up or foot.closed)):
         along = (
-            leg.heel - 0.02
+            leg.heel - _MARGIN
             if sample == HEEL
-            else leg.tip + 0.03
+            else leg.tip + _MARGIN
             if sample == TIP
             else (leg.heel + leg.tip) / 2
         )
-        return plus(
-            plus(goal, ahead, along * size), left_of(ahead), (sample == SIDE) * 0.4 * leg.width * size
-        )
+        along += _MARGIN * (sample == NEAR)
+        return plus(plus(goal, ahead, along * size), left_of(ahead), (sample == SIDE) * _MARGIN * size)
     if not foot.is_up:
         return math.nan, 0.0, math.nan
     way, ahead = minus(goal, spot_of(foot)), heading(foot.yaw)
@@ -48,24 +50,27 @@ def sample_spot(foot: FootRecord, leg: LegRecord, size: float, sample: int) -> V
 
 @inlined
 def _gentler(a: float, b: float) -> float:
-    """The slope that both halves agree on. At the edge of a stair that is none."""
+    """The slope that two readings agree on. At the edge of a stair that is none."""
     return within(a if abs(a) < abs(b) else b, _STEEPEST) if a * b > 0 else 0.0
 
 
 @compiled
 def _read_footprint(foot: FootRecord, leg: LegRecord, size: float, heights: Doubles, dt: float) -> Vector:
     """Its slopes along x and z, around the height under its ankle. It also moves off the edge of a stair."""
-    middle, half = (leg.heel + leg.tip) / 2 * size, ((leg.tip - leg.heel) / 2 + 0.025) * size
+    middle, half = (leg.heel + leg.tip) / 2 * size, ((leg.tip - leg.heel) / 2 + _MARGIN) * size
     front, back = heights[TIP] - heights[MIDDLE], heights[MIDDLE] - heights[HEEL]
-    along, across = (
-        _gentler(front / half, back / half),
-        (heights[SIDE] - heights[MIDDLE]) / (0.4 * leg.width * size),
+    near = (heights[NEAR] - heights[MIDDLE]) / (_MARGIN * size)
+    along = _gentler(
+        near, front / half if abs(near - front / half) < abs(near - back / half) else back / half
     )
+    across = (heights[SIDE] - heights[MIDDLE]) / (_MARGIN * size)
     across *= abs(across) < _STEEPEST
     front, back = front - along * half, along * half - back
     if foot.is_up and foot.progress < 0.85:
         way = (back > _STAIR * size) - (front > _STAIR * size)
-        foot.nudge = within(foot.nudge + way * _NUDGE_SPEED * dt, 0.6 * (leg.tip - leg.heel))
+        foot.nudge = within(
+            foot.nudge + way * _NUDGE_SPEED * dt * 2 * half / size, min(1.2 * half / size, _MOST_NUDGE)
+        )
     ahead = heading(foot.goal_yaw)
     x, _, z = plus(scaled(ahead, along), left_of(ahead), across)
     return x, heights[MIDDLE] + max(front, back, 0.0) - along * middle, z
@@ -76,6 +81,7 @@ def fit_foot(foot: FootRecord, leg: LegRecord, size: float, heights: Doubles, dt
     """`heights` are the foot's own samples."""
     if not (foot.is_up or foot.closed):
         foot.y, foot.goal_y, foot.hop = foot.y + heights[MIDDLE] - foot.goal_y, heights[MIDDLE], 0.0
+        foot.level = foot.y
         return
     slope_x, height, slope_z = _read_footprint(foot, leg, size, heights, dt)
     # A slope is followed evenly. A stair up is taken early, and one down late.
@@ -84,18 +90,20 @@ def fit_foot(foot: FootRecord, leg: LegRecord, size: float, heights: Doubles, dt
     stair = height - left - foot.y - come
     share = foot.closed_up if stair > 0 else foot.closed_down
     foot.y += come + stair * (1.0 if foot.closed >= 0.999 else share)
+    foot.level += (height - foot.level) * foot.closed
     foot.slope_x += (slope_x - foot.slope_x) * foot.closed
     foot.slope_z += (slope_z - foot.slope_z) * foot.closed
     foot.goal_y, foot.closed, foot.closed_up, foot.closed_down = heights[MIDDLE], 0.0, 0.0, 0.0
-    needed = 0.0
+    needed = least = 0.0
     for sample in range(AHEAD, SAMPLES * (foot.is_up > 0)):
         x, _, z = minus(sample_spot(foot, leg, size, sample), spot_of(foot))
         above = (heights[sample] - foot.y - foot.slope_x * x - foot.slope_z * z) / size
         needed = max(needed, above + min(above, 0.04) - foot.lift)
-    foot.hop += (needed - foot.hop) * closing(dt, 0.02 if needed > foot.hop else 0.06)
+        least = above + min(above, 0.015) - foot.lift
+    foot.hop = max(foot.hop + (needed - foot.hop) * closing(dt, 0.02 if needed > foot.hop else 0.05), least)
 
 
 @inlined
 def clearance_of(foot: FootRecord) -> float:
     """From the ground to the lowest point of the sole, in leg lengths."""
-    return foot.lift + foot.hop * ease((1 - EDGE - foot.progress) / 0.15) * foot.is_up
+    return foot.lift + foot.hop * ease((1 - EDGE - foot.progress) / 0.1) * foot.is_up

@@ -10,6 +10,7 @@ from engine_plugin.kernels.algebra import (
     Vector,
     cross,
     direction,
+    dot,
     frame,
     inverse,
     minus,
@@ -18,13 +19,15 @@ from engine_plugin.kernels.algebra import (
     place,
     plus,
     rotate,
+    scaled,
     swing,
     unit_rotation,
     vector_at,
     world_placement,
 )
 from engine_plugin.kernels.layers.common import sine
-from engine_plugin.kernels.layers.feet import legs_at
+from engine_plugin.kernels.layers.feet import LegsRecord, legs_at
+from engine_plugin.kernels.layers.foot_offsets import body_axes
 from engine_plugin.kernels.layers.two_bone import limb_end, orient_end, solve, two_bone_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
@@ -183,6 +186,25 @@ def carry_body(skeleton: Address, body: BodyRecord, pivot: Vector, turn: Quatern
         turn_in_model(skeleton, root, rotation, turn)
         arm = minus(position, pivot)
         move_in_model(skeleton, root, plus(step, minus(rotate(turn, arm), arm), 1.0))
+
+
+@compiled
+def within_reach(legs: LegsRecord, hip: Vector, ankle: Vector, length: float, free: float) -> Vector:
+    """Where a leg of this many leg lengths gets its ankle. `free` is 0 near the ground, and 1 in mid-swing.
+
+    Near the ground the foot rises rather than slides. In mid-swing the leg straightens ever more slowly, since a
+    knee that locks is seen to snap.
+    """
+    span, longest, up = minus(ankle, hip), length * legs.length, body_axes(legs)[1]
+    give = longest * (1e-9 + 0.03 * free)
+    excess = norm(span) - longest + give
+    if not excess > 0:
+        return ankle
+    longest -= give * math.exp(-excess / give)
+    level = plus(span, up, -dot(span, up))
+    level = scaled(level, min(0.9 * longest / max(norm(level), 1e-30), 1.0))
+    hanging = plus(level, up, max(dot(span, up), -math.sqrt(longest * longest - dot(level, level))))
+    return plus(plus(hip, hanging, 1 - free), span, free * longest / norm(span))
 
 
 @compiled

@@ -46,7 +46,9 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     partly,
     reach_foot,
     sole_point,
+    tempo_of,
     within,
+    within_reach,
 )
 from engine_plugin.kernels.layers.locomotion.records import (
     CYCLE,
@@ -76,6 +78,8 @@ from engine_plugin.kernels.runtime.types import Address, Doubles, Singles
 from engine_plugin.kernels.spaces import locate, turn_in_model
 
 MOST_LEGS = 16
+_FOLDED = 0.33  # An ankle comes no nearer to its hip than this many leg lengths.
+_RISING = 2.5  # The hips make room for it at this many leg lengths a second.
 _STRAIGHT = 0.993  # A leg stretches to this share of its length, unless the pose has it straighter.
 _DEEPEST_DROP = 0.16  # A foot slides before the hips sink this many leg lengths below their standing height.
 
@@ -212,30 +216,35 @@ def pose_legs(
         limb, foot = two_bone_at(leg_at(leg_address(body, index)).limb), foot_at(foot_address(link, index))
         join_foot(skeleton, leg_at(leg_address(body, index)))
         hip = locate(skeleton, limb.upper, ORIGIN)[0]
-        pivot, base, lowest = plus(pivot, hip, 1 / count), base + foot.y / count, min(lowest, foot.y)
+        pivot, base, lowest = plus(pivot, hip, 1 / count), base + foot.level / count, min(lowest, foot.y)
         scratch[7 * index], scratch[7 * index + 1], scratch[7 * index + 2] = hip
-        scratch[7 * index + 6] = norm(minus(limb_end(skeleton, limb)[0], hip)) / legs_at(body.legs).length
+        ankle = limb_end(skeleton, limb)[0]
+        knee = locate(skeleton, limb.lower, ORIGIN)[0] if limb.lower >= 0 else hip
+        length = norm(minus(knee, hip)) + norm(minus(ankle, knee))  # A clip may stretch it.
+        longest = min(max(_STRAIGHT * length, norm(minus(ankle, hip))), 0.9995 * length)
+        scratch[7 * index + 6] = longest / legs_at(body.legs).length
     hover = foot_row(link, 0, TIMING_ROW, 1.0)[1]
     rise = within(base - frame[0][1], body.reach * size) - (hover + layer.squat) * size
 
-    needed = 0.0
+    needed, most = 0.0, math.inf
     for index in range(count):
         leg, foot = leg_at(leg_address(body, index)), foot_at(foot_address(link, index))
         hip = plus(pivot, rotate(turn, minus(vector_at(scratch, 7 * index), pivot)), 1.0)
         ankle = _ankle(foot, leg, frame, yaw)
         scratch[7 * index], scratch[7 * index + 1], scratch[7 * index + 2] = hip
         scratch[7 * index + 3], scratch[7 * index + 4], scratch[7 * index + 5] = ankle
-        longest = scratch[7 * index + 6] = min(
-            max(_STRAIGHT * leg.length, scratch[7 * index + 6]), 0.9995 * leg.length
-        )
+        longest = scratch[7 * index + 6]
         x, y, z = scaled(minus(plus(place(world, hip), UP, rise), ankle), 1 / size)
         velocity = velocity_of(travel_at(link.memory))
         needed = max(needed, _needed_drop(layer, velocity, foot, (x, y, z), longest, size))
+        most = min(most, y - math.sqrt(max(_FOLDED * _FOLDED - x * x - z * z, 0.0)) + foot.lift)
         behind = ease(dot((x, 0.0, z), heading(foot.yaw)) / 0.25)
         foot.strain = (norm((x, y - 0.015, z)) - longest) * behind - 0.03 * (1 - behind)
     spare = (place(world, pivot)[1] + rise - lowest) / size - leg_at(body.each_leg).hip_y
     needed = min(needed, max(spare + _DEEPEST_DROP, 0.04 + (base - lowest) / size))
-    layer.drop = max(needed, layer.drop + (needed - layer.drop) * closing(layer.unposed, 0.1))
+    drop = max(needed, layer.drop + (needed - layer.drop) * closing(layer.unposed, 0.1))
+    # On a high stair, the lower foot hangs before the upper one sinks in.
+    layer.drop = min(drop, max(most, layer.drop - _RISING * tempo_of(size) * layer.unposed))
     step = unplace((ORIGIN, world[1], world[2]), scaled(UP, (rise - layer.drop * size) * share))
     carry_body(skeleton, body, pivot, turn, step)
     if abs(layer.warp) > 1e-3:
@@ -252,10 +261,7 @@ def pose_legs(
             plus(vector_at(scratch, 7 * index), step, 1.0),
             unplace(world, vector_at(scratch, 7 * index + 3)),
         )
-        span, longest = minus(ankle, hip), scratch[7 * index + 6] * legs_at(body.legs).length
-        # A swinging leg straightens ever more slowly, since a knee that locks is seen to snap.
-        give = 1e-9 + 0.03 * longest * foot.is_up * ease(min(foot.progress, 1 - foot.progress) / 0.2)
-        excess = norm(span) - longest + give
-        if excess > 0 and two_bone_at(leg.limb).lower >= 0:
-            ankle = plus(hip, span, (longest - give * math.exp(-excess / give)) / norm(span))
+        if two_bone_at(leg.limb).lower >= 0:
+            free = foot.is_up * ease(min(foot.progress, 1 - foot.progress) / 0.25)
+            ankle = within_reach(legs_at(body.legs), hip, ankle, scratch[7 * index + 6], free)
         _set_foot(row, foot, leg, frame, hip, ankle, share)

@@ -22,8 +22,8 @@ HOME_ROW, TIMING_ROW, STANCE_ROW, SWING_ROW, FOOT_ROWS = 0, 1, 2, 15, 48
 # HOME_ROW has x, z, the yaw, and the share of a stance's length by which it lands ahead of that.
 # TIMING_ROW has the phase of the middle of its stance, and how far the pose hovers over the ground.
 
-# Where a foot asks for the ground: under the middle, heel, tip and side of its footprint, and on its way.
-MIDDLE, HEEL, TIP, SIDE, AHEAD, UNDER, SAMPLES = range(7)
+# Where a foot asks for the ground: around the middle of its footprint, and then on its way there.
+MIDDLE, HEEL, TIP, SIDE, NEAR, AHEAD, UNDER, SAMPLES = range(8)
 
 
 @record
@@ -65,6 +65,7 @@ class LocomotionRecord(Stands):
     vigour: float  # How much of their swing the cycles show.
     course: float  # The yaw of its travel, from where it faces.
     warp: float  # How far the hips turn towards that.
+    grade: float  # How steep the ground is between its feet, as rise over run.
     is_resting: bool
     clock: float
     unsupported: float  # The seconds for which it has been in the air.
@@ -84,6 +85,7 @@ class FootRecord(Record):
     x: float  # The point of the ground under the ankle.
     y: float
     z: float
+    level: float  # Like y, but it takes a stair evenly. The hips follow this.
     yaw: float
     slope_x: float  # The ground's rise along the world's axes.
     slope_z: float

@@ -135,7 +135,8 @@ def stand_at_home(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, f
         foot, (x, z, toe_out, _) = foot_at(foot_address(link, index)), foot_row(link, index, HOME_ROW, 1.0)
         foot.x, _, foot.z = foot.goal_x, _, foot.goal_z = _placed(frame, frame[1], x, z)
         foot.yaw = foot.goal_yaw = frame[1] + frame[3] * toe_out
-        foot.y, foot.is_up, foot.progress, foot.nudge = frame[0][1], 0.0, 0.4, 0.0
+        foot.y = foot.level = frame[0][1]
+        foot.is_up, foot.progress, foot.nudge = 0.0, 0.4, 0.0
         foot.closed = foot.closed_up = foot.closed_down = 1.0
         foot.pitch, foot.bend, _, _ = foot_row(link, index, STANCE_ROW, 0.0)
     layer.is_resting = True
@@ -146,6 +147,7 @@ def carry_feet(link: LinkRecord, body: BodyRecord, carry: Carry) -> None:
     for index in range(body.leg_count):
         foot = foot_at(foot_address(link, index))
         foot.x, foot.y, foot.z = carried(carry, (foot.x, foot.y, foot.z))
+        foot.level += carry[1][1] - carry[0][1]
         foot.goal_x, foot.goal_y, foot.goal_z = carried(carry, (foot.goal_x, foot.goal_y, foot.goal_z))
         foot.slope_x, _, foot.slope_z = carried((ORIGIN, ORIGIN, carry[2]), (foot.slope_x, 0.0, foot.slope_z))
         foot.yaw, foot.goal_yaw = wrapped(foot.yaw + carry[2]), wrapped(foot.goal_yaw + carry[2])
@@ -247,7 +249,9 @@ def _shape(
     pitch, bend, lift, _ = foot_row(link, index, first + (last - first) * foot.progress, layer.vigour)
     edge, grip, limb = min(foot.progress, 1 - foot.progress), 1.0, two_bone_at(leg.limb)
     if foot.is_up:
-        foot.lift = max(lift, _CLEAR * min(edge / EDGE, 1.0) + 0.025 * sine(math.pi * foot.progress))
+        foot.lift = max(
+            lift / (1 + layer.grade), _CLEAR * min(edge / EDGE, 1.0) + 0.025 * sine(math.pi * foot.progress)
+        )
         grip = 1 - ease((foot.progress - EDGE) / 0.25) if foot.progress < 0.5 else 1.0 * (edge < EDGE)
         foot.heel *= 1 - closing(dt * (1 + 4 * foot.progress), 0.2)
     else:

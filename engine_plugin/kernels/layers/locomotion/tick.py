@@ -39,6 +39,7 @@ from engine_plugin.kernels.layers.locomotion.travel import (
     has_level,
     query_for,
     travel_at,
+    velocity_of,
     watch,
 )
 from engine_plugin.kernels.layers.stance import advance_stance, fill, poses_at
@@ -64,6 +65,12 @@ _ROWS_AHEAD = 2
 @inlined
 def _is_sound(frame: Frame) -> bool:
     return norm(frame[0]) < 1e17 and 1e-12 < frame[2] < 1e12
+
+
+@inlined
+def _reach(layer: LocomotionRecord, travel: TravelRecord, body: BodyRecord, frame: Frame) -> float:
+    """How far above and below the body its feet look for ground."""
+    return (body.reach + layer.grade) * frame[2] + min(0.1 * norm(velocity_of(travel)), 0.6 * frame[2])
 
 
 @compiled
@@ -189,7 +196,10 @@ def read_level(layers: Rows[LayerRow], width: int, xs: Doubles, zs: Doubles) -> 
     for row in range(len(layers)):
         link, body = link_at(layers[row].link), body_at(layers[row].plan)
         ground, travel = ground_at(link.ground), travel_at(link.memory)
-        reach = body.reach * frame_of(body, layers[row].transform)[2] if has_level(ground) else 0.0
+        layer = locomotion_at(layers[row].layer)
+        reach = (
+            _reach(layer, travel, body, frame_of(body, layers[row].transform)) if has_level(ground) else 0.0
+        )
         for at in range(width * row, width * (row + 1)):
             if not (reach > 0 and xs[at] == xs[at]):
                 xs[at] = math.nan
@@ -204,7 +214,11 @@ def read_level(layers: Rows[LayerRow], width: int, xs: Doubles, zs: Doubles) -> 
 def _fit(row: LayerRow, frame: Frame, heights: Doubles, dt: float) -> None:
     """Where there is no ground within reach, or the body is not on it, the plane under the body serves."""
     layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
-    travel, floor, reach = travel_at(link.memory), frame[0][1], body.reach * frame[2]
+    travel, floor, reach = (
+        travel_at(link.memory),
+        frame[0][1],
+        _reach(layer, travel_at(link.memory), body, frame),
+    )
     if not has_level(ground_at(link.ground)) or heights[0] == heights[0]:
         travel.clearance = min(max(floor - heights[0], 0.0), 1e17) if heights[0] == heights[0] else -1.0
     if layer.unsupported > 0 and layer.air > 0:
@@ -215,6 +229,11 @@ def _fit(row: LayerRow, frame: Frame, heights: Doubles, dt: float) -> None:
     for index in range(body.leg_count):
         own = heights[1 + SAMPLES * index : 1 + SAMPLES * (index + 1)]
         fit_foot(foot_at(foot_address(link, index)), leg_at(leg_address(body, index)), frame[2], own, dt)
+    one, other = foot_at(foot_address(link, 0)), foot_at(foot_address(link, body.leg_count - 1))
+    run = max(math.hypot(one.goal_x - other.goal_x, one.goal_z - other.goal_z), 0.4 * frame[2])
+    slope = math.hypot(one.slope_x + other.slope_x, one.slope_z + other.slope_z) / 2
+    grade = min(max(abs(one.goal_y - other.goal_y) / run, slope), 1.0)
+    layer.grade += (grade - layer.grade) * closing(dt, 0.1 if grade > layer.grade else 0.4)
 
 
 @kernel

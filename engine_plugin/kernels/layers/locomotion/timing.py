@@ -152,7 +152,10 @@ def keep_time(
     duty = walk_duty + running * (min(max(stance * cadence / max(pace, 1e-9), 0.2), 0.42) - walk_duty)
     longest = min(_WALK_STANCE, max(1.25 * stride * own_duty, 0.85))
     needed = duty * max(pace / longest, pace * across / _SIDE_STANCE, abs(travel.turning) / _TURN_A_STANCE)
-    layer.cadence = max(cadence, min(needed, _QUICKEST * tempo * (1 + 0.1 * speed)))
+    steep = 1 + (1.1 - 0.5 * running) * layer.grade * moving  # Steps are shorter on stairs and slopes.
+    layer.cadence = max(
+        cadence * steep, min(needed * steep, _QUICKEST * tempo * (1 + 0.1 * speed) * math.sqrt(steep))
+    )
     layer.duty = max(duty * min(layer.cadence / max(needed, 1e-9), 1.0), 0.2 + 0.33 * (1 - running))
     vigour = min(pace / (layer.cadence * stride), 1.1) ** 0.8 * (1 - 0.6 * across * across)
     layer.vigour += (vigour - layer.vigour) * closing(dt, _BLEND * (1 if weight > 0.3 else 0.3))
