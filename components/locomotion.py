@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from engine_plugin.assets.arrays import Floats, float_array
 from engine_plugin.assets.clip import Clip, Clips
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import VERSION, reading
@@ -17,12 +16,9 @@ from engine_plugin.kernels.layers.locomotion.records import (
     FOOT_BYTES,
     SAMPLES,
     WEIGHTS_START,
-    LinkRecord,
     LocomotionRecord,
 )
 from engine_plugin.kernels.layers.locomotion.tick import plan_steps, read_footsteps, read_level, take_steps
-from engine_plugin.kernels.layers.locomotion.travel import GroundRecord, TravelRecord
-from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.types import Rows
 from engine_plugin.kernels.runtime.workers import thread_scratch
 from engine_plugin.layers.ground import Ground, GroundFunction
@@ -30,20 +26,13 @@ from engine_plugin.layers.idle import Idle, Stance
 from engine_plugin.layers.leg_plan import LegPlan, leg_plan
 from engine_plugin.layers.motion_set import MOST_NAMED, MotionSet, Request, motion_set
 from engine_plugin.layers.step import Events, LayerContext, Step
+from engine_plugin.layers.stepping import FOOTSTEP, Footstep, Stepping, footsteps
 from engine_plugin.playback.cue import ClipKey
 
 _WEIGHTS = slice(WEIGHTS_START // 8, FEET_START // 8)
-_PLATFORM = TravelRecord.platform.offset // 8  # type: ignore[attr-defined]
 
 
-class Footstep(NamedTuple):
-    """What "footstep" is dispatched with, after the entity. `foot` is "left" or "right"."""
-
-    foot: str
-    position: Floats  # On the ground under the middle of the sole, in the world.
-
-
-class Locomotion(Stance):
+class Locomotion(Stance, Stepping):
     """Stands, walks, runs, turns and jumps on planted feet, as the entity's Transform moves, whoever moves it.
 
     `motions` are an idle and gaits, as names or clips. With none it chooses among the model's, and whatever is
@@ -57,7 +46,7 @@ class Locomotion(Stance):
     _RECORD = LocomotionRecord
     _AHEAD_OF = (Idle,)
     _SHARED = ("_ground", "_request", "_played", "_former", "_set")
-    _NEVER_NEGATIVE = ("cadence", "duty", "unsupported", "air", "unposed", "grade")
+    _NEVER_NEGATIVE = ("cadence", "duty", "unsupported", "air", "hanging", "unposed", "grade")
 
     lean = Setting(0, 3)
 
@@ -74,11 +63,11 @@ class Locomotion(Stance):
         weight: float = 1.0,
     ) -> None:
         super().__init__(rate=rate, depth=depth, phase=phase, sway=sway, weight=weight)
-        self._request = Request(_checked(motions), None if fall is None else _checked([fall])[0])
+        self._given: dict[str, Clip] = {}
+        self._request = self._checked(motions, fall)
         self._played: Request | None = None  # The weights in the memory belong to this and the next.
         self._former: Request | None = None  # It is fading out.
         self._set: MotionSet | None = None
-        self._memory = Buffer(0, np.float64)
         self.ground, self.lean = ground, lean
 
     @property
@@ -89,8 +78,8 @@ class Locomotion(Stance):
     @motions.setter
     @locked
     def motions(self, motions: Sequence[ClipKey]) -> None:
-        self._request = self._request._replace(
-            motions=_checked([motions] if isinstance(motions, str | Clip) else motions)
+        self._request = self._checked(
+            [motions] if isinstance(motions, str | Clip) else list(motions), self._request.fall
         )
         self._watcher.notify()
 
@@ -107,7 +96,7 @@ class Locomotion(Stance):
 
     @property
     def mix(self) -> dict[str, float]:
-        """How much of each motion shows, by the name of its clip. Procedural ones are "idle", "walk", "run" and "fall"."""
+        """How much of each motion shows, by name. Procedural ones are "idle", "walk", "run" and "fall"."""
         air, found = self._core.air, dict[str, float]()
         weights = self._memory.array[_WEIGHTS] * (1 - air)
         for index, name in enumerate(self._set.names if self._set else ()):
@@ -116,55 +105,43 @@ class Locomotion(Stance):
 
     def get_state(self) -> dict[str, Any]:
         """Plain data for a saved game. Clips go by their names."""
-        requests = [
-            None if one is None else _named(one) for one in (self._request, self._played, self._former)
-        ]
-        return super().get_state() | {"requests": requests, "memory": self._memory.array.tolist()}
+        requests = self._request, self._played, self._former
+        return super().get_state() | {"requests": [None if one is None else _named(one) for one in requests]}
 
     @locked
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Takes what `get_state` gave, from a character of the same model. On an error, nothing changes."""
         self._load_record(state)
         with reading({"version": VERSION}, "Locomotion"):
-            known = {
-                key.name: key
-                for one in (self._request, self._former)
-                if one
-                for key in (*one.motions, one.fall)
-                if isinstance(key, Clip)
-            }
-            request, played, former = (
-                one
-                and Request(
-                    _checked([known.get(key, key) for key in one["motions"]]),
-                    known.get(one["fall"], one["fall"]),
-                )
-                for one in state["requests"]
-            )
+            request, played, former = (one and self._restored(one) for one in state["requests"])
             if not request:
                 raise ValueError("it lacks its motions")
-            memory = float_array(state["memory"], (None,), "memory", np.float64)
         super().set_state(state)
-        self._request, self._played, self._former, self._memory = (
-            request,
-            played,
-            former,
-            Buffer.of(memory, np.float64),
-        )
-        if len(memory) > _PLATFORM and memory[_PLATFORM]:
-            self._memory.array[_PLATFORM] = -1  # Entities may have other numbers by now.
+        self._request, self._played, self._former = request, played or None, former or None
+
+    def _restored(self, saved: Mapping[str, Any]) -> Request:
+        """A name stands for a clip that this layer has been given, or else for one of the model's."""
+        *motions, fall = (self._given.get(key, key) for key in (*saved["motions"], saved["fall"]))
+        return self._checked(motions, fall)
+
+    def _checked(self, motions: Sequence[ClipKey], fall: ClipKey | None) -> Request:
+        for key in (*motions, *([] if fall is None else [fall])):
+            if not isinstance(key, str | int | Clip):
+                raise TypeError(f"Locomotion takes clips or their names, not {key!r:.80}")
+        if len(motions) > MOST_NAMED:
+            raise ValueError(f"Locomotion takes at most {MOST_NAMED} motions, not {len(motions)}")
+        self._given |= {key.name: key for key in (*motions, fall) if isinstance(key, Clip)}
+        return Request(tuple(motions), fall)
 
     def _prepare(self, context: LayerContext) -> Step:
-        plan = leg_plan(context, "Locomotion")
-        size = (FEET_START + FOOT_BYTES * len(plan.names)) // 8
-        if len(self._memory.array) != size:
-            self._memory, self._played, self._former = Buffer(size, np.float64), None, None
+        plan = leg_plan(context.rig, context.model, "Locomotion")
+        if self._make_room(FEET_START + FOOT_BYTES * len(plan.names)):
+            self._played = self._former = None
         if self._played not in (None, self._request):
             self._swap(plan, context.clips)
         self._set, self._played = motion_set(plan, context.clips, self._request, self._former), self._request
         step = self._step(context, _Stepper(self._ground, plan.names), plan)
-        ground = GroundRecord.of(level=context.level, mover=context.mover)
-        link = LinkRecord.of(earlier=step.link, ground=ground, motions=self._set, memory=self._memory)
+        link = self._link(context, earlier=step.link, motions=self._set)
         return step._replace(link=link, calls_game=self._ground is not None)
 
     def _swap(self, plan: LegPlan, clips: Clips) -> None:
@@ -179,15 +156,6 @@ class Locomotion(Stance):
         kept, self._former = (own, self._played) if own.sum() >= older.sum() else (older, self._former)
         weights[:] = 0
         weights[first : first + len(kept)] = kept / (kept.sum() or 1)
-
-
-def _checked(motions: Sequence[ClipKey]) -> tuple[ClipKey, ...]:
-    for motion in motions:
-        if not isinstance(motion, str | int | Clip):
-            raise TypeError(f"Locomotion takes clips or their names, not {motion!r:.80}")
-    if len(motions) > MOST_NAMED:
-        raise ValueError(f"Locomotion takes at most {MOST_NAMED} motions, not {len(motions)}")
-    return tuple(motions)
 
 
 def _named(request: Request) -> dict[str, Any]:
@@ -211,10 +179,9 @@ class _Stepper:
         elif (wanted := np.flatnonzero(xs == xs)).size:
             xs[wanted] = self.ground.heights(xs[wanted], zs[wanted])
         has_stepped = take_steps(rows, dt, width, xs, thread_scratch(), zs)
-        return Events("footstep", self._footsteps(rows)) if has_stepped else None
+        return Events(FOOTSTEP, self._footsteps(rows)) if has_stepped else None
 
     def _footsteps(self, rows: Rows[LayerRow]) -> Iterator[tuple[int, Footstep]]:
         places = np.empty((len(rows), len(self.feet), 3))
         read_footsteps(rows, len(self.feet), places.ravel())
-        for row, foot in np.argwhere(places[..., 0] == places[..., 0]).tolist():
-            yield int(rows["entity"][row]), Footstep(self.feet[foot], places[row, foot].copy())
+        yield from footsteps(rows, self.feet, places)

@@ -34,7 +34,9 @@ class RootMotion(Component[RootMotionCore]):
     def __init__(
         self, joint: Joint | None = None, *, apply: bool = True, yaw: bool = True, vertical: bool = False
     ) -> None:
-        self._core = RootMotionCore(RootMotionRecord(apply=bool(apply)), joint, bool(yaw), bool(vertical))
+        self._core = RootMotionCore(
+            RootMotionRecord(apply=bool(apply), vertical=bool(vertical)), joint, bool(yaw), bool(vertical)
+        )
 
     def _copy(self, memo: dict[Any, Any]) -> Self:
         _, joint, yaw, vertical = self._core

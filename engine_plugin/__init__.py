@@ -23,7 +23,7 @@ from engine_plugin.components.directional_light import DirectionalLight
 from engine_plugin.components.fog import Fog
 from engine_plugin.components.follow_camera import FollowCamera
 from engine_plugin.components.level_of_detail import LevelOfDetail
-from engine_plugin.components.locomotion import Footstep, Locomotion
+from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.mesh_collider import MeshCollider
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.root_motion import RootMotion
@@ -34,8 +34,10 @@ from engine_plugin.components.state_machine import State, StateMachine
 from engine_plugin.components.transform import Transform
 from engine_plugin.entities import skinned_vertices, spawn, world_bounds
 from engine_plugin.formats.loading import load_model, load_model_async
+from engine_plugin.layers.aim import Aim
 from engine_plugin.layers.batch import LayerBatch, SkeletonBatch
 from engine_plugin.layers.breathing import Breathing
+from engine_plugin.layers.foot_lock import FootLock
 from engine_plugin.layers.foot_placement import FootPlacement
 from engine_plugin.layers.idle import Idle
 from engine_plugin.layers.joint_offset import JointOffset
@@ -43,6 +45,7 @@ from engine_plugin.layers.layer import Layer
 from engine_plugin.layers.look_at import LookAt
 from engine_plugin.layers.procedural_walk import ProceduralWalk
 from engine_plugin.layers.spring_chain import SpringChain
+from engine_plugin.layers.stepping import Footstep
 from engine_plugin.layers.two_bone_ik import TwoBoneIK
 from engine_plugin.physics.collision_world import CollisionWorld
 from engine_plugin.playback.track import AnimationEvent, Track
@@ -70,6 +73,7 @@ from engine_plugin.window import has_display, open_window, screenshot
 from engine_plugin.world.batches import skeleton_batches
 
 __all__ = [
+    "Aim",
     "AmbientLight",
     "AnimationEvent",
     "AnimationPlayer",
@@ -94,6 +98,7 @@ __all__ = [
     "Fog",
     "FollowCamera",
     "FollowCameraSystem",
+    "FootLock",
     "FootPlacement",
     "Footstep",
     "Gait",

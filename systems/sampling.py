@@ -7,6 +7,7 @@ import numpy as np
 from engine_plugin.components.root_motion import RootMotion
 from engine_plugin.kernels.playback.root_motion import apply_root_motion
 from engine_plugin.kernels.playback.sampling import advance_players
+from engine_plugin.kernels.playback.warping import warp_root_motion
 from engine_plugin.kernels.records import DUE
 from engine_plugin.playback.events import EVENT_BITS
 from engine_plugin.stage import Stage
@@ -38,6 +39,7 @@ class SamplingSystem(System):
             self._finish(dt, wanted)
         self._is_unfinished = False
         if world.database.by_type.get(RootMotion):
+            warp_root_motion(world.characters.rows)
             apply_root_motion(world.characters.rows)
 
     def _finish(self, dt: float, wanted: int) -> None:

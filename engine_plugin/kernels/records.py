@@ -184,6 +184,7 @@ class TrackRecord(Record):
     weight_ramp: Address
     time_ramp: Address
     path: Address
+    warp: Address
     space: Address
     index: int  # its place in that blend space
 
@@ -220,6 +221,7 @@ class RootMotionRecord(Record):
     z: float
     yaw: float
     apply: bool
+    vertical: bool
 
 
 @record

@@ -15,7 +15,6 @@ from engine_plugin.kernels.layers.locomotion.legs import BodyRecord, LegRecord
 from engine_plugin.kernels.runtime.memory import Buffer, RecordArray
 from engine_plugin.layers.ik_chains import humanoid_chain, legs_of
 from engine_plugin.layers.pivots import own_axis
-from engine_plugin.layers.step import LayerContext
 
 _REACH, _REACH_BY_HEIGHT = (
     0.85,
@@ -80,9 +79,9 @@ class LegPlan(Immutable):
         return leg
 
 
-def leg_plan(context: LayerContext, user: str) -> LegPlan:
-    model = context.model if context.model and context.model.rig == context.rig else None
-    return derived(model or context.rig, LegPlan, lambda: LegPlan(context.rig, model, user))
+def leg_plan(rig: Rig, model: Model | None, user: str) -> LegPlan:
+    model = model if model and model.rig == rig else None
+    return derived(model or rig, LegPlan, lambda: LegPlan(rig, model, user))
 
 
 def _model_rotation(pose: Pose, joint: int) -> Floats:

@@ -204,7 +204,12 @@ def _calm_hips(plan: LegPlan, rows: Floats, heights: Floats, most: float, highes
 def _motion(
     plan: LegPlan, name: str, kind: int, rows: Floats, feet: Floats, first: int = 0, **fields: float
 ) -> Motion:
-    table = rig_table(plan.rig)
+    table, lineage = rig_table(plan.rig), plan.figure.kinematics.lineage
+    # A leg that a clip stretches would shear its foot, once it bends otherwise.
+    for limb, toes in zip(plan.limbs, plan.toes, strict=True):
+        leg = {*lineage(limb.lower), *lineage(max(limb.end, toes))} - {*lineage(limb.upper)[1:]}
+        cells = table.cells("scale", np.array(sorted(leg))).ravel()
+        rows[first:, cells] = table.rest.array[cells]
     poses = PosesRecord.of(rows=len(rows), row_size=table.pose_size, data=Buffer.of(rows, np.float32))
     moves = (np.abs(rows[first:] - table.rest.array) > 1e-6 * np.maximum(np.abs(table.rest.array), 1)).any(
         axis=0

@@ -11,7 +11,9 @@ from engine_plugin.assets.curves import WIDTHS
 from engine_plugin.assets.rig import Pose, Rig
 from engine_plugin.ecs.saved import VERSION
 from engine_plugin.kernels.playback.flips import JOINT_SIZE, KEPT_SIZE
+from engine_plugin.kernels.playback.warping import WarpRecord
 from engine_plugin.kernels.records import RampRecord
+from engine_plugin.kernels.runtime.memory import declared_fields
 from engine_plugin.playback.changes import ScheduledChange
 from engine_plugin.playback.continuity import Flips, Offset
 from engine_plugin.playback.cue import (
@@ -64,6 +66,7 @@ def save_mixer(mixer: Mixer, name_clip: Callable[[Clip], Any]) -> Saved:
             "leaving": track.leaving,
             "lead": track in mixer.leads.values(),
             "ramps": _save_ramps(track),
+            "warp": (warp := track.warp) and [getattr(warp, field) for field in declared_fields(WarpRecord)],
             "queue": [{"cue": cue and save_cue(cue), "fade": fade} for cue, fade in track.queue],
         }
 
@@ -120,6 +123,12 @@ def load_mixer(mixer: Mixer, state: Mapping[str, Any], find_clip: Callable[[Any]
         )
         record.enabled, record.fresh, record.backwards = saved["enabled"], saved["fresh"], saved["backwards"]
         _load_ramps(track, saved["ramps"], _TRACK_RANGES)
+        if saved.get("warp"):
+            track.set_warp(
+                WarpRecord(
+                    *float_array(saved["warp"], (len(declared_fields(WarpRecord)),), "warp", np.float64)
+                )
+            )
         track.leaving = bool(saved["leaving"]) and "weight" in track.ramps
         check_queue(len(saved["queue"]))
         track.queue = tuple(

@@ -3,9 +3,13 @@
 import weakref
 from typing import Literal, NamedTuple
 
-from engine_plugin.assets.arrays import finite
+from numpy.typing import ArrayLike
+
+from engine_plugin.assets.arrays import as_vector, finite
 from engine_plugin.assets.clip import Clip
+from engine_plugin.assets.errors import unknown_name
 from engine_plugin.ecs.lock import locked
+from engine_plugin.kernels.playback.warping import WarpRecord
 from engine_plugin.playback.changes import Change
 from engine_plugin.playback.cue import (
     LOOPS,
@@ -189,6 +193,47 @@ class Track:
         if mixer is None:
             raise ValueError(f"track {self.name!r} has been removed from its player")
         return Change(mixer.schedule(self._data, given, at, duration, ease))
+
+    @locked
+    def warp_to(
+        self,
+        position: ArrayLike | None,
+        yaw: float | None = None,
+        *,
+        start: float | str = 0.0,
+        end: float | str | None = None,
+    ) -> None:
+        """Bends the travel that a `RootMotion` takes from this track, to arrive at a place and yaw in the world.
+
+        It bends between `start` and `end`, which are seconds of the clip or the names of markers. The height counts
+        only with `RootMotion(vertical=True)`. Call it again to follow a moving target, or with None to stop.
+        """
+        data = self._data
+        if position is None:
+            data.set_warp(None)
+            return
+        first, last = (
+            self._moment(start, "start"),
+            self._moment(data.record.duration if end is None else end, "end"),
+        )
+        if not first < last:
+            raise ValueError(f"start must come before end, not at {first:.3g} s and {last:.3g} s")
+        if data.record.speed < 0:
+            raise ValueError("warp_to needs a track that plays forwards")
+        heading = 0.0 if yaw is None else finite(yaw, "yaw")
+        data.set_warp(
+            WarpRecord(
+                *as_vector(position, "position"), heading, yaw is not None, first, last, data.record.time
+            )
+        )
+
+    def _moment(self, moment: float | str, what: str) -> float:
+        if not isinstance(moment, str):
+            return finite(moment, what, 0, self._data.record.duration)
+        times = dict(reversed(self.clip.markers))
+        if moment not in times:
+            raise unknown_name("marker", moment, times)
+        return times[moment]
 
     def _owner(self) -> Mixer | None:
         return None if self._data.removed else self._mixer()

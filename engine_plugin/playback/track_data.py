@@ -3,6 +3,7 @@
 import weakref
 from typing import Any
 
+from engine_plugin.kernels.playback.warping import WarpRecord
 from engine_plugin.kernels.records import ONCE, TrackRecord
 from engine_plugin.kernels.runtime.memory import Owner
 from engine_plugin.playback.cue import LOOPS, Cue, Queued
@@ -47,6 +48,13 @@ class TrackData(Ramped):
         if cue.priority or cue.additive or cue.mask:
             record.priority, record.additive = cue.priority, bool(cue.additive)
             self.set_mask(cue.mask)
+
+    @property
+    def warp(self) -> WarpRecord | None:
+        return WarpRecord.from_address(self.record.warp) if self.record.warp else None
+
+    def set_warp(self, warp: WarpRecord | None) -> None:
+        self.record.point("warp", warp)
 
     def set_mask(self, mask: MaskTable | None) -> None:
         cue = self.cue if mask is self.cue.mask else self.cue._replace(mask=mask)

@@ -40,7 +40,7 @@ def _place_at(track: TrackRecord, time: float) -> Stride:
 
 
 @compiled
-def _between(track: TrackRecord, start: float, end: float) -> Stride:
+def between(track: TrackRecord, start: float, end: float) -> Stride:
     a, b = _place_at(track, start), _place_at(track, end)
     return followed_by((0.0, 0.0, 0.0, -a[3]), (b[0] - a[0], b[1] - a[1], b[2] - a[2], b[3]))
 
@@ -49,14 +49,14 @@ def _between(track: TrackRecord, start: float, end: float) -> Stride:
 def stride_of(track: TrackRecord, start: float, turns: int, forwards: bool) -> Stride:
     """From `start` to the track's time. Each loop carries on from where the last one ended."""
     if turns == 0 or track.mode != LOOP:
-        return _between(track, start, track.time)
+        return between(track, start, track.time)
     entry, end = (0.0, track.duration) if forwards else (track.duration, 0.0)
-    total, lap, laps = _between(track, start, end), _between(track, entry, end), turns - 1
+    total, lap, laps = between(track, start, end), between(track, entry, end), turns - 1
     while laps:
         if laps & 1:
             total = followed_by(total, lap)
         lap, laps = followed_by(lap, lap), laps >> 1
-    return followed_by(total, _between(track, entry, track.time))
+    return followed_by(total, between(track, entry, track.time))
 
 
 @kernel

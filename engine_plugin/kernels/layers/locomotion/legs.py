@@ -37,7 +37,9 @@ from engine_plugin.kernels.spaces import locate, move_in_model, turn_in_model
 # A character in the world: the spot that it stands over, its yaw, its leg length, and -1 in a mirror or else 1.
 Frame: TypeAlias = tuple[Vector, float, float, float]
 
+PRESS = 0.004  # A sole is never quite flat, so it presses this many leg lengths into the ground.
 _USUAL_LEG = 0.85  # In metres.
+_STRAIGHT = 0.993  # A leg stretches to this share of its length, unless the pose has it straighter.
 _KNEE_PULL = 0.7  # This is how much a knee follows its foot rather than the pose.
 
 
@@ -104,6 +106,11 @@ def frame_of(body: BodyRecord, transform: Address) -> Frame:
     hand = math.copysign(1.0, world[2][0] * world[2][1] * world[2][2])
     spot = place(world, (body.spot_x, body.spot_y, body.spot_z))
     return spot, math.atan2(ahead[0], ahead[2]), size * legs.length, hand
+
+
+@inlined
+def is_sound(frame: Frame) -> bool:
+    return norm(frame[0]) < 1e17 and 1e-12 < frame[2] < 1e12
 
 
 @inlined
@@ -186,6 +193,15 @@ def carry_body(skeleton: Address, body: BodyRecord, pivot: Vector, turn: Quatern
         turn_in_model(skeleton, root, rotation, turn)
         arm = minus(position, pivot)
         move_in_model(skeleton, root, plus(step, minus(rotate(turn, arm), arm), 1.0))
+
+
+@compiled
+def longest_reach(skeleton: Address, leg: LegRecord, hip: Vector, ankle: Vector) -> float:
+    """How far a leg may stretch from this pose, in model space. It goes by the pose's bones, which a clip may scale."""
+    limb = two_bone_at(leg.limb)
+    knee = locate(skeleton, limb.lower, ORIGIN)[0] if limb.lower >= 0 else hip
+    length = norm(minus(knee, hip)) + norm(minus(ankle, knee))
+    return min(max(_STRAIGHT * length, norm(minus(ankle, hip))), 0.9995 * length)
 
 
 @compiled

@@ -31,6 +31,7 @@ from engine_plugin.kernels.layers.feet import legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
 from engine_plugin.kernels.layers.locomotion.footing import clearance_of
 from engine_plugin.kernels.layers.locomotion.legs import (
+    PRESS,
     Frame,
     LegRecord,
     body_at,
@@ -43,6 +44,7 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     left_of,
     leg_address,
     leg_at,
+    longest_reach,
     partly,
     reach_foot,
     sole_point,
@@ -77,10 +79,8 @@ from engine_plugin.kernels.runtime.simd import LANES, load, splat, store
 from engine_plugin.kernels.runtime.types import Address, Doubles, Singles
 from engine_plugin.kernels.spaces import locate, turn_in_model
 
-MOST_LEGS = 16
 _FOLDED = 0.33  # An ankle comes no nearer to its hip than this many leg lengths.
 _RISING = 2.5  # The hips make room for it at this many leg lengths a second.
-_STRAIGHT = 0.993  # A leg stretches to this share of its length, unless the pose has it straighter.
 _DEEPEST_DROP = 0.16  # A foot slides before the hips sink this many leg lengths below their standing height.
 
 
@@ -146,7 +146,7 @@ def _ankle(foot: FootRecord, leg: LegRecord, frame: Frame, yaw: float) -> Vector
     """In the world."""
     spot = plus((foot.x, foot.y, foot.z), left_of(heading(yaw)), foot.aside * frame[2])
     spot = plus(spot, UP, clearance_of(foot) * frame[2] * (1 + 0.5 * math.hypot(foot.slope_x, foot.slope_z)))
-    return plus(spot, _normal(foot), -sole_point(leg, -1, foot.pitch, foot.bend)[0] * frame[2])
+    return plus(spot, _normal(foot), -(sole_point(leg, -1, foot.pitch, foot.bend)[0] + PRESS) * frame[2])
 
 
 @compiled
@@ -209,7 +209,7 @@ def pose_legs(
 ) -> None:
     """Turns, leans and lowers the body that the motions have posed, and puts its feet in their places."""
     body, world, skeleton = body_at(row.plan), world_placement(row.transform), row.skeleton
-    size, count, share = frame[2], body.leg_count, layer.shown * (1 - layer.air)
+    size, count, share = frame[2], body.leg_count, layer.shown * (1 - layer.hanging)
     yaw, turn = frame[1] + frame[3] * layer.warp, _body_turn(layer, row.transform, frame, layer.shown)
     pivot, base, lowest = ORIGIN, 0.0, math.inf
     for index in range(count):
@@ -218,10 +218,7 @@ def pose_legs(
         hip = locate(skeleton, limb.upper, ORIGIN)[0]
         pivot, base, lowest = plus(pivot, hip, 1 / count), base + foot.level / count, min(lowest, foot.y)
         scratch[7 * index], scratch[7 * index + 1], scratch[7 * index + 2] = hip
-        ankle = limb_end(skeleton, limb)[0]
-        knee = locate(skeleton, limb.lower, ORIGIN)[0] if limb.lower >= 0 else hip
-        length = norm(minus(knee, hip)) + norm(minus(ankle, knee))  # A clip may stretch it.
-        longest = min(max(_STRAIGHT * length, norm(minus(ankle, hip))), 0.9995 * length)
+        longest = longest_reach(skeleton, leg_at(leg_address(body, index)), hip, limb_end(skeleton, limb)[0])
         scratch[7 * index + 6] = longest / legs_at(body.legs).length
     hover = foot_row(link, 0, TIMING_ROW, 1.0)[1]
     rise = within(base - frame[0][1], body.reach * size) - (hover + layer.squat) * size

@@ -70,6 +70,7 @@ class LocomotionRecord(Stands):
     clock: float
     unsupported: float  # The seconds for which it has been in the air.
     air: float  # How much that shows.
+    hanging: float  # The same for the legs, which meet the ground sooner than the arms come down.
     climb: float  # Its upward speed there.
     squat: float  # How far a landing has taken the hips down, in leg lengths.
     squat_speed: float

@@ -49,7 +49,7 @@ _FIRST_STEP = (
 _QUICKEST_SWING = 0.17
 _MOST_HURRY = 1.7  # The cadence rises by up to this factor for a foot that is being left behind.
 # A foot only rolls for this share at either end of a swing, in which it gains this height. So it never scuffs.
-EDGE, _CLEAR = 0.035, 0.013
+EDGE, _CLEAR = 0.035, 0.018
 _MOST_HEEL = 1.15
 
 
@@ -250,7 +250,7 @@ def _shape(
     edge, grip, limb = min(foot.progress, 1 - foot.progress), 1.0, two_bone_at(leg.limb)
     if foot.is_up:
         foot.lift = max(
-            lift / (1 + layer.grade), _CLEAR * min(edge / EDGE, 1.0) + 0.025 * sine(math.pi * foot.progress)
+            lift / (1 + layer.grade), _CLEAR * min(edge / EDGE, 1.0) + 0.028 * sine(math.pi * foot.progress)
         )
         grip = 1 - ease((foot.progress - EDGE) / 0.25) if foot.progress < 0.5 else 1.0 * (edge < EDGE)
         foot.heel *= 1 - closing(dt * (1 + 4 * foot.progress), 0.2)

@@ -11,6 +11,7 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     body_at,
     closing,
     frame_of,
+    is_sound,
     leg_address,
     leg_at,
     tempo_of,
@@ -37,6 +38,7 @@ from engine_plugin.kernels.layers.locomotion.travel import (
     TravelRecord,
     ground_at,
     has_level,
+    is_airborne,
     query_for,
     travel_at,
     velocity_of,
@@ -46,7 +48,6 @@ from engine_plugin.kernels.layers.stance import advance_stance, fill, poses_at
 from engine_plugin.kernels.layers.two_bone import two_bone_at
 from engine_plugin.kernels.physics.bodies import place_bodies
 from engine_plugin.kernels.physics.casting import ground_under
-from engine_plugin.kernels.physics.mover import mover_at
 from engine_plugin.kernels.playback.blending import unclaimed
 from engine_plugin.kernels.records import rig_at, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
@@ -58,13 +59,8 @@ _LONGEST_STEP, _MOST_STEPS = (
     16,
 )  # A longer tick is cut into steps, and one beyond those starts afresh.
 _MOST_TILT, _DEEPEST_SQUAT = 0.28, 0.3  # In radians, and in leg lengths.
-_SPRING = 12.0  # The hips come up from a landing at this many radians a second.
+_SPRING = 10.0  # The hips come up from a landing at this many radians a second.
 _ROWS_AHEAD = 2
-
-
-@inlined
-def _is_sound(frame: Frame) -> bool:
-    return norm(frame[0]) < 1e17 and 1e-12 < frame[2] < 1e12
 
 
 @inlined
@@ -76,26 +72,19 @@ def _reach(layer: LocomotionRecord, travel: TravelRecord, body: BodyRecord, fram
 @compiled
 def _fly(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, size: float, dt: float) -> None:
     """Notes whether it is in the air, and takes a landing in the knees."""
-    travel, mover, tempo = travel_at(link.memory), ground_at(link.ground).mover, tempo_of(size)
-    if mover and mover_at(mover).is_placed:
-        is_off, patience = not mover_at(mover).grounded, 0.09 * (mover_at(mover).climb <= 0)
-    else:
-        is_clear = travel.clearance > 0.03 * size
-        is_off = (travel.falling > 0 and (is_clear or travel.clearance < 0)) or (
-            is_clear and travel.raw_y > 2 * size * tempo
-        )
-        patience = 0.0 if is_clear and travel.raw_y > 0 else 0.045
+    travel, tempo = travel_at(link.memory), tempo_of(size)
+    is_off, patience = is_airborne(travel, ground_at(link.ground), size)
     was_flying = layer.unsupported > 0.1
     layer.unsupported = layer.unsupported + dt if is_off else 0.0
     if layer.unsupported > patience:
         layer.air += (1 - layer.air) * closing(dt * tempo, 0.06)
+        layer.hanging += (1 - layer.hanging) * closing(dt * tempo, 0.06)
         layer.climb = min(travel.raw_y, layer.climb) if was_flying and travel.raw_y < 0 else travel.raw_y
     else:
-        layer.air *= (1 - closing(dt * tempo, 0.025)) * (layer.air > 1e-3)
+        layer.air *= (1 - closing(dt * tempo, 0.1)) * (layer.air > 1e-3)
+        layer.hanging *= (1 - closing(dt * tempo, 0.012)) * (layer.hanging > 1e-3)
         if was_flying and not is_off:
-            layer.squat_speed += (
-                min(max(-layer.climb, 0.0) / size, _DEEPEST_SQUAT * math.e * _SPRING * tempo) * layer.air
-            )
+            layer.squat_speed += min(max(-layer.climb, 0.0) / size, _DEEPEST_SQUAT * math.e * _SPRING * tempo)
             for index in range(body.leg_count):
                 foot_at(foot_address(link, index)).has_landed = 1.0
     rate = _SPRING * tempo
@@ -126,13 +115,8 @@ def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
     layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
     travel, steps = travel_at(link.memory), math.ceil(dt / _LONGEST_STEP)
     is_new = not travel.is_started or steps > _MOST_STEPS
-    if dt < 1e-9:  # No time has passed, so whatever moved it has carried it.
-        carry_feet(link, body, ((travel.x, travel.y, travel.z), frame[0], frame[1] - travel.yaw))
-        (travel.x, travel.y, travel.z), travel.yaw, travel.platform = (
-            frame[0],
-            frame[1],
-            travel.platform * (frame[0] == (travel.x, travel.y, travel.z)),
-        )
+    if dt < 1e-9:
+        carry_feet(link, body, watch(travel, ground_at(link.ground), row.entity, frame, body.reach, dt))
         before, turn = frame[0], 0.0
     else:
         yaw = travel.yaw
@@ -145,7 +129,6 @@ def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
         if carry[0] != carry[1] or carry[2]:
             carry_feet(link, body, carry)
     if is_new:
-        travel.is_started = 1.0
         keep_time(layer, link, travel, frame, 1.0)
         stand_at_home(layer, link, body, frame)
     for step in range(steps * (not is_new and dt >= 1e-9)):
@@ -176,11 +159,11 @@ def plan_steps(layers: Rows[LayerRow], dt: float, width: int, xs: Doubles, zs: D
             xs[at] = math.nan
         for index in range(body.leg_count):
             foot_at(foot_address(link, index)).has_landed = 0.0
-        if not _is_sound(frame):
+        if not is_sound(frame):
             continue
         layer.clock, layer.unposed = layer.clock + dt, layer.unposed + dt
         _advance(layers[row], frame, dt)
-        if layer.unsupported > 0 and layer.air > 0:
+        if layer.unsupported > 0 and layer.hanging > 0:
             continue
         xs[first], _, zs[first] = frame[0]
         for index in range(body.leg_count):
@@ -221,7 +204,7 @@ def _fit(row: LayerRow, frame: Frame, heights: Doubles, dt: float) -> None:
     )
     if not has_level(ground_at(link.ground)) or heights[0] == heights[0]:
         travel.clearance = min(max(floor - heights[0], 0.0), 1e17) if heights[0] == heights[0] else -1.0
-    if layer.unsupported > 0 and layer.air > 0:
+    if layer.unsupported > 0 and layer.hanging > 0:
         return
     is_on = abs(heights[0] - floor) < 0.6 * reach or ground_at(link.ground).mover != 0
     for at in range(len(heights)):
@@ -252,7 +235,7 @@ def take_steps(
         skeleton, player = layers[row].skeleton, layers[row].player
         breath, shift, before = advance_stance(layers[row].layer, link.earlier, dt)
         frame, layer.shown = frame_of(body, layers[row].transform), 0.0
-        if _is_sound(frame):
+        if is_sound(frame):
             _fit(layers[row], frame, heights[width * row : width * (row + 1)], dt)
             thigh = two_bone_at(leg_at(body.each_leg).limb).upper
             layer.shown = max(min(unclaimed(player, thigh) - before, layer.weight), 0.0)

@@ -144,6 +144,11 @@ def watch(
 ) -> Carry:
     """Brings the record up to this tick. A teleport counts as being carried."""
     spot, yaw, leg, _ = frame
+    if dt < 1e-9:  # No time has passed, so whatever has moved it has carried it.
+        carry = (travel.x, travel.y, travel.z), spot, wrapped(yaw - travel.yaw)
+        travel.platform *= carry[0] == spot
+        travel.is_started, (travel.x, travel.y, travel.z), travel.yaw = 1.0, spot, yaw
+        return carry
     carry = _ride(travel, ground, entity, frame, reach, dt)
     move, turn = minus(spot, carry[1]), wrapped(yaw - travel.yaw - carry[2])
     time = dt + min(travel.waited, travel.interval)
@@ -174,3 +179,14 @@ def watch(
 @inlined
 def velocity_of(travel: TravelRecord) -> Vector:
     return travel.velocity_x, 0.0, travel.velocity_z
+
+
+@compiled
+def is_airborne(travel: TravelRecord, ground: GroundRecord, size: float) -> tuple[bool, float]:
+    """Whether it is off the ground, and for how many seconds that may be only a bump."""
+    if ground.mover and mover_at(ground.mover).is_placed:
+        return not mover_at(ground.mover).grounded, 0.09 * (mover_at(ground.mover).climb <= 0)
+    is_clear = travel.clearance > 0.03 * size
+    is_thrown = travel.falling > 0 and (is_clear or travel.clearance < 0)
+    has_leapt = is_clear and travel.raw_y > 2 * size * tempo_of(size)
+    return is_thrown or has_leapt, 0.0 if is_clear and travel.raw_y > 0 else 0.045

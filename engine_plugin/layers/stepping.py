@@ -1,0 +1,70 @@
+"""What the layers that plant feet have in common."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from engine_plugin.assets.arrays import Floats, float_array
+from engine_plugin.ecs.lock import locked
+from engine_plugin.ecs.saved import VERSION, reading
+from engine_plugin.kernels.layers.common import LayerRow
+from engine_plugin.kernels.layers.locomotion.records import LinkRecord
+from engine_plugin.kernels.layers.locomotion.travel import GroundRecord, TravelRecord
+from engine_plugin.kernels.runtime.memory import Buffer, Owner
+from engine_plugin.kernels.runtime.types import Rows
+from engine_plugin.layers.layer import Layer
+from engine_plugin.layers.step import LayerContext
+
+FOOTSTEP = "footstep"
+_PLATFORM = TravelRecord.platform.offset // 8  # type: ignore[attr-defined]
+
+
+class Footstep(NamedTuple):
+    """What "footstep" is dispatched with, after the entity. `foot` is "left" or "right"."""
+
+    foot: str
+    position: Floats  # On the ground under the middle of the sole, in the world.
+
+
+class Stepping(Layer):
+    """A layer with a memory of its travel and its feet, whose size depends on the body."""
+
+    _memory: Buffer
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        layer = super().__new__(cls)
+        layer._memory = Buffer(0, np.float64)
+        return layer
+
+    def get_state(self) -> dict[str, Any]:
+        """Plain data for a saved game."""
+        return super().get_state() | {"memory": self._memory.array.tolist()}
+
+    @locked
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Takes what `get_state` gave, from a character of the same model. On an error, nothing changes."""
+        self._load_record(state)
+        with reading({"version": VERSION}, type(self).__name__):
+            memory = Buffer.of(float_array(state["memory"], (None,), "memory", np.float64), np.float64)
+        if memory.array[_PLATFORM:][:1].any():
+            memory.array[_PLATFORM] = -1  # Entities may have other numbers by now.
+        super().set_state(state)
+        self._memory = memory
+
+    def _make_room(self, size: int) -> bool:
+        """True if the memory was of another size in bytes, and has been cleared."""
+        is_other = 8 * len(self._memory.array) != size
+        if is_other:
+            self._memory = Buffer(size // 8, np.float64)
+        return is_other
+
+    def _link(self, context: LayerContext, **more: Owner | None) -> LinkRecord:
+        ground = GroundRecord.of(level=context.level, mover=context.mover)
+        return LinkRecord.of(ground=ground, memory=self._memory, **more)
+
+
+def footsteps(rows: Rows[LayerRow], feet: Sequence[str], places: Floats) -> Iterator[tuple[int, Footstep]]:
+    """`places` is (rows, feet, 3), and starts with NaN for a foot that has not come down."""
+    for row, foot in np.argwhere(places[..., 0] == places[..., 0]).tolist():
+        yield int(rows["entity"][row]), Footstep(feet[foot], places[row, foot].copy())
