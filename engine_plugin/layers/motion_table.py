@@ -188,7 +188,8 @@ def cycle_motion(plan: LegPlan, name: str, loop: Loop, paces: int) -> Motion:
 def _calm_hips(plan: LegPlan, rows: Floats, heights: Floats, most: float, highest: float) -> None:
     """Smooths and limits their bounce. A borrowed clip jerks them up to make room for long feet."""
     smooth = np.fft.irfft(np.fft.rfft(heights)[:3], len(heights))
-    smooth = smooth.min() + (smooth - smooth.min()) * min(most / (np.ptp(smooth) or most), 1.0)
+    middle = smooth.mean()
+    smooth = middle + (smooth - middle) * min(most / (np.ptp(smooth) or most), 1.0)
     standing = plan.in_frame(plan.t_pose.positions[plan.limbs[0].upper])[1]
     smooth -= max(smooth.max() - standing - highest, 0.0)
     moves, matrices = (

@@ -8,7 +8,7 @@ from typing import Any
 from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.clip import Clip, Clips
 from engine_plugin.assets.rig import Pose
-from engine_plugin.kernels.records import ONCE, RampRecord
+from engine_plugin.kernels.records import LOOP, ONCE, RampRecord
 from engine_plugin.playback.changes import ScheduledChange
 from engine_plugin.playback.cue import (
     ClipKey,
@@ -67,15 +67,11 @@ class Mixer(TrackList):
         table = None if mask is None else mask_table(self.rig or clip.rig, mask)
         if table:
             check_mask(table, additive)
-        return Cue(
-            clip,
-            loop_mode(loop),
-            finite(speed, "speed"),
-            checked_priority(priority),
-            table,
-            additive,
-            sync,
-            sync_offset,
+        mode = LOOP if loop is True else loop_mode(loop)
+        priority = checked_priority(priority) if priority != 0 else 0
+        # This is the quick way to make a named tuple, and a crowd makes thousands.
+        return tuple.__new__(
+            Cue, (clip, mode, finite(speed, "speed"), priority, table, additive, sync, sync_offset, None)
         )
 
     def add(self, cue: Cue, weight: float, time: float | None = None) -> TrackData:
@@ -87,7 +83,9 @@ class Mixer(TrackList):
         self._load_tables(track)
         record = track.record
         record.weight = weight
-        if time is not None:
+        if time is not None and 0 <= time <= cue.clip.duration:
+            record.time = time
+        elif time is not None:
             track.seek(time)
         elif cue.speed < 0:
             record.time = record.duration

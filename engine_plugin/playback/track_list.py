@@ -137,10 +137,11 @@ class TrackList(Ramped):
         for track in reversed(self.tracks):
             state = track.record
             state.next, following = following, track.address
-            state.awaited = bool(track.queue)
-            awaiting = awaiting or state.awaited
-            if state.sync > synced:
-                synced = state.sync
+            if track.queue or record.awaiting:
+                state.awaited = bool(track.queue)
+                awaiting = awaiting or state.awaited
+            if track.cue.sync is not None:
+                synced = max(synced, state.sync)
             if track.ramps:
                 ramping.append(track)  # type: ignore[arg-type]
         for holder in ramping:
@@ -150,7 +151,7 @@ class TrackList(Ramped):
 
     def tables_for(self, cue: Cue) -> tuple[ClipTable, PathTable | None]:
         """What plays in the pose, and what moves the entity. Built on first use."""
-        rig = self.rig or cue.clip.rig
+        rig = cue.clip.rig if self.rig is None else self.rig
         if not self.extraction or cue.additive or not len(rig):
             return clip_table(cue.clip, rig, cue.additive), None
         path = path_table(cue.clip, *self.extraction)

@@ -200,7 +200,7 @@ def test_a_users_level_is_walked_from_near_its_origin_and_a_fall_leads_back(wind
     assert place == pytest.approx([0, 2, 0], abs=0.01)  # This is the top of its round stairs.
     game.controls.on_key_press(D)
     run(game, 9, 10)
-    assert place[0] > 11 and place[1] == pytest.approx(0, abs=0.02)
+    assert place[0] > 11 and place[1] == pytest.approx(1, abs=0.02)  # A disc lies over its floor.
     place[0] = 500
     run(game, 2.3, 10)
     assert np.linalg.norm(place) < 3

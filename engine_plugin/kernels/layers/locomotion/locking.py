@@ -36,6 +36,7 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     ease,
     frame_of,
     heading,
+    human_speed,
     is_sound,
     join_foot,
     leg_address,
@@ -73,6 +74,7 @@ _LANDS, _LIFTS = (
 )  # A foot of the pose may be down below the first height, and is up above the second.
 _CLEARANCE, _CLEAR = 0.035, 0.013  # A foot that is not down rises to the first, and is let go at the second.
 _STILL = 0.55  # A foot that is slower than this a second is down, however slow the body is.
+_WALK = 2.0  # In metres a second.
 _MOST_TWIST, _DEEPEST_DROP = 0.8, 0.07
 _OWN_STEP, _SETTLING = (
     0.26,
@@ -177,9 +179,11 @@ def _follow(row: LayerRow, frame: Frame, index: int, is_off: bool, dt: float) ->
     is_calm = norm(velocity_of(travel)) + size * abs(travel.turning) < 0.1 * size
     strain = max(norm(offset) / (size * layer.max_drift), abs(pin.twist) / _MOST_TWIST) * (1 + 1.5 * is_calm)
     pin.stepping = max(pin.stepping - time, 0.0)
-    if pin.is_down and (strain > 1.6 or (strain > 1 and other.down > 0.9)):
+    if pin.is_down and (strain > 1.9 or (strain > 1 and other.down > 0.9)):
         pin.stepping = _OWN_STEP
-    is_down = not (is_off or pin.stepping) and _is_down(pin, travel, velocity, height, size)
+    # Something must bear a walker, even if the pose does not go its way.
+    bears = not other.is_down and height < _LIFTS and human_speed(norm(velocity_of(travel)), size) < _WALK
+    is_down = not (is_off or pin.stepping) and (bears or _is_down(pin, travel, velocity, height, size))
     if dt > 0 or not pin.is_known:
         pin.has_landed, pin.is_down = is_down and not pin.is_down and pin.is_known, is_down
         pin.down = (

@@ -2,7 +2,7 @@
 
 import math
 
-from engine_plugin.kernels.algebra import ORIGIN, direction, minus, norm, plus, scaled
+from engine_plugin.kernels.algebra import ORIGIN, UP, direction, minus, norm, plus, scaled
 from engine_plugin.kernels.layers.common import LayerRow, look_ahead, wrapped
 from engine_plugin.kernels.layers.locomotion.footing import fit_foot, sample_spot
 from engine_plugin.kernels.layers.locomotion.legs import (
@@ -21,7 +21,9 @@ from engine_plugin.kernels.layers.locomotion.records import (
     FEET_START,
     FOOT_BYTES,
     MIDDLE,
+    NEAR,
     SAMPLES,
+    SIDE,
     WEIGHTS_START,
     LinkRecord,
     LocomotionRecord,
@@ -183,14 +185,23 @@ def read_level(layers: Rows[LayerRow], width: int, xs: Doubles, zs: Doubles) -> 
         reach = (
             _reach(layer, travel, body, frame_of(body, layers[row].transform)) if has_level(ground) else 0.0
         )
-        for at in range(width * row, width * (row + 1)):
+        first, query = width * row, query_for(ground, layers[row].entity)
+        middle, normal = ORIGIN, UP
+        for at in range(first, first + width):
+            sample, spot = (at - first - 1) % SAMPLES, (xs[at], travel.y + reach, zs[at])
             if not (reach > 0 and xs[at] == xs[at]):
                 xs[at] = math.nan
-            elif at == width * row:
+            elif at == first:
                 xs[at] = travel.y - travel.clearance
+            elif sample in (SIDE, NEAR):  # These only tell the slope, which the normal does too.
+                xs[at] = (
+                    middle[1]
+                    - (normal[0] * (spot[0] - middle[0]) + normal[2] * (spot[2] - middle[2])) / normal[1]
+                )
             else:
-                top = xs[at], travel.y + reach, zs[at]
-                xs[at] = ground_under(query_for(ground, layers[row].entity), top, 2 * reach)[0]
+                xs[at], found, _ = ground_under(query, spot, 2 * reach)
+                if sample == MIDDLE:
+                    middle, normal = (spot[0], xs[at], spot[2]), found
 
 
 @compiled
