@@ -46,24 +46,33 @@ if sys.platform != "win32":  # A child must not inherit a compiler that another 
 
 def inlined(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """A function that only compiled code calls, pasted into each caller."""
-    return _helper(function, forceinline=True)  # type: ignore[no-any-return]
+    return _Helper(function, forceinline=True)  # type: ignore[return-value]
 
 
 def compiled(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """A function that only compiled code calls. For large ones, which compile faster when not pasted."""
-    return _helper(function)  # type: ignore[no-any-return]
+    return _Helper(function)  # type: ignore[return-value]
 
 
-def _helper(function: Callable[..., Any], **options: Any) -> Any:
-    dispatcher = numba.njit(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
-    template_for = dispatcher.get_call_template
+class _Helper:
+    """It stands in for numba's dispatcher, which is slow to make and which a cached kernel never needs."""
 
-    def template_for_plain_types(args: Any, keywords: Any) -> Any:
-        # numba would compile the function again for every constant that it is called with.
-        return template_for(tuple(map(numba.types.unliteral, args)), keywords)
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        self._function, self._options = function, options
 
-    dispatcher.get_call_template = template_for_plain_types
-    return dispatcher
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        dispatcher = self._dispatcher = numba.njit(no_cpython_wrapper=True, **self._options, **_OPTIONS)(
+            self._function
+        )
+        template_for = dispatcher.get_call_template
+
+        def template_for_plain_types(args: Any, keywords: Any) -> Any:
+            # numba would compile the function again for every constant that it is called with.
+            return template_for(tuple(map(numba.types.unliteral, args)), keywords)
+
+        dispatcher.get_call_template = template_for_plain_types
+        return numba.types.Dispatcher(dispatcher)
 
 
 def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
