@@ -18,10 +18,11 @@ from benchmarks.ticks import CASES
 _MOST = 1.05
 
 
-def _jobs() -> Iterator[tuple[str, tuple[Any, ...], tuple[Any, ...]]]:
+def _jobs(other: Path) -> Iterator[tuple[str, tuple[Any, ...], tuple[Any, ...]]]:
     """The label of each row, the arguments of its `set_up`, and its request."""
+    known = (other / "benchmarks" / "contestants" / "ours.py").read_text(encoding="utf-8")
     for case in CASES.values():
-        if case.engine == "ours":
+        if case.engine == "ours" and f"def _{case.scene}(" in known:
             yield case.label, (case.scene, case.count, case.threads), ("ticks", max(case.ticks // 4, 1))
     yield "Loading", ("plain", 1, 1), ("load",)
     yield "Spawning", ("plain", 1, 1), ("spawn", 200)
@@ -37,7 +38,7 @@ def main() -> int:
     if not (args.folder / "benchmarks" / "contestants" / "ours.py").is_file():
         parser.error(f"{args.folder} is not a checkout of esper-rig")
     rows = []
-    for label, set_up, request in _jobs():
+    for label, set_up, request in _jobs(args.folder):
         if args.only and not any(word in label for word in args.only):
             continue
         pair = [Contestant.python("ours", checkout) for checkout in (ROOT, args.folder)]

@@ -35,6 +35,7 @@ CASES = {
         "1,000, state machine, blend space, masked layer, events", "ours", 1000, 100, "controllers"
     ),
     "procedural": Case("1,000, breathing and look-at", "ours", 1000, 100, "procedural"),
+    "locomotion": Case("1,000, Locomotion", "ours", 1000, 60, "locomotion"),
     "detail": Case("1,000, level of detail", "ours", 1000, 100, "detail"),
     "large": Case("10,000", "ours", 10_000, 20),
     "threads": Case("10,000, two threads", "ours", 10_000, 20, threads=2),
@@ -104,6 +105,7 @@ def measure(rounds: int) -> tuple[list[Row], dict[str, float]]:
         "rigs": 2,
         "controllers": 2.5,
         "procedural": 2,
+        "locomotion": 4,
         "detail": None,
     }
     rows = [

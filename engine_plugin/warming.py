@@ -1,7 +1,10 @@
 """Does ahead of time what would otherwise happen on first use."""
 
+from engine_plugin.anatomy.figure import LIMB_ROOTS
 from engine_plugin.assets.model import Model
 from engine_plugin.kernels.runtime.compiling import compile_kernels
+from engine_plugin.layers.leg_plan import leg_plan
+from engine_plugin.layers.motion_set import Request, motion_set
 from engine_plugin.tables.clip_table import clip_table
 
 
@@ -18,3 +21,5 @@ def warm_up(*models: Model) -> None:
         len(model.rig.humanoid)  # finds the roles
         for clip in model.clips:
             clip_table(clip, model.rig)
+        if all(role in model.rig.humanoid for role in ("hips", *LIMB_ROOTS)):
+            motion_set(leg_plan(model.rig, model, "Locomotion"), model.clips, Request(), None)

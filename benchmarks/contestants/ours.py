@@ -9,7 +9,7 @@ import esper
 import numpy as np
 
 import engine_plugin as rig
-from benchmarks.contestants.protocol import CLIPS, DT, knight_path, serve, time_ticks, timed
+from benchmarks.contestants.protocol import CLIPS, DT, WARM_UP_TICKS, knight_path, serve, time_ticks, timed
 
 
 class Ours:
@@ -18,6 +18,7 @@ class Ours:
         self._entities: deque[int] = deque()
         self._before_tick: Callable[[], object] = lambda: None
         self._events = 0
+        self._circling: list[tuple[rig.Transform, complex]] = []  # Each has its velocity on the map.
 
     def set_up(self, case: str, count: int, threads: int) -> None:
         self._plugin = rig.install(threads=threads)
@@ -27,7 +28,9 @@ class Ours:
             self._tick()
 
     def ticks(self, count: int) -> list[float]:
-        return time_ticks(self._tick, count)
+        if not self._circling:
+            return time_ticks(self._tick, count)
+        return [self._circle() or timed(self._tick) for _ in range(WARM_UP_TICKS + count)][WARM_UP_TICKS:]
 
     def timings(self) -> dict[str, float]:
         self.ticks(1)
@@ -136,6 +139,23 @@ class Ours:
         for _ in range(count):
             layers = rig.Breathing(), rig.LookAt(self._random.normal((0, 1, 3)))
             self._entities.append(self._knight(self._model, rig.ProceduralPose(*layers)))
+
+    def _locomotion(self, count: int) -> None:
+        """They walk and run in circles, and so sidestep and back up too."""
+        self._circle_with(self._model.fitted(1.8), count)
+
+    def _circle_with(self, model: rig.Model, count: int) -> None:
+        for velocity in self._random.uniform(0.4, 2.5, count) * np.exp(
+            1j * self._random.uniform(0, 7, count)
+        ):
+            self._circling.append((rig.Transform(), complex(velocity)))
+            self._entities.append(rig.spawn(model, self._circling[-1][0], rig.Locomotion()))
+
+    def _circle(self) -> None:
+        """This stands for the game, and is not timed."""
+        self._circling = [(transform, velocity * np.exp(0.5j * DT)) for transform, velocity in self._circling]
+        for transform, velocity in self._circling:
+            transform.position += DT * velocity.real, 0, DT * velocity.imag
 
     def _detail(self, count: int) -> None:
         """A field of 200 m by 200 m, with the camera in its middle."""

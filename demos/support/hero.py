@@ -43,7 +43,7 @@ class Hero:
         pose = ProceduralPose()
         if cast.humanoid:
             pose.add(Breathing())
-            pose.add(FootPlacement(self.mover.ground_height, max_step=0.9))
+            pose.add(FootPlacement(self.mover.ground_height, max_step=0.9, smoothing=0.025))
         else:
             pose.add(self.tilt)  # a creature has no feet that we know, so all of it leans with the ground
         if has_head or neck:

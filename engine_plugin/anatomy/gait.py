@@ -181,8 +181,11 @@ def _find_cycle(clip: Clip, feet: Feet, body: _Body, loops: bool) -> tuple[float
             if _is_alike(body.limbs[rows[:-1], 2:], round((middle - start) / feet.times[1])):
                 found.append((_mismatch(body, rows[0], rows[-1]), start, end))
     # A stride or two between other things, as in a lunge or a dance, make no gait.
-    covered = sum(end - start for _, start, end in found) / clip.duration
-    if covered < (0.8 if loops else 0.4) or min(found)[0] > _SAME_POSE:
+    lengths = [end - start for _, start, end in found]
+    covered = (
+        sum(lengths) + (0 if loops else max(lengths, default=0))
+    ) / clip.duration  # The ends cut one off.
+    if covered < (0.8 if loops else 0.55) or min(found)[0] > _SAME_POSE:
         return None
     return min(found)[1:]
 

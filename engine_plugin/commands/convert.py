@@ -10,6 +10,7 @@ import threading
 import time
 from pathlib import Path
 
+from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.model import KEY_TOLERANCE
 from engine_plugin.commands.options import add_clip_option, add_loading_options, loading_options
 from engine_plugin.formats.loading import load_model
@@ -29,6 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=KEY_TOLERANCE,
         help="how far from its curve a dropped key may be; see docs/assets.md (default: %(default)s)",
     )
+    parser.add_argument(
+        "--fit",
+        nargs="?",
+        const=True,
+        type=float,
+        metavar="HEIGHT",
+        help="stand it on its origin facing +Z, and with HEIGHT scale it to that many metres",
+    )
     add_loading_options(parser)
 
 
@@ -40,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
         if output.exists() and os.path.exists(given) and os.path.samefile(given, output):
             raise ValueError(f"{output} is an input and would be overwritten: name another file with -o")
     check_target(output)
+    height = finite(args.fit, "--fit", 1e-6, 1e6) if isinstance(args.fit, float) else None
     options = loading_options(args)
     with _Progress() as progress:
         progress.doing = f"reading {args.file}"
@@ -47,6 +57,9 @@ def run(args: argparse.Namespace) -> int:
         for number, other in enumerate(args.clip, 1):
             progress.doing = f"adding {other} ({number} of {len(args.clip)})"
             model = model.with_clips_from(other, **options)
+        if args.fit is not None:
+            progress.doing = "fitting"
+            model = model.fitted(height)
 
         def writing(done: int, total: int) -> None:
             progress.doing = f"writing {output} ({done} of {total} parts and clips)"

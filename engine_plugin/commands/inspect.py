@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from engine_plugin.assets.clip import curves_of
+from engine_plugin.anatomy.gait_choice import choose_clips
+from engine_plugin.anatomy.placing import misplacement
+from engine_plugin.assets.clip import Clip, curves_of
 from engine_plugin.assets.errors import ModelWarning
 from engine_plugin.assets.mesh import Mesh
 from engine_plugin.assets.model import Model, declared_boxes
@@ -52,6 +54,8 @@ def describe(model: Model) -> dict[str, Any]:
         "triangles": sum(len(mesh.triangles) for mesh in model.meshes),
         "weights_per_vertex": max((_weights(mesh) for mesh in model.meshes), default=0),
         "humanoid": figure,
+        "misplaced": misplacement(rig),
+        "locomotion": _chosen(model),
         "joints": [
             {
                 "name": name,
@@ -66,6 +70,7 @@ def describe(model: Model) -> dict[str, Any]:
                 "name": clip.name,
                 "duration": clip.duration,
                 "travel": clip.travel.tolist(),
+                "gait": _gait(clip),
                 "channels": sum(len(group.targets) for group in curves_of(clip)),
                 "keys": sum(len(group.times) for group in curves_of(clip)),
                 "markers": [marker._asdict() for marker in clip.markers],
@@ -92,6 +97,35 @@ def describe(model: Model) -> dict[str, Any]:
     }
 
 
+def _chosen(model: Model) -> dict[str, list[str]]:
+    """The clips that `Locomotion()` would use."""
+    idle, fall, walks, runs = choose_clips(model.clips)
+    parts = {"idle": [idle], "walks": walks, "runs": runs, "fall": [fall]}
+    return {part: [clip.name for clip in clips if clip] for part, clips in parts.items()}
+
+
+def _gait(clip: Clip) -> dict[str, Any]:
+    gait = clip.gait
+    return {
+        "kind": gait.kind,
+        "velocity": gait.velocity.tolist(),
+        "contacts": {foot: list(map(list, spans)) for foot, spans in gait.contacts.items()},
+        "cycle": gait.cycle and list(gait.cycle),
+    }
+
+
+def _gait_words(gait: dict[str, Any]) -> str:
+    if gait["kind"] != "gait":
+        return "idle" if gait["kind"] == "idle" else ""
+    speed, feet = float(np.linalg.norm(gait["velocity"])), gait["contacts"].items()
+    contacts = ", ".join(
+        f"{foot} down {spans[0][0]:.2f} to {spans[0][1]:.2f} s" for foot, spans in feet if spans
+    )
+    return (
+        f"gait: {speed:.3g} a second along {_axis(np.divide(gait['velocity'], speed).tolist())}; {contacts}"
+    )
+
+
 def _weights(mesh: Mesh) -> int:
     return 0 if mesh.weights is None else int(mesh.weights.shape[1])
 
@@ -105,6 +139,12 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     if figure := report["humanoid"]:
         pose = f"faces {_axis(figure['forward'])}, up is {_axis(figure['up'])}"
         yield f"Humanoid: {len(figure['roles'])} roles, {figure['height']:.4g} tall, {pose}"
+        if report["misplaced"]:
+            yield f"It {report['misplaced']}: use model.fitted(), or convert --fit"
+        chosen = (
+            f"{part}: {', '.join(names) or 'procedural'}" for part, names in report["locomotion"].items()
+        )
+        yield f"Locomotion: {'; '.join(chosen)}"
     else:
         yield "Humanoid: no"
     bones = sum(joint["bone"] for joint in report["joints"])
@@ -144,7 +184,7 @@ def _clip_row(clip: dict[str, Any], size: float) -> list[str]:
     across = float(np.hypot(*clip["travel"][::2]))
     travels = clip["duration"] and across > 0.02 * size > 0
     travel = f"travels {across / clip['duration']:.3g} a second" if travels else ""
-    return [clip["name"], f"{clip['duration']:.3f} s", keys, travel, markers]
+    return [clip["name"], f"{clip['duration']:.3f} s", keys, travel, _gait_words(clip["gait"]), markers]
 
 
 def _part_row(part: dict[str, Any]) -> list[str]:
