@@ -33,14 +33,14 @@ _WEIGHTS = slice(WEIGHTS_START // 8, FEET_START // 8)
 
 
 class Locomotion(Stance, Stepping):
-    """Stands, walks, runs, turns and jumps on planted feet, as the entity's Transform moves, whoever moves it.
+    """Stands, walks, runs, turns and jumps on planted feet, to match how the entity's Transform moves.
 
-    `motions` are an idle and gaits, as names or clips. With none it chooses among the model's, and whatever is
-    lacking is procedural. `fall` plays in the air. `ground(x, z)` gives heights in place of the level's. `lean`
-    multiplies how far it leans into curves and acceleration. The other arguments are those of `Idle`.
+    `motions` are an idle and gaits, as names or clips. With none it chooses among the model's, and whatever
+    is lacking is procedural. `fall` plays in the air. `ground(x, z)` gives heights in place of the level's.
+    `lean` multiplies how far it leans into curves and acceleration. The other arguments are those of `Idle`.
 
-    It shows wherever no track plays. It is a component, and can also be a layer or a state of a `StateMachine`.
-    It dispatches "footstep" with (entity, `Footstep`).
+    It shows wherever no track plays. It is a component, and can also be a layer or a state of a
+    `StateMachine`. It dispatches "footstep" with (entity, `Footstep`).
     """
 
     _RECORD = LocomotionRecord

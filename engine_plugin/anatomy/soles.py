@@ -54,7 +54,7 @@ def find_sole(model: Model | None, t_pose: TPose, side: str) -> Sole:
 
 
 def sole_heights(points: Floats, ball: Floats, pitch: Floats | float, bend: Floats | float) -> Floats:
-    """(..., points): their heights over the ankle, with the foot pitched toes down and the toes bent further."""
+    """(..., points): heights over the ankle, with the foot pitched down and the toes bent further."""
     (up, ahead, share), foot, toes = points.T, np.asarray(pitch)[..., None], np.add(pitch, bend)[..., None]
     rigid = up * np.cos(foot) - ahead * np.sin(foot)
     bent = (up - ball[0]) * (np.cos(toes) - np.cos(foot)) - (ahead - ball[1]) * (np.sin(toes) - np.sin(foot))

@@ -151,6 +151,17 @@ def swing(start: Vector, end: Vector, axis: Vector) -> Quaternion:
     return unit_rotation((x, y, z, w))
 
 
+@compiled
+def partly(start: Quaternion, end: Quaternion, share: float) -> Quaternion:
+    """A share of the way from one rotation to another, by the short arc."""
+    x, y, z, w = start
+    a, b, c, d = end
+    kept = math.copysign(1 - share, x * a + y * b + z * c + w * d)
+    return unit_rotation(
+        (x * kept + a * share, y * kept + b * share, z * kept + c * share, w * kept + d * share)
+    )
+
+
 @inlined
 def unplace(placement: Placement, point: Vector) -> Vector:
     """The reverse of `place`. A scale of zero gives infinity or NaN."""

@@ -21,9 +21,10 @@ from engine_plugin.layers.targets import Aiming, Target
 class Aim(Aiming):
     """Points an arm, or what it holds, at `target`. The spine turns first, and the shoulder does the rest.
 
-    On its own it points the line from the shoulder to `joint`. With `prop`, an entity or Transform that is attached to
-    `joint`, it points that one's `axis`, by default +Y. With `axis` alone, it points that axis of `joint`, which may be
-    a weapon of the model's own. The limits count from where the character faces. `smoothing` is as for `LookAt`.
+    On its own it points the line from the shoulder to `joint`. With `prop`, an entity or Transform that is
+    attached to `joint`, it points that one's `axis`, by default +Y. With `axis` alone, it points that axis of
+    `joint`, which may be a weapon of the model's own. The limits count from where the character faces.
+    `smoothing` is as for `LookAt`.
     """
 
     _RECORD = AimRecord

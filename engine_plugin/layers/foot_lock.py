@@ -17,8 +17,8 @@ from engine_plugin.layers.stepping import FOOTSTEP, Stepping, footsteps
 class FootLock(Stepping):
     """Pins each foot of whatever plays while it is down, and lifts it clear of the ground while it is not.
 
-    A foot that has drifted `max_drift` leg lengths from the pose takes a step back to it. It dispatches "footstep" as
-    `Locomotion` does. For uneven ground, add a `FootPlacement` too.
+    A foot that has drifted `max_drift` leg lengths from the pose takes a step back to it. It dispatches
+    "footstep" as `Locomotion` does. For uneven ground, add a `FootPlacement` too.
     """
 
     _RECORD = LockRecord

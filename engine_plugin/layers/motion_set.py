@@ -36,7 +36,10 @@ class Request(NamedTuple):
 
 
 class MotionSet:
-    """`names` are those of the motions that are chosen from. The first is the idle, and the second the fall."""
+    """`names` are those of the motions that are chosen from.
+
+    The first is the idle, and the second the fall.
+    """
 
     def __init__(self, chosen: Sequence[Motion], former: Sequence[Motion]) -> None:
         motions = [*chosen, *former]

@@ -230,7 +230,7 @@ def _closed(rows: Floats, mean: Floats) -> Floats:
 
 
 def _near_rest(plan: LegPlan, rows: Floats) -> Floats:
-    """With each joint's rotations on the same side of the sphere as at rest, so that any rows can be summed."""
+    """With rotations on the same side of the sphere as at rest, so that any rows can be summed."""
     table, rows = rig_table(plan.rig), np.array(rows)
     cells = table.cells("rotation")
     rows[:, cells] *= np.where((rows[:, cells].sum(axis=0) * table.rest.array[cells]).sum(axis=1) < 0, -1, 1)[
@@ -284,10 +284,13 @@ def _turning_points(along: Floats) -> tuple[float, float]:
 
 
 def _progress(come: Floats) -> Floats:
-    """The share of a swing's way at each row, much like `come`. It never goes back, and rests at both ends."""
+    """The share of a swing's way at each row, much like `come`.
+
+    It never goes back, and rests at both ends.
+    """
     edge = np.minimum(_SWING[:-1], 1 - _SWING[1:]) - EDGE
     steps = np.maximum(np.diff(come), 0) + 0.25 * np.ptp(come) / len(edge) + 1e-9
-    steps = np.minimum(steps, 1.3 * steps.mean())
+    steps = np.minimum(steps, 1.1 * steps.mean())
     total = np.cumsum([0, *(steps * np.clip(edge / 0.12 + 0.1, 0, 1))])
     return np.asarray(total / total[-1])
 

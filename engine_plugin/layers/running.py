@@ -11,8 +11,8 @@ from engine_plugin.layers.standing import TOE_OUT, Standing
 
 RUN_STRIDE, RUN_DURATION, RUN_DUTY = 3.0, 0.7, 0.3
 _PHASES, _HARMONICS = 40, 5
-# From the left foot's landing: the phase, how far the ankle is ahead of its hip and above its standing height, and
-# the foot's pitch.
+# From the left foot's landing: the phase, how far the ankle is ahead of its hip and above its standing
+# height, and the foot's pitch.
 _RUN = np.array(
     [
         (0.0, 0.34, 0.0, -0.15),

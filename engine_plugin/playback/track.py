@@ -203,10 +203,11 @@ class Track:
         start: float | str = 0.0,
         end: float | str | None = None,
     ) -> None:
-        """Bends the travel that a `RootMotion` takes from this track, to arrive at a place and yaw in the world.
+        """Bends this track's `RootMotion`, to arrive at a place and yaw in the world.
 
-        It bends between `start` and `end`, which are seconds of the clip or the names of markers. The height counts
-        only with `RootMotion(vertical=True)`. Call it again to follow a moving target, or with None to stop.
+        It bends between `start` and `end`, which are seconds of the clip or the names of markers. The height
+        counts only with `RootMotion(vertical=True)`. Call it again to follow a moving target, or with None to
+        stop.
         """
         data = self._data
         if position is None:

@@ -1,4 +1,4 @@
-"""How well feet are planted, read from the skinned vertices of the soles. docs/locomotion.md defines the figures."""
+"""How well feet are planted, read from the skinned vertices of the soles."""
 
 import math
 from typing import NamedTuple
@@ -97,7 +97,7 @@ class Soles:
 
 
 def _foot(model, side):
-    """The joints of the low vertices on this side, and those vertices in each joint's space times its weight."""
+    """The joints of a sole's vertices, and those vertices in each joint's space times its weight."""
     rig, rest = model.rig, model.rig.rest_pose
     points, joints, local = model.vertices(rest), [], []
     for mesh in model.meshes:

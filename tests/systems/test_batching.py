@@ -120,6 +120,12 @@ RECIPES = {
         rig.TwoBoneIK("left_hand", rig.Transform(), pole=hero)
     ),
     "following its Transform": lambda model, hero: posed(rig.ProceduralWalk(), rig.SpringChain("tail_1")),
+    "locomotion": lambda model, hero: [rig.Locomotion(), on_own_ground(model, hero)[0]],
+    "locked feet and an aim": lambda model, hero: [
+        *with_tracks(model, hero),
+        *posed(rig.FootLock(), rig.Aim(hero)),
+    ],
+    "keeping apart": lambda model, hero: [rig.CharacterMover(keep_apart=True), rig.RootMotion()],
     "own ground": on_own_ground,
     "copied with its own ground": lambda model, hero: copy.deepcopy(on_own_ground(model, hero)),
     "the level's ground": on_the_levels_ground,

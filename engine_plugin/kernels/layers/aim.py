@@ -15,6 +15,7 @@ from engine_plugin.kernels.algebra import (
     minus,
     multiply,
     norm,
+    partly,
     plus,
     rotate,
     scaled,
@@ -22,8 +23,7 @@ from engine_plugin.kernels.algebra import (
     unplace,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import LayerRow, advance_weight, look_ahead
-from engine_plugin.kernels.layers.locomotion.legs import closing, ease, partly, within
+from engine_plugin.kernels.layers.common import LayerRow, advance_weight, closing, ease, look_ahead, within
 from engine_plugin.kernels.layers.targets import FOLLOWED, Aims, main_target, target_point
 from engine_plugin.kernels.records import skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, kernel
@@ -169,7 +169,8 @@ def _point(row: LayerRow, layer: AimRecord, pointer: PointerRecord) -> None:
             turn = partly(IDENTITY, partly(twist, whole, ready), 1 / (len(spine) - index))
         else:
             turn = swing(sighted, wanted, cross(up, forward))
-        # The later joints reckon with the whole turn of this one, so that the weight scales the result evenly.
+        # The later joints reckon with the whole turn of this one, so that the weight scales the result
+        # evenly.
         shown = partly(IDENTITY, turn, weight)
         turn_in_model(skeleton, joint, rotation, shown)
         lacking = multiply(shown, inverse(turn))

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from engine_plugin.kernels.runtime.compiling import inlined, kernel
+from engine_plugin.kernels.algebra import Vector
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, prefetch, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
 
@@ -80,6 +81,33 @@ def sine(angle: float) -> float:
     x = max(min(x, math.pi - x), -math.pi - x)
     s = x * x
     return x * (1 - s * (1 / 6 - s * (1 / 120 - s * (1 / 5040 - s * (1 / 362880 - s * (1 / 39916800))))))
+
+
+@inlined
+def ease(value: float) -> float:
+    u = min(max(value, 0.0), 1.0)
+    return u * u * (3 - 2 * u)
+
+
+@inlined
+def within(value: float, most: float) -> float:
+    return min(max(value, -most), most)
+
+
+@compiled
+def closing(dt: float, time: float) -> float:
+    """The share of a gap that closes in `dt`, if about two thirds do in `time`."""
+    return 1 - math.exp(-dt / time)
+
+
+@compiled
+def heading(yaw: float) -> Vector:
+    return sine(yaw), 0.0, sine(yaw + math.pi / 2)
+
+
+@inlined
+def left_of(ahead: Vector) -> Vector:
+    return ahead[2], 0.0, -ahead[0]
 
 
 @kernel

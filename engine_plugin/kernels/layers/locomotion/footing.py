@@ -3,7 +3,8 @@
 import math
 
 from engine_plugin.kernels.algebra import ORIGIN, Vector, direction, dot, minus, norm, plus, scaled
-from engine_plugin.kernels.layers.locomotion.legs import LegRecord, closing, ease, heading, left_of, within
+from engine_plugin.kernels.layers.common import closing, ease, heading, left_of, within
+from engine_plugin.kernels.layers.locomotion.legs import LegRecord
 from engine_plugin.kernels.layers.locomotion.records import (
     AHEAD,
     HEEL,

@@ -21,11 +21,10 @@ from engine_plugin.kernels.algebra import (
     rotate,
     scaled,
     swing,
-    unit_rotation,
     vector_at,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import sine
+from engine_plugin.kernels.layers.common import heading
 from engine_plugin.kernels.layers.feet import LegsRecord, legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
 from engine_plugin.kernels.layers.two_bone import limb_end, orient_end, solve, two_bone_at
@@ -34,7 +33,8 @@ from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, l
 from engine_plugin.kernels.runtime.types import Address
 from engine_plugin.kernels.spaces import locate, move_in_model, turn_in_model
 
-# A character in the world: the spot that it stands over, its yaw, its leg length, and -1 in a mirror or else 1.
+# A character in the world: the spot that it stands over, its yaw, its leg length, and -1 in a mirror or else
+# 1.
 Frame: TypeAlias = tuple[Vector, float, float, float]
 
 PRESS = 0.004  # A sole is never quite flat, so it presses this many leg lengths into the ground.
@@ -45,7 +45,10 @@ _KNEE_PULL = 0.7  # This is how much a knee follows its foot rather than the pos
 
 @record
 class LegRecord(Record):
-    """Rotations are those of the T-pose. The other numbers are in the character's frame and in leg lengths."""
+    """Rotations are those of the T-pose.
+
+    The other numbers are in the character's frame and in leg lengths.
+    """
 
     limb: Address  # A TwoBoneRecord.
     flat_x: float  # The foot's rotation in model space.
@@ -125,33 +128,6 @@ def human_speed(speed: float, leg: float) -> float:
     return speed / leg * _USUAL_LEG / tempo_of(leg)
 
 
-@inlined
-def ease(value: float) -> float:
-    u = min(max(value, 0.0), 1.0)
-    return u * u * (3 - 2 * u)
-
-
-@inlined
-def within(value: float, most: float) -> float:
-    return min(max(value, -most), most)
-
-
-@compiled
-def closing(dt: float, time: float) -> float:
-    """The share of a gap that closes in `dt`, if about two thirds do in `time`."""
-    return 1 - math.exp(-dt / time)
-
-
-@compiled
-def heading(yaw: float) -> Vector:
-    return sine(yaw), 0.0, sine(yaw + math.pi / 2)
-
-
-@inlined
-def left_of(ahead: Vector) -> Vector:
-    return ahead[2], 0.0, -ahead[0]
-
-
 @compiled
 def sole_point(leg: LegRecord, index: int, pitch: float, bend: float) -> tuple[float, float, int]:
     """How far a point of the sole is above and ahead of the ankle, and its index. -1 asks for the lowest."""
@@ -175,16 +151,6 @@ def into_model(transform: Address, turn: Quaternion) -> Quaternion:
 
 
 @compiled
-def partly(start: Quaternion, end: Quaternion, share: float) -> Quaternion:
-    x, y, z, w = start
-    a, b, c, d = end
-    kept = math.copysign(1 - share, x * a + y * b + z * c + w * d)
-    return unit_rotation(
-        (x * kept + a * share, y * kept + b * share, z * kept + c * share, w * kept + d * share)
-    )
-
-
-@compiled
 def carry_body(skeleton: Address, body: BodyRecord, pivot: Vector, turn: Quaternion, step: Vector) -> None:
     """Turns the whole body about a point, and moves it. All is in model space."""
     legs = legs_at(body.legs)
@@ -197,7 +163,10 @@ def carry_body(skeleton: Address, body: BodyRecord, pivot: Vector, turn: Quatern
 
 @compiled
 def longest_reach(skeleton: Address, leg: LegRecord, hip: Vector, ankle: Vector) -> float:
-    """How far a leg may stretch from this pose, in model space. It goes by the pose's bones, which a clip may scale."""
+    """How far a leg may stretch from this pose, in model space.
+
+    It goes by the pose's bones, which a clip may scale.
+    """
     limb = two_bone_at(leg.limb)
     knee = locate(skeleton, limb.lower, ORIGIN)[0] if limb.lower >= 0 else hip
     length = norm(minus(knee, hip)) + norm(minus(ankle, knee))
@@ -208,8 +177,8 @@ def longest_reach(skeleton: Address, leg: LegRecord, hip: Vector, ankle: Vector)
 def within_reach(legs: LegsRecord, hip: Vector, ankle: Vector, length: float, free: float) -> Vector:
     """Where a leg of this many leg lengths gets its ankle. `free` is 0 near the ground, and 1 in mid-swing.
 
-    Near the ground the foot rises rather than slides. In mid-swing the leg straightens ever more slowly, since a
-    knee that locks is seen to snap.
+    Near the ground the foot rises rather than slides. In mid-swing the leg straightens ever more slowly,
+    since a knee that locks is seen to snap.
     """
     span, longest, up = minus(ankle, hip), length * legs.length, body_axes(legs)[1]
     give = longest * (1e-9 + 0.03 * free)

@@ -14,6 +14,7 @@ from engine_plugin.kernels.algebra import (
     minus,
     multiply,
     norm,
+    partly,
     place,
     plus,
     rotate,
@@ -23,7 +24,15 @@ from engine_plugin.kernels.algebra import (
     world_placement,
 )
 from engine_plugin.kernels.joints import read_local
-from engine_plugin.kernels.layers.common import LayerRow, Weighted, advance_weight, wrapped
+from engine_plugin.kernels.layers.common import (
+    LayerRow,
+    Weighted,
+    advance_weight,
+    closing,
+    ease,
+    heading,
+    wrapped,
+)
 from engine_plugin.kernels.layers.feet import legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
 from engine_plugin.kernels.layers.locomotion.legs import (
@@ -32,17 +41,13 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     LegRecord,
     body_at,
     carry_body,
-    closing,
-    ease,
     frame_of,
-    heading,
     human_speed,
     is_sound,
     join_foot,
     leg_address,
     leg_at,
     longest_reach,
-    partly,
     reach_foot,
     sole_point,
     tempo_of,
@@ -263,7 +268,10 @@ def _lock(row: LayerRow, frame: Frame, is_off: bool, scratch: Doubles) -> None:
 
 @kernel
 def lock_feet(layers: Rows[LayerRow], dt: float, scratch: Doubles, places: Doubles) -> bool:
-    """Fills `places` as `read_footsteps` does. True if a foot has come down. `scratch` has 11 numbers a leg."""
+    """Fills `places` as `read_footsteps` does.
+
+    True if a foot has come down. `scratch` has 11 numbers a leg.
+    """
     has_stepped = False
     if has_level(ground_at(link_at(layers[0].link).ground)):
         place_bodies(ground_at(link_at(layers[0].link).ground).level)

@@ -15,6 +15,7 @@ from engine_plugin.kernels.algebra import (
     minus,
     multiply,
     norm,
+    partly,
     place,
     plus,
     rotate,
@@ -26,7 +27,7 @@ from engine_plugin.kernels.algebra import (
 )
 from engine_plugin.kernels.edits import blend_local
 from engine_plugin.kernels.groups import group_start
-from engine_plugin.kernels.layers.common import LayerRow
+from engine_plugin.kernels.layers.common import LayerRow, closing, ease, heading, left_of, within
 from engine_plugin.kernels.layers.feet import legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
 from engine_plugin.kernels.layers.locomotion.footing import clearance_of
@@ -36,20 +37,14 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     LegRecord,
     body_at,
     carry_body,
-    closing,
-    ease,
-    heading,
     into_model,
     join_foot,
-    left_of,
     leg_address,
     leg_at,
     longest_reach,
-    partly,
     reach_foot,
     sole_point,
     tempo_of,
-    within,
     within_reach,
 )
 from engine_plugin.kernels.layers.locomotion.records import (

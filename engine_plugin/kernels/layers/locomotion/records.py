@@ -1,7 +1,8 @@
 """What `Locomotion` plays, and what it remembers.
 
-Lengths of a motion are in leg lengths, and in the character's frame: x to its left and z ahead. A foot's are in the
-world's units and axes. A *cycle* is one step of each foot, and its phase is 0 in the middle of the first leg's stance.
+Lengths of a motion are in leg lengths, and in the character's frame: x to its left and z ahead. A foot's are
+in the world's units and axes. A *cycle* is one step of each foot, and its phase is 0 in the middle of the
+first leg's stance.
 """
 
 import ctypes
@@ -16,8 +17,8 @@ STANDING, IDLE, CYCLE, JUMP, FALL = range(5)  # The kinds of motion. Those befor
 WALKS, RUNS = 1, 2  # The paces that a cycle serves, as bits.
 MOST_MOTIONS = 24  # In one set. As many more may be fading out.
 
-# The rows that a motion has for each foot. A row of the stance or swing has the foot's pitch, the bend of its toes,
-# its lift, and the share of the way that it has come.
+# The rows that a motion has for each foot. A row of the stance or swing has the foot's pitch, the bend of its
+# toes, its lift, and the share of the way that it has come.
 HOME_ROW, TIMING_ROW, STANCE_ROW, SWING_ROW, FOOT_ROWS = 0, 1, 2, 15, 48
 # HOME_ROW has x, z, the yaw, and the share of a stance's length by which it lands ahead of that.
 # TIMING_ROW has the phase of the middle of its stance, and how far the pose hovers over the ground.

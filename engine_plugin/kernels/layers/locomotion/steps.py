@@ -1,22 +1,20 @@
-"""Lifts each foot when its time comes, and takes it to where the body will be. The ground's height is left open."""
+"""Lifts each foot when its time comes, and takes it to where the body will be.
+
+The ground's height is left open.
+"""
 
 import math
 
 from engine_plugin.kernels.algebra import ORIGIN, Vector, direction, dot, minus, norm, plus, scaled
-from engine_plugin.kernels.layers.common import sine, wrapped
+from engine_plugin.kernels.layers.common import closing, ease, heading, left_of, sine, within, wrapped
 from engine_plugin.kernels.layers.locomotion.legs import (
     BodyRecord,
     Frame,
     LegRecord,
-    closing,
-    ease,
-    heading,
-    left_of,
     leg_address,
     leg_at,
     sole_point,
     tempo_of,
-    within,
 )
 from engine_plugin.kernels.layers.locomotion.records import (
     FOOT_ROWS,
@@ -48,7 +46,8 @@ _FIRST_STEP = (
 )
 _QUICKEST_SWING = 0.17
 _MOST_HURRY = 1.7  # The cadence rises by up to this factor for a foot that is being left behind.
-# A foot only rolls for this share at either end of a swing, in which it gains this height. So it never scuffs.
+# A foot only rolls for this share at either end of a swing, in which it gains this height. So it never
+# scuffs.
 EDGE, _CLEAR = 0.035, 0.018
 _MOST_HEEL = 1.15
 
@@ -155,7 +154,7 @@ def carry_feet(link: LinkRecord, body: BodyRecord, carry: Carry) -> None:
 
 @compiled
 def _set_off(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Frame) -> None:
-    """From rest, the foot goes first that is furthest behind, or on the side that the body goes or turns to."""
+    """The first foot is the one furthest behind, or on the side that the body goes or turns to."""
     travel, (_, yaw, size, hand) = travel_at(link.memory), frame
     way, first, best, most = direction(velocity_of(travel), ORIGIN), 0, -math.inf, 0.0
     aside = hand * (dot(velocity_of(travel), left_of(heading(yaw))) / size + 0.3 * travel.turning)

@@ -3,13 +3,12 @@
 import math
 
 from engine_plugin.kernels.algebra import ORIGIN, UP, direction, minus, norm, plus, scaled
-from engine_plugin.kernels.layers.common import LayerRow, look_ahead, wrapped
+from engine_plugin.kernels.layers.common import LayerRow, closing, look_ahead, wrapped
 from engine_plugin.kernels.layers.locomotion.footing import fit_foot, sample_spot
 from engine_plugin.kernels.layers.locomotion.legs import (
     BodyRecord,
     Frame,
     body_at,
-    closing,
     frame_of,
     is_sound,
     leg_address,

@@ -3,8 +3,8 @@
 import math
 
 from engine_plugin.kernels.algebra import Quaternion, norm
-from engine_plugin.kernels.layers.common import wrapped
-from engine_plugin.kernels.layers.locomotion.legs import Frame, closing, ease, human_speed, tempo_of, within
+from engine_plugin.kernels.layers.common import closing, ease, within, wrapped
+from engine_plugin.kernels.layers.locomotion.legs import Frame, human_speed, tempo_of
 from engine_plugin.kernels.layers.locomotion.records import (
     CYCLE,
     FOOT_ROWS,
@@ -37,7 +37,10 @@ _BLEND = 0.085  # In seconds.
 
 @compiled
 def foot_row(link: LinkRecord, leg: int, row: float, vigour: float) -> Quaternion:
-    """A row of a foot's table, or a place between two, in the present mix. `vigour` scales a cycle's first three."""
+    """A row of a foot's table, or a place between two, in the present mix.
+
+    `vigour` scales a cycle's first three.
+    """
     weights, low = (
         doubles_at(weight_address(link), set_at(link.motions).count),
         min(max(int(row), 0), FOOT_ROWS - 2),
@@ -60,7 +63,7 @@ def foot_row(link: LinkRecord, leg: int, row: float, vigour: float) -> Quaternio
 
 @compiled
 def _nearest(link: LinkRecord, paces: int, course: float, pace: float) -> tuple[int, int, float]:
-    """Of the cycles that go most nearly this way, the two whose paces are around this one, and the second's share."""
+    """Of the cycles that go most nearly this way, the two around this pace, and the second's share."""
     motions = set_at(link.motions)
     weights, best, way = doubles_at(weight_address(link), motions.chosen), math.inf, 0.0
     for index in range(motions.chosen):
@@ -110,7 +113,7 @@ def _choose(
 
 @compiled
 def cycling(link: LinkRecord, course: float) -> tuple[float, float, float, float, float]:
-    """The weight of all cycles, and their mean stride, cadence, duty and angle from their own course to this."""
+    """The weight of all cycles, and their mean stride, cadence, duty and angle to this course."""
     weights = doubles_at(weight_address(link), set_at(link.motions).count)
     total = stride = cadence = duty = off = 0.0
     for index in range(len(weights)):
@@ -148,7 +151,7 @@ def keep_time(
     slowest = _SLOWEST_WALK + running * (_SLOWEST_RUN - _SLOWEST_WALK)
     slowest = min(slowest * tempo, max(own_cadence, 0.92 * slowest * tempo))
     cadence = max(cadence, slowest + (1 - moving) * (_SETTLING * tempo - slowest))
-    walk_duty, stance = min(max(own_duty, 0.56), 0.62), min(max(stride * own_duty, 0.7), _RUN_STANCE)
+    walk_duty, stance = min(max(own_duty, 0.55), 0.58), min(max(stride * own_duty, 0.7), _RUN_STANCE)
     duty = walk_duty + running * (min(max(stance * cadence / max(pace, 1e-9), 0.2), 0.42) - walk_duty)
     longest = min(_WALK_STANCE, max(1.25 * stride * own_duty, 0.85))
     needed = duty * max(pace / longest, pace * across / _SIDE_STANCE, abs(travel.turning) / _TURN_A_STANCE)

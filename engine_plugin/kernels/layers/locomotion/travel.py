@@ -13,8 +13,8 @@ from engine_plugin.kernels.algebra import (
     unplace,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import wrapped
-from engine_plugin.kernels.layers.locomotion.legs import Frame, closing, heading, tempo_of
+from engine_plugin.kernels.layers.common import closing, heading, wrapped
+from engine_plugin.kernels.layers.locomotion.legs import Frame, tempo_of
 from engine_plugin.kernels.physics.bodies import ALL_LAYERS, Query, body_at, level_at, transform_of_body
 from engine_plugin.kernels.physics.casting import ground_under
 from engine_plugin.kernels.physics.mover import mover_at
