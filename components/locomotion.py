@@ -1,7 +1,6 @@
 """Animates a body to match how it moves."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,23 +9,18 @@ from engine_plugin.assets.clip import Clip, Clips
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import VERSION, reading
 from engine_plugin.ecs.settings import Setting
-from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.layers.locomotion.records import (
     FEET_START,
     FOOT_BYTES,
-    SAMPLES,
     WEIGHTS_START,
     LocomotionRecord,
 )
-from engine_plugin.kernels.layers.locomotion.tick import plan_steps, read_footsteps, read_level, take_steps
-from engine_plugin.kernels.runtime.types import Rows
-from engine_plugin.kernels.runtime.workers import thread_scratch
 from engine_plugin.layers.ground import Ground, GroundFunction
 from engine_plugin.layers.idle import Idle, Stance
 from engine_plugin.layers.leg_plan import LegPlan, leg_plan
 from engine_plugin.layers.motion_set import MOST_NAMED, MotionSet, Request, motion_set
-from engine_plugin.layers.step import Events, LayerContext, Step
-from engine_plugin.layers.stepping import FOOTSTEP, Footstep, Stepping, footsteps
+from engine_plugin.layers.step import LayerContext, Step
+from engine_plugin.layers.stepping import Stepper, Stepping
 from engine_plugin.playback.cue import ClipKey
 
 _WEIGHTS = slice(WEIGHTS_START // 8, FEET_START // 8)
@@ -140,7 +134,7 @@ class Locomotion(Stance, Stepping):
         if self._played not in (None, self._request):
             self._swap(plan, context.clips)
         self._set, self._played = motion_set(plan, context.clips, self._request, self._former), self._request
-        step = self._step(context, _Stepper(self._ground, plan.names), plan)
+        step = self._step(context, Stepper(self._ground, plan.names), plan)
         link = self._link(context, earlier=step.link, motions=self._set)
         return step._replace(link=link, calls_game=self._ground is not None)
 
@@ -161,27 +155,3 @@ class Locomotion(Stance, Stepping):
 def _named(request: Request) -> dict[str, Any]:
     *motions, fall = (key.name if isinstance(key, Clip) else key for key in (*request.motions, request.fall))
     return {"motions": motions, "fall": fall}
-
-
-@dataclass(frozen=True)
-class _Stepper:
-    """Serves all who have these feet and this ground. Without a function, that is the level's."""
-
-    ground: GroundFunction | None
-    feet: tuple[str, ...]
-
-    def __call__(self, rows: Rows[LayerRow], dt: float) -> Events | None:
-        width = 1 + SAMPLES * len(self.feet)
-        xs, zs = np.empty((2, width * len(rows)))
-        plan_steps(rows, dt, width, xs, zs)
-        if self.ground is None:
-            read_level(rows, width, xs, zs)
-        elif (wanted := np.flatnonzero(xs == xs)).size:
-            xs[wanted] = self.ground.heights(xs[wanted], zs[wanted])
-        has_stepped = take_steps(rows, dt, width, xs, thread_scratch(), zs)
-        return Events(FOOTSTEP, self._footsteps(rows)) if has_stepped else None
-
-    def _footsteps(self, rows: Rows[LayerRow]) -> Iterator[tuple[int, Footstep]]:
-        places = np.empty((len(rows), len(self.feet), 3))
-        read_footsteps(rows, len(self.feet), places.ravel())
-        yield from footsteps(rows, self.feet, places)

@@ -1,5 +1,6 @@
 """Does ahead of time what would otherwise happen on first use."""
 
+from engine_plugin.anatomy.anatomy import is_creature
 from engine_plugin.anatomy.figure import LIMB_ROOTS
 from engine_plugin.assets.model import Model
 from engine_plugin.kernels.runtime.compiling import compile_kernels
@@ -21,5 +22,5 @@ def warm_up(*models: Model) -> None:
         len(model.rig.humanoid)  # finds the roles
         for clip in model.clips:
             clip_table(clip, model.rig)
-        if all(role in model.rig.humanoid for role in ("hips", *LIMB_ROOTS)):
+        if is_creature(model.rig) or all(role in model.rig.humanoid for role in ("hips", *LIMB_ROOTS)):
             motion_set(leg_plan(model.rig, model, "Locomotion"), model.clips, Request(), None)

@@ -7,7 +7,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from engine_plugin.anatomy.anatomy import is_creature, leg_names
+from engine_plugin.anatomy.build import build_of
 from engine_plugin.anatomy.contacts import Contacts, Feet, foot_contacts, sample_feet
+from engine_plugin.anatomy.creature_gait import study_creature
 from engine_plugin.anatomy.limbs import SIDES
 from engine_plugin.anatomy.neutral import clip_t_pose
 from engine_plugin.anatomy.sampling import joint_matrices
@@ -71,6 +74,8 @@ def study(clip: Clip) -> Study:
 
 
 def _study(clip: Clip) -> Study:
+    if is_creature(clip.rig) and clip.duration and curves_of(clip):
+        return _of_creature(clip)
     found = foot_contacts(clip)
     contacts = MappingProxyType(dict(zip(SIDES, found, strict=False)))
     velocity = frozen(clip.travel * (1, 0, 1) / (clip.duration or 1))
@@ -107,6 +112,16 @@ def _study(clip: Clip) -> Study:
     crouch = float(standing - feet.pelvis[rows, 1].mean())
     flies = cycle is not None and _flies(feet, rows, found, cycle[0] % clip.duration, cycle[1] - cycle[0])
     return Study(Gait(kind, velocity, contacts, cycle), loops, flies, crouch, oddness)
+
+
+def _of_creature(clip: Clip) -> Study:
+    found, build = study_creature(clip), build_of(clip.rig)
+    contacts = MappingProxyType(dict(zip(leg_names(len(build.parts.legs)), found.contacts, strict=False)))
+    velocity = (
+        build.frame @ found.velocity * build.unit if found.period else clip.travel * (1, 0, 1) / clip.duration
+    )
+    gait = Gait(found.kind, frozen(velocity), contacts, (0.0, found.period) if found.period else None)
+    return Study(gait, found.loops, found.flies, found.crouch, found.oddness)
 
 
 def _flies(

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from engine_plugin.anatomy.anatomy import axes_of
 from engine_plugin.anatomy.gait import study
-from engine_plugin.anatomy.humanoid import figure_of
 from engine_plugin.assets.clip import Clip
 
-_IDLE = {"idle", "idling", "stand", "standing", "breathe", "breathing"}
+_IDLE = {"idle", "idling", "stand", "standing", "breathe", "breathing", "survey"}
 _WALK = {"walk", "walking"}
-_GAIT = _WALK | {"run", "running", "jog", "jogging", "sprint", "strafe", "sidestep"}
+_RUN = {"run", "running", "jog", "jogging", "sprint", "trot", "gallop", "canter"}
+_GAIT = _WALK | _RUN | {"strafe", "sidestep", "swim"}
 # Words that leave a clip the plain one.
 _PLAIN = {"loop", "cycle", "anim", "animation", "armature", "in", "place", "a", "fwd", "forward", "forwards"}
 _PLAIN |= {"back", "backward", "backwards", "left", "right"}
@@ -59,14 +60,12 @@ def choose_clips(clips: Sequence[Clip]) -> Choice:
 def sort_clips(clips: Iterable[Clip], fall: Clip | None) -> Choice:
     """Those that a game has named. One that takes no steps is the idle."""
     clips = list(clips)
-    gaits = [
-        clip for clip in clips if clip.gait.cycle and clip.gait.speed > 0.05 * figure_of(clip.rig).leg_length
-    ]
+    gaits = [clip for clip in clips if clip.gait.cycle and clip.gait.speed > 0]
     others = [clip for clip in clips if clip not in gaits]
     if len(others) > 1:
         raise ValueError(
             f"Locomotion takes one idle and any number of gaits, but neither {others[0].name!r} nor "
-            f"{others[1].name!r} takes even steps with both feet. `esper-rig inspect` shows what each clip is"
+            f"{others[1].name!r} takes even steps. `esper-rig inspect` shows what each clip is"
         )
     walks, runs = _by_pace(gaits)
     return Choice(next(iter(others), None), fall, tuple(walks or runs), tuple(runs or walks))
@@ -84,13 +83,13 @@ def _flaw(clip: Clip, fitting: set[str]) -> float:
 
 def _sector(clip: Clip) -> int:
     """Which eighth of a turn it goes towards. 0 is ahead."""
-    x, _, z = clip.gait.velocity @ figure_of(clip.rig).frame
+    x, _, z = clip.gait.velocity @ axes_of(clip.rig)
     return round(math.atan2(x, z) / (math.pi / 4)) % 8
 
 
 def _by_pace(gaits: list[Clip]) -> tuple[list[Clip], list[Clip]]:
     """A toy may hop as it walks, and then the name tells."""
-    walks = [clip for clip in gaits if not study(clip).flies or _words(clip) & _WALK]
+    walks = [clip for clip in gaits if _words(clip) & _WALK or not (study(clip).flies or _words(clip) & _RUN)]
     return walks, [clip for clip in gaits if clip not in walks]
 
 

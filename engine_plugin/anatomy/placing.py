@@ -1,12 +1,12 @@
 """Finds where a model stands, which way it faces and how tall it is."""
 
 import math
-import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from engine_plugin.anatomy.anatomy import axes_of, is_creature, is_humanoid, parts_of
+from engine_plugin.anatomy.build import build_of
 from engine_plugin.anatomy.figure import body_roots
 from engine_plugin.anatomy.humanoid import figure_of
 from engine_plugin.anatomy.neutral import neutral_t_pose
@@ -15,8 +15,7 @@ from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.rig import Pose, Rig
 
-_CLEAR = 0.05  # A share of the model's size: anything less gives no direction.
-_OFF_THE_GROUND = 0.25  # This one is in leg lengths.
+_OFF_THE_GROUND = 0.25  # In leg lengths.
 
 
 class Placing(NamedTuple):
@@ -27,7 +26,7 @@ class Placing(NamedTuple):
 
 
 def find_placing(model: Model) -> Placing:
-    if not figure_of(model.rig).whole:
+    if not is_humanoid(model.rig) or "hips" not in model.rig.humanoid:
         return _place_anything(model)
     t_pose = neutral_t_pose(model.rig)
     figure, rest = t_pose.figure, t_pose.figure.rig.rest_pose
@@ -48,10 +47,10 @@ def find_placing(model: Model) -> Placing:
 
 
 def misplacement(rig: Rig) -> str | None:
-    """What is wrong with a humanoid for a game that moves it along +Z and puts its origin on the ground."""
+    """What is wrong with a body for a game that moves it along +Z and puts its origin on the ground."""
     figure = figure_of(rig)
-    if not figure.whole:
-        return None
+    if not is_humanoid(rig):
+        return "does not face +Z" if axes_of(rig)[2, 2] < 0.9 else None
     t_pose = neutral_t_pose(rig)
     if t_pose.figure.up[1] < 0.9:
         return "does not stand along +Y"
@@ -63,25 +62,11 @@ def misplacement(rig: Rig) -> str | None:
 
 
 def _place_anything(model: Model) -> Placing:
-    """It keeps +Y up, and turns by quarters."""
+    """It keeps +Y up. A creature stands on its feet, and a prop keeps its facing too."""
     (low, high), rest = model.bounds, model.rig.rest_pose
-    x, _, z = next(
-        (way for way in _hints(model) if math.hypot(way[0], way[2]) > _CLEAR * model.size), (0, 0, 1)
-    )
-    quarters = round(math.atan2(x, z) / (math.pi / 2))
-    sin, cos = (0, 1, 0, -1)[quarters], (1, 0, -1, 0)[quarters]
-    frame = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]], float)
     spot = np.array([(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2])
-    return Placing(frame, spot, float(high[1] - low[1]) or model.size or 1.0, rest)
-
-
-def _hints(model: Model) -> Iterator[Floats]:
-    """Directions that may be ahead, surest first: to its head, from its tail, and where a clip travels."""
-    rig, middle = model.rig, model.bounds.mean(axis=0)
-    for word, sign in ("head", 1), ("neck", 1), ("tail", -1):
-        if joints := [
-            joint for joint in rig.bones.tolist() if re.search(word, rig.names[joint], re.IGNORECASE)
-        ]:
-            yield sign * (rig.rest_pose.matrices[joints, :3, 3].mean(axis=0) - middle)
-    if rig.bones.size:
-        yield from (clip.travel for clip in model.clips[:8])
+    if is_creature(model.rig):
+        spot = build_of(model.rig).spot
+        if model.meshes and not parts_of(model.rig).legs:
+            spot = np.array([spot[0], low[1], spot[2]])
+    return Placing(axes_of(model.rig), spot, float(high[1] - spot[1]) or model.size or 1.0, rest)

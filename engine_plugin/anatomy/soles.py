@@ -44,6 +44,11 @@ def find_sole(model: Model | None, t_pose: TPose, side: str) -> Sole:
         points = np.array([t_pose.positions[j] + at - ankle for j, at in t_pose.soles[first : first + 3]])
         shares = np.array([0.0, 0.0, toes is not None])
     points, ball = (at @ figure.frame / figure.leg_length for at in (points, ball))
+    return profile_of(points, shares, ball)
+
+
+def profile_of(points: Floats, shares: Floats, ball: Floats) -> Sole:
+    """From all points of a foot, in the character's frame."""
     profile = np.column_stack([points[:, 1:], shares])
     lowest = {
         int(sole_heights(profile, ball[1:], pitch, bend).argmin())
@@ -81,15 +86,26 @@ def _skin(model: Model | None, t_pose: TPose, side: str, pose: Pose) -> tuple[Fl
     figure = t_pose.figure
     if model is None or not len(figure.skin_points) or not model.meshes:
         return np.zeros((0, 3)), np.zeros(0)
-    binding, toes = binding_of(model), figure.joints.get(f"{side}_toes")
+    toes = figure.joints.get(f"{side}_toes")
+    return carried_vertices(
+        model, pose, figure.below(_carrier(t_pose, side)), [] if toes is None else figure.below(toes)
+    )
+
+
+def carried_vertices(model: Model, pose: Pose, foot: list[int], toes: list[int]) -> tuple[Floats, Floats]:
+    """Those that mostly follow a foot's joints, and the share of its toes in each."""
+    binding = binding_of(model)
     of_foot, of_toes = (
         np.concatenate(
             [
-                (part.weights * np.isin(binding.joints, below)[part.entries]).sum(axis=1)
-                for part in binding.parts
+                [],
+                *(
+                    (p.weights * np.isin(binding.joints, joints)[p.entries]).sum(axis=1)
+                    for p in binding.parts
+                ),
             ]
         )
-        for below in (figure.below(_carrier(t_pose, side)), [] if toes is None else figure.below(toes))
+        for joints in (foot, toes)
     )
     rows = np.flatnonzero(of_foot > 0.5)
     return model.vertices(pose)[rows], of_toes[rows] / of_foot[rows]

@@ -89,7 +89,7 @@ class Clip(Immutable):
 
     @property
     def gait(self) -> "Gait":
-        """Whether a humanoid's clip is an idle or a gait, its velocity, and when each foot is down."""
+        """Whether it is an idle or a gait, its velocity, and when each foot is down."""
         from engine_plugin.anatomy.gait import study
 
         return study(self).gait

@@ -12,7 +12,7 @@ from engine_plugin.assets import limits
 from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, finite, frozen
 from engine_plugin.assets.clip import Clip, Clips, curves_of, on_rig
 from engine_plugin.assets.errors import ModelError, ModelWarning, unknown_name
-from engine_plugin.assets.immutable import Immutable, relabelled, replaced
+from engine_plugin.assets.immutable import Immutable, replaced
 from engine_plugin.assets.mesh import Mesh, made_for
 from engine_plugin.assets.quaternions import decompose
 from engine_plugin.assets.rebinding import rebind
@@ -188,7 +188,12 @@ class Model(Immutable):
     def with_roles(self, **roles: Joint | None) -> "Model":
         """A copy whose rig has these humanoid roles given by hand."""
         rig = self.rig.with_roles(**roles)
-        return relabelled(self, rig=rig, clips=Clips(on_rig(clip, rig) for clip in self.clips))
+        return replaced(self, rig=rig, clips=Clips(on_rig(clip, rig) for clip in self.clips))
+
+    def with_anatomy(self, **parts: Any) -> "Model":
+        """A copy whose rig has these parts of its `anatomy` given by hand."""
+        rig = self.rig.with_anatomy(**parts)
+        return replaced(self, rig=rig, clips=Clips(on_rig(clip, rig) for clip in self.clips))
 
     def _posed_parts(self, pose: Pose) -> list[Floats]:
         palette = self.palette(pose)

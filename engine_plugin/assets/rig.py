@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +15,11 @@ from engine_plugin.assets.arrays import Floats, Ints, float_array, frozen, index
 from engine_plugin.assets.errors import ModelError, UnknownNameError, unknown_name
 from engine_plugin.assets.immutable import Immutable, replaced
 from engine_plugin.assets.names import ROLES, NameMatcher
+from engine_plugin.assets.parts import checked_parts
 from engine_plugin.assets.skin_sample import NO_SKIN, SkinSample
 
 if TYPE_CHECKING:
+    from engine_plugin.anatomy.anatomy import Anatomy
     from engine_plugin.anatomy.humanoid import Humanoid
 
 Joint: TypeAlias = str | int  # a name, a humanoid role or an index
@@ -75,6 +77,7 @@ class Rig(Immutable):
             [morph.weight for morph in self.morphs],
         )
         self._declared_roles = dict(self._named_roles(roles or {}))
+        self._declared_anatomy: dict[str, Any] = {}
         self._skin = NO_SKIN
 
     def __len__(self) -> int:
@@ -104,6 +107,26 @@ class Rig(Immutable):
         from engine_plugin.anatomy.humanoid import Humanoid
 
         return Humanoid(self)
+
+    @cached_property
+    def anatomy(self) -> "Anatomy":
+        """The legs, spine, head, tails and wings of any creature, and which way it faces."""
+        from engine_plugin.anatomy.anatomy import Anatomy
+
+        return Anatomy(self)
+
+    @property
+    def declared_anatomy(self) -> Mapping[str, Any]:
+        """The parts that the file or `with_anatomy` gave."""
+        return MappingProxyType(self._declared_anatomy)
+
+    def with_anatomy(self, **parts: Any) -> "Rig":
+        """A copy with these attributes of `anatomy` given by hand, such as `head="Skull"` or `wings=[]`."""
+        return _variant(
+            self,
+            _declared_anatomy=self._declared_anatomy
+            | checked_parts(parts, self.names, self.parents.tolist(), self._named_index),
+        )
 
     def with_roles(self, **roles: Joint | None) -> "Rig":
         """A copy in which these humanoid roles are given by hand. Their joints give up any earlier role."""
@@ -157,7 +180,7 @@ class Rig(Immutable):
     def _identity(self) -> bytes:
         rest = self.rest_pose
         arrays = (rest.translations, rest.rotations, rest.scales, rest.morph_weights, self.bones)
-        roles = ascii(sorted(self.declared_roles.items())).encode()
+        roles = ascii([*sorted(self.declared_roles.items()), *sorted(self.declared_anatomy.items())]).encode()
         return hashlib.sha256(b"".join([self._structure, roles, *(a.tobytes() for a in arrays)])).digest()
 
 

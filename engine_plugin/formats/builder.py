@@ -53,6 +53,7 @@ class Builder:
         self.morphs: list[Morph] = []
         self.bones: set[int] = set()
         self.roles: dict[str, int | None] = {}
+        self.anatomy: dict[str, Any] = {}  # By joint name.
         self.boxes: list[CollisionBox] = []
         self.space = Space()  # from the file's units and axes to ours
         self.is_baked = False  # a file that we saved: its order and its parts stay as they are
@@ -169,7 +170,10 @@ class Builder:
             return rest
 
         roles = {role: node for role, node in self.roles.items() if role in ROLES}
-        return Rig(
+        anatomy = dict(self.anatomy)
+        if "forward" in anatomy:
+            anatomy["forward"] = self.space.local("translation", anatomy["forward"], is_root=True)
+        rig = Rig(
             [names[index] for index in order],
             parents,
             column("translation", 3),
@@ -179,6 +183,7 @@ class Builder:
             bones=[place[bone] for bone in bones] if bones or self.is_baked else None,
             roles={role: None if node is None else place[node] for role, node in roles.items()},
         )
+        return rig.with_anatomy(**anatomy) if anatomy else rig
 
     def _placed(self, mesh: Mesh, place: list[int], moved: dict[Skin, Skin]) -> Mesh:
         if mesh.skin is not None and mesh.skin not in moved:

@@ -144,7 +144,7 @@ def _with_helpers_of(model: Model, source: Rig) -> Model:
             for child in np.flatnonzero(source.parents == helper).tolist():
                 if child in matches and rig.parents[matches[child]] == parent:
                     builder.nodes[matches[child]].parent = added
-    builder.is_baked = True
+    builder.is_baked, builder.anatomy = True, dict(rig.declared_anatomy)
     builder.morphs, builder.bones, builder.boxes = (
         list(rig.morphs),
         set(rig.bones.tolist()),

@@ -37,6 +37,9 @@ def fitted(model: Model, height: float | None) -> Model:
         old.names, old.parents, *local, morphs=old.morphs, bones=old.bones.tolist(), roles=old.declared_roles
     )
 
+    turned = {"forward": (0, 0, 1)} if "forward" in old.declared_anatomy else {}
+    rig = rig.with_anatomy(**{**old.declared_anatomy, **turned})
+
     def moved(channel: Channel) -> Channel:
         if channel.path == "morph":
             return channel

@@ -2,6 +2,7 @@
 
 import math
 
+from engine_plugin.anatomy.anatomy import is_creature, parts_of
 from engine_plugin.anatomy.humanoid import role_joints
 from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.immutable import derived
@@ -74,6 +75,12 @@ class Breathing(Breather):
 
 def _plan(rig: Rig) -> RecordArray:
     pitches = {role_joints(rig)[role]: pitch for role, pitch in breath_pitches(rig).items()}
+    if not pitches and is_creature(rig):
+        parts = parts_of(rig)
+        # Its chest lifts the neck, and the head stays level.
+        pitches = dict.fromkeys(parts.spine[-1:], -0.035) | dict.fromkeys(
+            [*parts.neck, parts.head or 0][: parts.head is not None], 0.02
+        )
     if not pitches:
         rig.humanoid.require("spine", "chest", user="Breathing")
     free = {joint: pinned_children(rig, joint) is not None for joint in pitches}

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.common import LayerRow
+from engine_plugin.kernels.layers.locomotion.hinges import CHAIN_SIZE
 from engine_plugin.kernels.layers.locomotion.locking import PIN_BYTES, PINS_START, LockRecord, lock_feet
 from engine_plugin.kernels.runtime.types import Rows
 from engine_plugin.layers.foot_placement import FootPlacement
@@ -32,6 +33,8 @@ class FootLock(Stepping):
 
     def _prepare(self, context: LayerContext) -> Step:
         plan = leg_plan(context.rig, context.model, "FootLock")
+        if not plan.names:
+            raise ValueError("FootLock needs legs, and this creature has none")
         self._make_room(PINS_START + PIN_BYTES * len(plan.names))
         return Step(_Lock(plan.names), plan, self._link(context))
 
@@ -42,5 +45,5 @@ class _Lock:
 
     def __call__(self, rows: Rows[LayerRow], dt: float) -> Events | None:
         places = np.full((len(rows), len(self.feet), 3), np.nan)
-        has_stepped = lock_feet(rows, dt, np.empty(11 * len(self.feet)), places.ravel())
+        has_stepped = lock_feet(rows, dt, np.empty(11 * len(self.feet) + CHAIN_SIZE), places.ravel())
         return Events(FOOTSTEP, footsteps(rows, self.feet, places)) if has_stepped else None

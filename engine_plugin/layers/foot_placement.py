@@ -6,19 +6,25 @@ from typing import Any, Self
 
 import numpy as np
 
+from engine_plugin.anatomy.anatomy import is_creature, parts_of
 from engine_plugin.ecs.component import Grounded, core_of, when_copied
 from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.layers.feet import SAMPLES, FeetRecord, find_feet, place_feet
+from engine_plugin.kernels.layers.locomotion.hinges import CHAIN_SIZE
+from engine_plugin.kernels.layers.locomotion.paws import PAW_SIZE, PAWS_START, find_paws, place_paws
+from engine_plugin.kernels.layers.locomotion.records import LinkRecord
+from engine_plugin.kernels.layers.locomotion.travel import GroundRecord
 from engine_plugin.kernels.physics.moving import find_mover_ground
 from engine_plugin.kernels.runtime.types import Rows
 from engine_plugin.layers.ground import Ground, GroundFunction
 from engine_plugin.layers.ik_chains import legs_of
-from engine_plugin.layers.layer import Layer
+from engine_plugin.layers.leg_plan import leg_plan
 from engine_plugin.layers.step import LayerContext, Step
+from engine_plugin.layers.stepping import Stepping
 
 
-class FootPlacement(Layer):
+class FootPlacement(Stepping):
     """Moves each foot by the height of the ground under it, tilts it to the slope, and lowers the pelvis.
 
     `ground(x, z)` gives heights in the world, or NaN where there is none. It gets arrays, for all the feet
@@ -71,13 +77,17 @@ class FootPlacement(Layer):
         return holder if isinstance(holder, Grounded) and self._ground == holder.ground_height else None
 
     def _prepare(self, context: LayerContext) -> Step:
-        legs, mover = legs_of(context.rig, "FootPlacement"), self._mover()
-        if mover is None:
-            return Step(self._fit, legs, calls_game=True)
-        if self._is_copy:
+        mover = self._mover()
+        if mover and self._is_copy:
             mover = context.components.get(type(mover)) or mover
             self._ground = mover.ground_height
-        return Step(_Fit(None), legs, link=core_of(mover))
+        fit, core = (_Fit(None), core_of(mover)) if mover else (self._fit, None)
+        if not (is_creature(context.rig) and parts_of(context.rig).legs):
+            return Step(fit, legs_of(context.rig, "FootPlacement"), core, calls_game=not mover)
+        plan = leg_plan(context.rig, context.model, "FootPlacement")
+        self._make_room(PAWS_START + 8 * len(plan.names))
+        link = LinkRecord.of(ground=GroundRecord.of(mover=core), memory=self._memory)
+        return Step(_FitPaws(fit.ground, len(plan.names)), plan, link, calls_game=not mover)
 
 
 @dataclass(frozen=True)
@@ -97,3 +107,20 @@ class _Fit:
         else:
             find_mover_ground(rows["link"][chosen], xs, zs)
         place_feet(rows, chosen, xs)
+
+
+@dataclass(frozen=True)
+class _FitPaws:
+    """The same for creatures with this many legs."""
+
+    ground: GroundFunction | None
+    legs: int
+
+    def __call__(self, rows: Rows[LayerRow], dt: float) -> None:
+        movers, (xs, zs) = np.empty(len(rows), np.int64), np.empty((2, self.legs * len(rows)))
+        find_paws(rows, xs, zs, movers)
+        if self.ground:
+            xs = self.ground.heights(xs, zs)
+        else:
+            find_mover_ground(movers, xs, zs)
+        place_paws(rows, dt, xs, np.empty(PAW_SIZE * self.legs + CHAIN_SIZE))

@@ -1,6 +1,10 @@
 """A relaxed stance for a character that plays nothing."""
 
+from engine_plugin.anatomy.anatomy import is_creature
+from engine_plugin.anatomy.build import build_of
+from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.immutable import derived
+from engine_plugin.assets.rig import Rig
 from engine_plugin.ecs.component import core_of
 from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.common import LayerRow
@@ -9,6 +13,7 @@ from engine_plugin.kernels.runtime.memory import Owner
 from engine_plugin.kernels.runtime.types import Rows
 from engine_plugin.kernels.runtime.workers import thread_scratch
 from engine_plugin.layers.breathing import Breather
+from engine_plugin.layers.creature_poser import CreaturePoser
 from engine_plugin.layers.poser import Poser, pose_table
 from engine_plugin.layers.standing import Standing
 from engine_plugin.layers.step import LayerContext, Runner, Step
@@ -41,7 +46,8 @@ class Stance(Breather):
 class Idle(Stance):
     """Stands at ease, breathes, and slowly shifts its weight over planted feet, wherever no track plays.
 
-    `rate`, `depth` and `phase` are those of `Breathing`. `sway` multiplies the weight shift.
+    `rate`, `depth` and `phase` are those of `Breathing`. `sway` multiplies the weight shift. A creature sways
+    its tail instead, and folds its wings.
     """
 
     _RECORD = IdleRecord
@@ -49,8 +55,16 @@ class Idle(Stance):
     def _prepare(self, context: LayerContext) -> Step:
         rig = context.rig
         return self._step(
-            context, _stand, derived(rig, Idle, lambda: pose_table(rig, Standing(Poser(rig, "Idle")).rows()))
+            context, _stand, derived(rig, Idle, lambda: pose_table(rig, standing_rows(rig, "Idle")))
         )
+
+
+def standing_rows(rig: Rig, user: str) -> Floats:
+    return (
+        CreaturePoser(build_of(rig)).standing_rows()
+        if is_creature(rig)
+        else Standing(Poser(rig, user)).rows()
+    )
 
 
 def _stand(rows: Rows[LayerRow], dt: float) -> None:

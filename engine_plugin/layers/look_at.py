@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine_plugin.anatomy.anatomy import axes_of, is_creature, is_humanoid, parts_of
 from engine_plugin.anatomy.humanoid import figure_of, joint_index, role_joints, t_pose_of
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import ORIGIN, finite
@@ -25,7 +26,7 @@ class LookAt(Aiming):
     """Turns the face to `target`, with spine, neck and head each taking a share.
 
     `max_yaw` and `max_pitch` limit the turn from where the pose faces. `smoothing` is the seconds in which
-    it closes about two thirds of the way. `joints` replaces the humanoid's with a chain of your own, each
+    it closes about two thirds of the way. `joints` replaces the body's own with a chain of your own, each
     with its share or all alike. Its last joint looks, and faces the model's forward at rest.
     """
 
@@ -84,6 +85,9 @@ class LookAt(Aiming):
         if self._shares is not None:
             return {joint_index(rig, joint, "LookAt"): share for joint, share in self._shares}
         body = rig.humanoid
+        if "head" not in body and is_creature(rig) and (head := parts_of(rig).head) is not None:
+            neck = [joint for joint in parts_of(rig).neck if joint in figure_of(rig).kinematics.lineage(head)]
+            return dict.fromkeys(neck, 0.65 / max(len(neck), 1)) | {head: 0.35}
         try:
             body.require("head", user="LookAt")
         except ValueError as error:
@@ -96,7 +100,7 @@ class LookAt(Aiming):
 
 
 def _plan(rig: Rig, shares: dict[int, float]) -> NeckRecord:
-    body, head = rig.humanoid, max(shares)
+    frame, head = axes_of(rig), max(shares)
     kinematics = figure_of(rig).kinematics
     chain = kinematics.lineage(head)[::-1]
     for outside in shares.keys() - chain:
@@ -105,14 +109,14 @@ def _plan(rig: Rig, shares: dict[int, float]) -> NeckRecord:
         )
     amounts = {joint: shares.get(joint, 0.0) / sum(shares.values()) for joint in chain}
 
-    axes = np.column_stack([own_axis(rig, head, axis) for axis in (body.left, body.up, body.forward)])
+    axes = np.column_stack([own_axis(rig, head, axis) for axis in frame.T])
     parent = rig.rest_pose.matrices[chain[-2], :3, :3] if len(chain) > 1 else np.eye(3)
     volume = float(np.linalg.det(parent)) or 1.0
-    upright = t_pose_of(rig).positions if figure_of(rig).whole else kinematics.rest
+    upright = t_pose_of(rig).positions if is_humanoid(rig) else kinematics.rest
     lever = sum(amount * (upright[head] - upright[joint]) for joint, amount in amounts.items())
     neck = NeckRecord.of(
         chain=pivot_run(rig, amounts), handedness=math.copysign(1, volume), first=chain.index(min(shares))
     )
     neck.qx, neck.qy, neck.qz, neck.qw = quaternions.from_matrix(axes)
-    neck.x, neck.y, neck.z = lever @ figure_of(rig).frame / abs(volume) ** (1 / 3)
+    neck.x, neck.y, neck.z = lever @ frame / abs(volume) ** (1 / 3)
     return neck

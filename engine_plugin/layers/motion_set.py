@@ -12,14 +12,14 @@ from engine_plugin.assets.immutable import derived
 from engine_plugin.kernels.layers.locomotion.records import RUNS, WALKS, SetRecord
 from engine_plugin.kernels.layers.stance import PosesRecord
 from engine_plugin.kernels.runtime.memory import Buffer, RecordArray
-from engine_plugin.layers.leg_plan import LegPlan
+from engine_plugin.layers.leg_plan import CreaturePlan, LegPlan
 from engine_plugin.layers.motion_table import (
     Loop,
     Motion,
     clip_loop,
     cycle_motion,
     jump_motion,
-    procedural_loop,
+    procedural_loops,
     standing_motion,
     still_motion,
 )
@@ -87,13 +87,15 @@ def _build(plan: LegPlan, choice: Choice) -> list[Motion]:
         still(choice.idle, False) if choice.idle else standing_motion(plan),
         still(choice.fall, True) if choice.fall else jump_motion(plan),
     ]
-    shared = choice.walks == choice.runs != ()
-    tiers = [(choice.walks, WALKS | RUNS)] if shared else [(choice.walks, WALKS), (choice.runs, RUNS)]
+    tiers = [(choice.walks, WALKS), (choice.runs, RUNS)]
+    # A creature's own gait is more like it than ours, at any speed.
+    is_alone = isinstance(plan, CreaturePlan) and len(plan.limbs) != 4 and not (choice.walks and choice.runs)
+    if choice.walks == choice.runs != () or not plan.limbs or (is_alone and choice.walks):
+        tiers = [(choice.walks or choice.runs, WALKS | RUNS)]
     for clips, paces in tiers:
         loops = [(clip.name, clip_loop(plan, clip, is_cycle=True)) for clip in clips]
         if not any(_goes(loop, 1) for _, loop in loops):
-            name = "run" if paces == RUNS else "walk"
-            loops.append((name, procedural_loop(plan, runs=paces == RUNS)))
+            loops += procedural_loops(plan, runs=paces == RUNS)
         if not any(_goes(loop, -1) for _, loop in loops):
             name, loop = next((name, loop) for name, loop in loops if _goes(loop, 1))
             loops.append((f"{name} reversed", loop.reversed()))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from engine_plugin.anatomy.anatomy import axes_of, is_creature, is_humanoid, parts_of
 from engine_plugin.anatomy.humanoid import figure_of, role_joints, t_pose_of
 from engine_plugin.anatomy.t_pose import CARRIERS
 from engine_plugin.assets.arrays import Floats
@@ -16,7 +17,7 @@ from engine_plugin.kernels.runtime.memory import Buffer, RecordArray
 def own_axis(rig: Rig, joint: int, axis: Floats) -> Floats:
     """An axis of the standing character, given in model space, as an axis of turns in the joint's own."""
     return rest_axis(
-        rig, joint, rotate(inverse(t_pose_of(rig).turns[joint]), axis) if figure_of(rig).whole else axis
+        rig, joint, rotate(inverse(t_pose_of(rig).turns[joint]), axis) if is_humanoid(rig) else axis
     )
 
 
@@ -30,7 +31,7 @@ def pinned_children(rig: Rig, joint: int) -> list[int] | None:
     """The children that lead to limbs which this joint should not move. None, if no choice will do."""
     role = next((role for role, found in role_joints(rig).items() if found == joint), None)
     if role is None:
-        return []
+        return _beyond_reach(rig, joint) if is_creature(rig) else []
     carried: dict[int, set[bool]] = {}
     for other, member in role_joints(rig).items():
         lineage = figure_of(rig).kinematics.lineage(member)
@@ -42,15 +43,31 @@ def pinned_children(rig: Rig, joint: int) -> list[int] | None:
     return [child for child, kinds in carried.items() if False in kinds]
 
 
-def pivot_run(rig: Rig, amounts: Mapping[int, float]) -> RecordArray:
-    """`amounts` gives each joint its turn. It must not be empty."""
+def _beyond_reach(rig: Rig, joint: int) -> list[int]:
+    """A creature's joint carries only what lies between it and the head."""
+    parts, lineage = parts_of(rig), figure_of(rig).kinematics.lineage
+    way = [*parts.spine, *parts.neck, parts.head]
+    if joint not in way:
+        return []
+    ahead = {
+        above for member in way[way.index(joint) + 1 :] if member is not None for above in lineage(member)
+    }
+    others = [*parts.spine[: way.index(joint)], *(chain[0] for chain in (*parts.legs, *parts.tails))]
+    children = {chain[chain.index(joint) - 1] for chain in map(lineage, others) if joint in chain[1:]}
+    return sorted(children - ahead)
+
+
+def pivot_run(
+    rig: Rig, amounts: Mapping[int, float], axis: Floats | None = None, *, pinned: bool = True
+) -> RecordArray:
+    """`amounts` gives each joint its turn, by default about the character's left. It must not be empty."""
     pivots = []
     for place, joint in enumerate(sorted(amounts)):
-        pins = (pinned_children(rig, joint) or []) if amounts[joint] else []
+        pins = (pinned_children(rig, joint) or []) if amounts[joint] and pinned else []
         pivot = PivotRecord.of(
             joint=joint, amount=amounts[joint], pin_count=len(pins), pins=Buffer.of(pins, np.int64)
         )
-        pivot.x, pivot.y, pivot.z = own_axis(rig, joint, rig.humanoid.left)
+        pivot.x, pivot.y, pivot.z = own_axis(rig, joint, axes_of(rig)[:, 0] if axis is None else axis)
         pivot.left = len(amounts) - place - 1
         pivots.append(pivot)
     return RecordArray(pivots)

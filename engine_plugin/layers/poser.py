@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.anatomy.figure import LIMB_ROOTS
 from engine_plugin.anatomy.humanoid import figure_of, t_pose_of
+from engine_plugin.anatomy.kinematics import Kinematics
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, from_axis_angle, multiply, normalize, rotate
@@ -126,7 +127,7 @@ class Poser:
 
         Roles that the rig lacks are passed over, and other joints ride along.
         """
-        rig, t_pose, kinematics, joints = self.rig, self.t_pose, self.figure.kinematics, self.figure.joints
+        t_pose, kinematics, joints = self.t_pose, self.figure.kinematics, self.figure.joints
         given = {
             joints[part] if isinstance(part, str) else part: np.concatenate(
                 [turn[..., :3] @ self.figure.frame.T, turn[..., 3:]], axis=-1
@@ -141,29 +142,35 @@ class Poser:
                 carrier = kinematics.leaders.get(carrier, kinematics.parents[carrier])
             from_rest[joint] = multiply(given.get(carrier, IDENTITY), t_pose.turns[joint])
 
-        hips, posed = joints["hips"], {*from_rest, *kinematics.leaders}
+        hips = joints["hips"]
         shifts = {joints[role]: move @ self.figure.frame.T for role, move in moves.items()}
         shifts[hips] += t_pose.positions[hips] - kinematics.rest[hips]
-        placed = kinematics.place(
-            from_rest, [*posed, *(kinematics.parents[joint] for joint in posed)], shifts
-        )
-        table = rig_table(rig)
-        rows = np.tile(table.rest.array[: table.starts[2 * table.blocks]], (len(moves["hips"]), 1))
-        rotations, translations = table.cells("rotation"), table.cells("translation")
-        for joint in posed:
-            (turn, position), above = placed[joint], placed[kinematics.parents[joint]]
-            local = kinematics.local_rotation(joint, turn, above[0])
-            near = np.sum(local * rig.rest_pose.rotations[joint], axis=-1, keepdims=True) >= 0
-            rows[:, rotations[joint]] = np.where(near, local, -local)
-            if joint in shifts or joint in kinematics.leaders:
-                rows[:, translations[joint]] = kinematics.local_translation(joint, position, above)
-        return rows
+        return local_rows(kinematics, from_rest, shifts, len(moves["hips"]))
 
     def _measure_leg(self, side: str) -> Leg:
         segments, hip = self.figure.segments, self.at(f"{side}_upper_leg")
         thigh = segments[f"{side}_upper_leg"].length
         shin = segments[f"{side}_lower_leg"].length if f"{side}_lower_leg" in segments else 0.0
         return Leg(hip, hip - UP * (thigh + shin), thigh, shin)
+
+
+def local_rows(
+    kinematics: Kinematics, turns: Mapping[int, Floats], shifts: Mapping[int, Floats], count: int
+) -> Floats:
+    """(count, floats): local poses without their scales, from turns and shifts in model space."""
+    rig, posed = kinematics.rig, {*turns, *shifts, *kinematics.leaders}
+    placed = kinematics.place(turns, [*posed, *(kinematics.parents[joint] for joint in posed)], shifts)
+    table = rig_table(rig)
+    rows = np.tile(table.rest.array[: table.starts[2 * table.blocks]], (count, 1))
+    rotations, translations = table.cells("rotation"), table.cells("translation")
+    for joint in posed:
+        (turn, position), above = placed[joint], placed[kinematics.parents[joint]]
+        local = kinematics.local_rotation(joint, turn, above[0])
+        near = np.sum(local * rig.rest_pose.rotations[joint], axis=-1, keepdims=True) >= 0
+        rows[:, rotations[joint]] = np.where(near, local, -local)
+        if joint in shifts or joint in kinematics.leaders:
+            rows[:, translations[joint]] = kinematics.local_translation(joint, position, above)
+    return rows
 
 
 def pose_table(rig: Rig, rows: Floats) -> PosesRecord:

@@ -1,23 +1,41 @@
 """Walking without a clip."""
 
+import ctypes
+from dataclasses import dataclass
+
 import numpy as np
 
+from engine_plugin.anatomy.anatomy import is_creature
 from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.clip import Clips
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.layers.common import LayerRow
+from engine_plugin.kernels.layers.locomotion.records import (
+    FEET_START,
+    FOOT_BYTES,
+    LinkRecord,
+    LocomotionRecord,
+)
+from engine_plugin.kernels.layers.locomotion.tick import drive
+from engine_plugin.kernels.layers.locomotion.travel import GroundRecord
 from engine_plugin.kernels.layers.walking import GaitRecord, WalkRecord, walk
 from engine_plugin.kernels.runtime.types import Rows
 from engine_plugin.kernels.runtime.workers import thread_scratch
 from engine_plugin.layers.gait import Gait
 from engine_plugin.layers.idle import Idle, Stance
 from engine_plugin.layers.ik_chains import legs_of
+from engine_plugin.layers.leg_plan import leg_plan
+from engine_plugin.layers.motion_set import Request, motion_set
 from engine_plugin.layers.poser import Poser, pose_table
 from engine_plugin.layers.standing import Standing
 from engine_plugin.layers.step import LayerContext, Step
+from engine_plugin.layers.stepping import Stepper, Stepping
+
+_NO_CLIPS = Clips()
 
 
-class ProceduralWalk(Stance):
+class ProceduralWalk(Stance, Stepping):
     """Walks at `speed` wherever no track plays, and at no speed stands as `Idle` does.
 
     `speed` is in the world's units a second, and below 0 walks backwards. With None it keeps up with the
@@ -51,7 +69,30 @@ class ProceduralWalk(Stance):
         self._core.driven = speed is not None
 
     def _prepare(self, context: LayerContext) -> Step:
+        if is_creature(context.rig):
+            plan = leg_plan(context.rig, context.model, "ProceduralWalk")
+            self._make_room(FEET_START + FOOT_BYTES * len(plan.names) + ctypes.sizeof(LocomotionRecord))
+            step = self._step(context, _CreatureWalk(plan.names), plan)
+            motions = motion_set(plan, _NO_CLIPS, Request(), None)
+            return step._replace(
+                link=LinkRecord.of(
+                    earlier=step.link, ground=GroundRecord(), motions=motions, memory=self._memory
+                )
+            )
         return self._step(context, _walk, derived(context.rig, ProceduralWalk, lambda: _plan(context.rig)))
+
+
+@dataclass(frozen=True)
+class _CreatureWalk:
+    """Runs the kernels of `Locomotion`, on a record of theirs that lies at the end of the layer's memory."""
+
+    feet: tuple[str, ...]
+
+    def __call__(self, rows: Rows[LayerRow], dt: float) -> None:
+        inner = rows.copy()
+        drive(rows, inner, False)
+        Stepper(None, self.feet)(inner, dt)
+        drive(rows, inner, True)
 
 
 def _walk(rows: Rows[LayerRow], dt: float) -> None:

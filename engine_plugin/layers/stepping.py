@@ -1,6 +1,7 @@
 """What the layers that plant feet have in common."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,19 +10,27 @@ from engine_plugin.assets.arrays import Floats, float_array
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import VERSION, reading
 from engine_plugin.kernels.layers.common import LayerRow
-from engine_plugin.kernels.layers.locomotion.records import LinkRecord
+from engine_plugin.kernels.layers.locomotion.hinges import CHAIN_SIZE
+from engine_plugin.kernels.layers.locomotion.posture import LEG_SIZE
+from engine_plugin.kernels.layers.locomotion.records import SAMPLES, LinkRecord
+from engine_plugin.kernels.layers.locomotion.tick import plan_steps, read_footsteps, read_level, take_steps
 from engine_plugin.kernels.layers.locomotion.travel import GroundRecord, TravelRecord
 from engine_plugin.kernels.runtime.memory import Buffer, Owner
 from engine_plugin.kernels.runtime.types import Rows
+from engine_plugin.kernels.runtime.workers import thread_scratch
+from engine_plugin.layers.ground import GroundFunction
 from engine_plugin.layers.layer import Layer
-from engine_plugin.layers.step import LayerContext
+from engine_plugin.layers.step import Events, LayerContext
 
 FOOTSTEP = "footstep"
 _PLATFORM = TravelRecord.platform.offset // 8  # type: ignore[attr-defined]
 
 
 class Footstep(NamedTuple):
-    """What "footstep" is dispatched with, after the entity. `foot` is "left" or "right"."""
+    """What "footstep" is dispatched with, after the entity.
+
+    `foot` is a name of `rig.anatomy.legs`, such as "left".
+    """
 
     foot: str
     position: Floats  # On the ground under the middle of the sole, in the world.
@@ -39,14 +48,17 @@ class Stepping(Layer):
 
     def get_state(self) -> dict[str, Any]:
         """Plain data for a saved game."""
-        return super().get_state() | {"memory": self._memory.array.tolist()}
+        memory = self._memory.array.tolist()
+        return super().get_state() | ({"memory": memory} if memory else {})
 
     @locked
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Takes what `get_state` gave, from a character of the same model. On an error, nothing changes."""
         self._load_record(state)
         with reading({"version": VERSION}, type(self).__name__):
-            memory = Buffer.of(float_array(state["memory"], (None,), "memory", np.float64), np.float64)
+            memory = Buffer.of(
+                float_array(state.get("memory", []), (None,), "memory", np.float64), np.float64
+            )
         if memory.array[_PLATFORM:][:1].any():
             memory.array[_PLATFORM] = -1  # Entities may have other numbers by now.
         super().set_state(state)
@@ -68,3 +80,29 @@ def footsteps(rows: Rows[LayerRow], feet: Sequence[str], places: Floats) -> Iter
     """`places` is (rows, feet, 3), and starts with NaN for a foot that has not come down."""
     for row, foot in np.argwhere(places[..., 0] == places[..., 0]).tolist():
         yield int(rows["entity"][row]), Footstep(feet[foot], places[row, foot].copy())
+
+
+@dataclass(frozen=True)
+class Stepper:
+    """Serves all who have these feet and this ground. Without a function, that is the level's."""
+
+    ground: GroundFunction | None
+    feet: tuple[str, ...]
+
+    def __call__(self, rows: Rows[LayerRow], dt: float) -> Events | None:
+        width = 1 + SAMPLES * len(self.feet)
+        xs, zs = np.empty((2, width * len(rows)))
+        plan_steps(rows, dt, width, xs, zs)
+        if self.ground is None:
+            read_level(rows, width, xs, zs)
+        elif (wanted := np.flatnonzero(xs == xs)).size:
+            xs[wanted] = self.ground.heights(xs[wanted], zs[wanted])
+        has_stepped = take_steps(
+            rows, dt, width, xs, thread_scratch(), np.empty(LEG_SIZE * len(self.feet) + CHAIN_SIZE)
+        )
+        return Events(FOOTSTEP, self._footsteps(rows)) if has_stepped else None
+
+    def _footsteps(self, rows: Rows[LayerRow]) -> Iterator[tuple[int, Footstep]]:
+        places = np.empty((len(rows), len(self.feet), 3))
+        read_footsteps(rows, len(self.feet), places.ravel())
+        yield from footsteps(rows, self.feet, places)

@@ -22,6 +22,7 @@ UPWARD = {
     ("assets.rig", "anatomy.humanoid"),  # Rig.humanoid
     ("assets.clip", "anatomy.travel"),  # Clip.travel and Clip.in_place
     ("assets.clip", "anatomy.mirror"),  # Clip.mirrored
+    ("assets.rig", "anatomy.anatomy"),  # Rig.anatomy
     ("assets.clip", "anatomy.gait"),  # Clip.gait
     ("assets.model", "formats.fitting"),  # Model.fitted
     ("assets.model", "formats.combine"),  # Model.with_clips and Model.with_clips_from

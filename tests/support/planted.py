@@ -58,11 +58,16 @@ class Soles:
     """Skins the vertices of each foot in float64, and keeps their places tick by tick."""
 
     def __init__(self, model, entity):
-        self.leg, self.places, self.bodies = model.rig.humanoid.leg_length, [], []
+        self.places, self.bodies, rig = [], [], model.rig
         self._skeleton, self._transform = (
             esper.component_for_entity(entity, kind) for kind in (Skeleton, Transform)
         )
-        self._feet = [_foot(model, side) for side in ("left", "right")]
+        if "left_upper_leg" in rig.humanoid:
+            self.leg, part = rig.humanoid.leg_length, "foot" if "left_foot" in rig.humanoid else "upper_leg"
+            self._feet = [_foot(model, [f"{side}_{part}"], self.leg) for side in ("left", "right")]
+        else:
+            self.leg = creature_leg(rig)
+            self._feet = [_foot(model, leg[-2:], self.leg) for leg in rig.anatomy.legs]
 
     def read(self):
         matrices = self._transform.matrix @ self._skeleton.pose.matrices
@@ -96,7 +101,17 @@ class Soles:
         return Figures(slide.sum() / covered.sum(), support, -lowest.min(), fastest / covered.max())
 
 
-def _foot(model, side):
+def creature_leg(rig):
+    """The mean length of its legs. One that stands far out counts as half, as it takes shorter steps."""
+    lengths = []
+    for leg in rig.anatomy.legs:
+        joints = rig.rest_pose.matrices[[rig.index(joint) for joint in leg], :3, 3]
+        length, span = np.linalg.norm(np.diff(joints, axis=0), axis=1).sum(), joints[-1] - joints[0]
+        lengths.append(length / 2 if math.hypot(*span[::2]) > 1.5 * abs(span[1]) and len(leg) > 3 else length)
+    return float(np.mean(lengths))
+
+
+def _foot(model, carriers, leg):
     """The joints of a sole's vertices, and those vertices in each joint's space times its weight."""
     rig, rest = model.rig, model.rig.rest_pose
     points, joints, local = model.vertices(rest), [], []
@@ -116,12 +131,11 @@ def _foot(model, side):
         joints.append(which)
         local.append(padded)
     joints, local = np.concatenate(joints), np.concatenate(local)
-    below = {rig.index(f"{side}_foot" if f"{side}_foot" in rig.humanoid else f"{side}_upper_leg")}
+    below = {rig.index(joint) for joint in carriers}
     for joint, parent in enumerate(rig.parents):
         below |= {joint} if parent in below else set()
-    rows = np.flatnonzero(
-        np.isin(joints[:, 0], list(below)) & (points[:, 1] < 0.15 * rig.humanoid.leg_length)
-    )
+    own = np.isin(joints[:, 0], list(below))
+    rows = np.flatnonzero(own & (points[:, 1] < max(points[own, 1].min(), 0) + 0.15 * leg))
     used = local[rows].any(axis=(0, 2))
     return joints[rows][:, used], local[rows][:, used]
 

@@ -1,5 +1,7 @@
 """What our own files keep in `extras`, because glTF cannot say it. docs/assets.md describes the fields."""
 
+import json
+
 from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.model import CollisionBox
@@ -42,6 +44,7 @@ def restore_rig(document: Document, builder: Builder) -> None:
     for entry in saved.get("roles", ()):
         if "joint" not in entry or entry["joint"] in nodes:
             builder.roles[entry["role"]] = nodes.get(entry.get("joint"))
+    builder.anatomy = json.loads(saved.get("anatomy", "{}"))
     for entry in saved.get("morphs", ()):
         builder.add_morph(entry["name"], nodes.get(entry["joint"], 0), entry["weight"])
     builder.boxes = [

@@ -1,6 +1,7 @@
 """Puts a model's GLB together, and writes it whole or not at all."""
 
 import contextlib
+import json
 import os
 import secrets
 import shutil
@@ -59,6 +60,7 @@ def glb_bytes(model: Model, tolerance: float, progress: Callable[[int, int], Non
         version=VERSION,
         bones=[rig.names[bone] for bone in rig.bones],
         roles=[{"role": role, "joint": joint} for role, joint in rig.declared_roles.items()],
+        **({"anatomy": json.dumps(dict(rig.declared_anatomy))} if rig.declared_anatomy else {}),
         morphs=[
             {"name": name, "joint": rig.names[joint], "weight": float(weight)}
             for name, joint, weight in rig.morphs

@@ -38,7 +38,7 @@ from engine_plugin.kernels.spaces import locate, move_in_model, turn_in_model
 Frame: TypeAlias = tuple[Vector, float, float, float]
 
 PRESS = 0.004  # A sole is never quite flat, so it presses this many leg lengths into the ground.
-_USUAL_LEG = 0.85  # In metres.
+USUAL_LEG, SHORTEST_LEG, LONGEST_LEG = 0.85, 0.02, 5.0  # In metres. Others move as the nearest of these does.
 _STRAIGHT = 0.993  # A leg stretches to this share of its length, unless the pose has it straighter.
 _KNEE_PULL = 0.7  # This is how much a knee follows its foot rather than the pose.
 
@@ -63,8 +63,7 @@ class LegRecord(Record):
     bend_x: float  # The axis in their own space about which they bend down.
     bend_y: float
     bend_z: float
-    hip_x: float
-    hip_y: float
+    hip_x: float  # For a creature, x and z are those of the standing foot.
     hip_z: float
     length: float
     shin_x: float  # Where the shin ends, in its own space.
@@ -75,6 +74,14 @@ class LegRecord(Record):
     heel: float  # How far the ends of the sole are ahead of the ankle.
     tip: float
     width: float
+    hinge_count: int  # It is 0 for a humanoid's leg. hinges.py solves any other, by the fields below.
+    hinges: Address
+    knee: int  # The hinge that bends most.
+    sprawls: bool
+    taut: float  # These three are in the model's units: where the hip starts to glide,
+    slack: float  # how much longer the leg can get,
+    glide: float  # and how far the hip may glide.
+    inward: float  # From those units to the ones of the hip's parent. A mirror makes it negative.
     point_count: int
     points: Address  # float64 triples, as anatomy/soles.py describes them.
 
@@ -88,6 +95,13 @@ class BodyRecord(Record):
     spot_y: float
     spot_z: float
     reach: float  # A foot finds ground this many leg lengths above and below the body's.
+    hip_y: float  # The mean of all legs.
+    radius: float  # How far the feet stand from the middle, beyond a person's.
+    most_warp: float
+    most_duty: float
+    crawls: bool  # It keeps its wave when it stops.
+    bend_count: int
+    bends: Address  # PivotRecords about the up axis: what each joint turns in a curve of one leg length.
     spine_count: int
     spine: Address  # int64: the joints that turn the chest and head back when the hips turn.
 
@@ -119,13 +133,13 @@ def is_sound(frame: Frame) -> bool:
 @inlined
 def tempo_of(leg: float) -> float:
     """How much quicker than a person a body with this leg moves. A pendulum does the same."""
-    return math.sqrt(_USUAL_LEG / min(max(leg, 0.1), 4.0))
+    return math.sqrt(USUAL_LEG / min(max(leg, SHORTEST_LEG), LONGEST_LEG))
 
 
 @inlined
 def human_speed(speed: float, leg: float) -> float:
     """The metres a second at which a person would move as this body does at `speed`."""
-    return speed / leg * _USUAL_LEG / tempo_of(leg)
+    return speed / leg * USUAL_LEG / tempo_of(leg)
 
 
 @compiled

@@ -35,6 +35,7 @@ from engine_plugin.kernels.layers.common import (
 )
 from engine_plugin.kernels.layers.feet import legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
+from engine_plugin.kernels.layers.locomotion.hinges import reach_paw, read_leg
 from engine_plugin.kernels.layers.locomotion.legs import (
     PRESS,
     Frame,
@@ -220,7 +221,7 @@ def _follow(row: LayerRow, frame: Frame, index: int, is_off: bool, dt: float) ->
     flat = multiply(
         multiply(about(up, own_yaw), about(left, pitch)), (leg.flat_x, leg.flat_y, leg.flat_z, leg.flat_w)
     )
-    level = partly(rotation, flat, ease(1.5 - shown / _LIFTS))
+    level = partly(rotation, flat, ease(1.5 - shown / _LIFTS) * (not leg.sprawls))
     return (pin.x, y + (shown - height) * size, pin.z), multiply(about(up, frame[3] * pin.twist), level)
 
 
@@ -236,7 +237,8 @@ def _lock(row: LayerRow, frame: Frame, is_off: bool, scratch: Doubles) -> None:
     up = body_axes(legs)[1]
     for index in range(body.leg_count):
         leg, at = leg_at(leg_address(body, index)), 11 * index
-        join_foot(skeleton, leg)
+        if leg.hinge_count == 0:
+            join_foot(skeleton, leg)
         limb, (goal, rotation) = two_bone_at(leg.limb), _follow(row, frame, index, is_off, layer.unposed)
         hip, (ankle, turned) = locate(skeleton, limb.upper, ORIGIN)[0], limb_end(skeleton, limb)
         goal, longest = (
@@ -260,10 +262,15 @@ def _lock(row: LayerRow, frame: Frame, is_off: bool, scratch: Doubles) -> None:
     for index in range(body.leg_count):
         leg, at = leg_at(leg_address(body, index)), 11 * index
         hip, goal = plus(vector_at(scratch, at), step, 1.0), vector_at(scratch, at + 3)
-        if two_bone_at(leg.limb).lower >= 0:
+        if two_bone_at(leg.limb).lower >= 0 and leg.hinge_count == 0:
             goal = within_reach(legs, hip, goal, scratch[at + 10], 0.0)
         rotation = scratch[at + 6], scratch[at + 7], scratch[at + 8], scratch[at + 9]
-        reach_foot(skeleton, leg, hip, goal, rotation, body_axes(legs)[0], 0.0)
+        if leg.hinge_count:
+            chain = scratch[11 * body.leg_count :]
+            read_leg(skeleton, leg, hip, locate(skeleton, two_bone_at(leg.limb).upper, ORIGIN)[1], chain)
+            reach_paw(skeleton, leg, up, goal, rotation, chain)
+        else:
+            reach_foot(skeleton, leg, hip, goal, rotation, body_axes(legs)[0], 0.0)
 
 
 @kernel

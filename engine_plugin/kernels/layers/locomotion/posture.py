@@ -3,7 +3,6 @@
 import math
 
 from engine_plugin.kernels.algebra import (
-    IDENTITY,
     ORIGIN,
     UP,
     Quaternion,
@@ -31,8 +30,10 @@ from engine_plugin.kernels.layers.common import LayerRow, closing, ease, heading
 from engine_plugin.kernels.layers.feet import legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
 from engine_plugin.kernels.layers.locomotion.footing import clearance_of
+from engine_plugin.kernels.layers.locomotion.hinges import reach_paw, read_leg
 from engine_plugin.kernels.layers.locomotion.legs import (
     PRESS,
+    BodyRecord,
     Frame,
     LegRecord,
     body_at,
@@ -64,6 +65,7 @@ from engine_plugin.kernels.layers.locomotion.records import (
 )
 from engine_plugin.kernels.layers.locomotion.timing import foot_row
 from engine_plugin.kernels.layers.locomotion.travel import travel_at, velocity_of
+from engine_plugin.kernels.layers.pivots import PIVOT_BYTES, pivot_at, twist
 from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS, PosesRecord, poses_at
 from engine_plugin.kernels.layers.two_bone import limb_end, two_bone_at
 from engine_plugin.kernels.playback.blending import load_rotations, store_rotations, unit_lanes
@@ -74,6 +76,7 @@ from engine_plugin.kernels.runtime.simd import LANES, load, splat, store
 from engine_plugin.kernels.runtime.types import Address, Doubles, Singles
 from engine_plugin.kernels.spaces import locate, turn_in_model
 
+_HIP, _ANKLE, _TURN, _LONGEST, LEG_SIZE = 0, 3, 6, 10, 11  # What the scratch holds of each leg.
 _FOLDED = 0.33  # An ankle comes no nearer to its hip than this many leg lengths.
 _RISING = 2.5  # The hips make room for it at this many leg lengths a second.
 _DEEPEST_DROP = 0.16  # A foot slides before the hips sink this many leg lengths below their standing height.
@@ -167,35 +170,146 @@ def _needed_drop(
 
 
 @compiled
-def _body_turn(layer: LocomotionRecord, transform: Address, frame: Frame, share: float) -> Quaternion:
-    """The hips' warp and the lean, in model space. A landing bows the body too."""
-    tilt = plus((layer.tilt_x, 0.0, layer.tilt_z), heading(frame[1]), 1.1 * layer.squat)
-    lean = about(direction(cross(UP, tilt), UP), norm(tilt) * share)
-    return into_model(transform, multiply(lean, about(UP, frame[3] * layer.warp * share)))
+def _body_turn(layer: LocomotionRecord, transform: Address, frame: Frame, bow: float) -> Quaternion:
+    """The hips' warp, the lean and the slope, in model space."""
+    tilt = plus((layer.tilt_x, 0.0, layer.tilt_z), heading(frame[1]), bow)
+    slope = layer.slope_x, 0.0, layer.slope_z
+    tilt = plus(tilt, direction(slope, ORIGIN), -math.atan(norm(slope)))
+    lean = about(direction(cross(UP, tilt), UP), norm(tilt) * layer.shown)
+    return into_model(transform, multiply(lean, about(UP, frame[3] * layer.warp * layer.shown)))
+
+
+@compiled
+def _feel_slope(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Frame) -> None:
+    """A body on many legs follows the plane through its feet, and one on none the way that it goes."""
+    ahead, travel = heading(frame[1]), travel_at(link.memory)
+    along = across = 0.0
+    long = wide = 1e-9
+    for index in range(body.leg_count):
+        leg, foot = leg_at(leg_address(body, index)), foot_at(foot_address(link, index))
+        x, z = frame[2] * frame[3] * leg.hip_x, frame[2] * leg.hip_z
+        to_home = minus(plus(plus(frame[0], left_of(ahead), x), ahead, z), (foot.x, 0.0, foot.z))
+        height = foot.level + foot.slope_x * to_home[0] + foot.slope_z * to_home[2] - frame[0][1]
+        along, across, long, wide = along + height * z, across + height * x, long + z * z, wide + x * x
+    # It leans into a side slope, unless it stands wide.
+    along, across = along / long, across / (wide + body.leg_count * 0.1 * frame[2] ** 2)
+    share = closing(layer.unposed, 0.08)
+    if body.leg_count == 0:
+        speed = dot(velocity_of(travel), ahead)
+        along, share = travel.raw_y * speed / (speed * speed + 1e-9), share * ease(abs(speed) / frame[2])
+    x, _, z = plus(scaled(ahead, within(along, 1.2)), left_of(ahead), within(across, 0.8))
+    layer.slope_x += (x * (1 - layer.hanging) - layer.slope_x) * share
+    layer.slope_z += (z * (1 - layer.hanging) - layer.slope_z) * share
+
+
+@compiled
+def _bend_spine(skeleton: Address, body: BodyRecord, curve: float) -> None:
+    for index in range(body.bend_count * (abs(curve) > 1e-3)):
+        pivot = pivot_at(body.bends + PIVOT_BYTES * index)
+        sin, _, cos = heading(pivot.amount * curve / 2)
+        twist(skeleton, pivot, (pivot.x * sin, pivot.y * sin, pivot.z * sin, cos))
 
 
 @compiled
 def _set_foot(
-    row: LayerRow, foot: FootRecord, leg: LegRecord, frame: Frame, hip: Vector, ankle: Vector, share: float
+    row: LayerRow,
+    foot: FootRecord,
+    leg: LegRecord,
+    frame: Frame,
+    own: Doubles,
+    ankle: Vector,
+    share: float,
+    chain: Doubles,
 ) -> None:
-    """`hip` and `ankle` are in model space."""
-    legs, limb = legs_at(body_at(row.plan).legs), two_bone_at(leg.limb)
-    left = body_axes(legs)[0]
-    turn = into_model(row.transform, about(UP, foot.yaw - frame[1]))
-    left_now = rotate(turn, left)
-    tilt = into_model(row.transform, swing(UP, _normal(foot), UP)) if limb.has_end else IDENTITY
-    flat = leg.flat_x, leg.flat_y, leg.flat_z, leg.flat_w
-    rotation = multiply(multiply(tilt, turn), multiply(about(left, foot.pitch), flat))
+    """`own` has the leg's numbers from `_read_legs`. All is in model space."""
+    legs, limb, hip = legs_at(body_at(row.plan).legs), two_bone_at(leg.limb), vector_at(own, _HIP)
+    left, up, _ = body_axes(legs)
+    sin, _, cos = heading(frame[3] * (foot.yaw - frame[1]) / 2)
+    turn = tilted = up[0] * sin, up[1] * sin, up[2] * sin, cos
+    if limb.has_end and (foot.slope_x or foot.slope_z):
+        tilted = multiply(into_model(row.transform, swing(UP, _normal(foot), UP)), turn)
+    sin, _, cos = heading(foot.pitch / 2)
+    pitched = multiply(
+        (left[0] * sin, left[1] * sin, left[2] * sin, cos), (leg.flat_x, leg.flat_y, leg.flat_z, leg.flat_w)
+    )
+    rotation = multiply(tilted, pitched)
     if share < 1:
         now, turned = limb_end(row.skeleton, limb)
         ankle, rotation = plus(now, minus(ankle, now), share), partly(turned, rotation, share)
-    reach_foot(row.skeleton, leg, hip, ankle, rotation, left_now, share)
+    if leg.hinge_count:
+        read_leg(row.skeleton, leg, hip, (own[_TURN], own[_TURN + 1], own[_TURN + 2], own[_TURN + 3]), chain)
+        reach_paw(row.skeleton, leg, up, ankle, rotation, chain)
+        return
+    reach_foot(row.skeleton, leg, hip, ankle, rotation, rotate(turn, left), share)
     if leg.toes >= 0:
-        bent = multiply(
-            (leg.toes_x, leg.toes_y, leg.toes_z, leg.toes_w),
-            about((leg.bend_x, leg.bend_y, leg.bend_z), foot.bend),
+        toes = leg.toes_x, leg.toes_y, leg.toes_z, leg.toes_w
+        blend_local(
+            row.skeleton,
+            ROTATION,
+            leg.toes,
+            multiply(toes, about((leg.bend_x, leg.bend_y, leg.bend_z), foot.bend)),
+            share,
         )
-        blend_local(row.skeleton, ROTATION, leg.toes, bent, share)
+
+
+@compiled
+def _read_legs(skeleton: Address, body: BodyRecord, turn: Quaternion, scratch: Doubles) -> Vector:
+    """Notes each leg's reach, and its hip as `turn` will leave it. Gives the middle of the hips."""
+    legs, pivot = legs_at(body.legs), (body.spot_x, body.spot_y, body.spot_z)
+    for index in range(body.leg_count):
+        leg, own = leg_at(leg_address(body, index)), scratch[LEG_SIZE * index :]
+        hip, rotation = locate(skeleton, two_bone_at(leg.limb).upper, ORIGIN)
+        pivot = plus(pivot if index else ORIGIN, hip, 1 / body.leg_count)
+        own[_HIP], own[_HIP + 1], own[_HIP + 2] = hip
+        own[_TURN], own[_TURN + 1], own[_TURN + 2], own[_TURN + 3] = multiply(turn, rotation)
+        longest = leg.taut + 0.6 * leg.glide
+        if leg.hinge_count == 0:
+            join_foot(skeleton, leg)
+            longest = longest_reach(skeleton, leg, hip, limb_end(skeleton, two_bone_at(leg.limb))[0])
+        own[_LONGEST] = longest / legs.length
+    for at in range(_HIP, LEG_SIZE * body.leg_count, LEG_SIZE):
+        scratch[at], scratch[at + 1], scratch[at + 2] = plus(
+            pivot, rotate(turn, minus(vector_at(scratch, at), pivot)), 1.0
+        )
+    return pivot
+
+
+@compiled
+def _find_rise(
+    row: LayerRow, layer: LocomotionRecord, link: LinkRecord, frame: Frame, pivot: Vector, scratch: Doubles
+) -> float:
+    """How far the body goes up in the world, for its legs to reach. It notes where their ankles go."""
+    body, world, size = body_at(row.plan), world_placement(row.transform), frame[2]
+    base, lowest, needed, most = 0.0, math.inf, 0.0, math.inf
+    for index in range(body.leg_count):
+        foot = foot_at(foot_address(link, index))
+        base, lowest = base + foot.level / body.leg_count, min(lowest, foot.y)
+    rise = (
+        within(base - frame[0][1], body.reach * size)
+        - (foot_row(link, 0, TIMING_ROW, 1.0)[1] + layer.squat) * size
+    )
+    for index in range(body.leg_count):
+        leg, foot, own = (
+            leg_at(leg_address(body, index)),
+            foot_at(foot_address(link, index)),
+            scratch[LEG_SIZE * index :],
+        )
+        own[_ANKLE], own[_ANKLE + 1], own[_ANKLE + 2] = ankle = _ankle(
+            foot, leg, frame, frame[1] + frame[3] * layer.warp
+        )
+        x, y, z = scaled(minus(plus(place(world, vector_at(own, _HIP)), UP, rise), ankle), 1 / size)
+        velocity = velocity_of(travel_at(link.memory))
+        needed = max(needed, _needed_drop(layer, velocity, foot, (x, y, z), own[_LONGEST], size))
+        if not leg.sprawls:
+            most = min(most, y - math.sqrt(max(_FOLDED * _FOLDED - x * x - z * z, 0.0)) + foot.lift)
+            behind = ease(dot((x, 0.0, z), heading(foot.yaw)) / 0.25)
+            foot.strain = (norm((x, y - 0.015, z)) - own[_LONGEST]) * behind - 0.03 * (1 - behind)
+    spare = (place(world, pivot)[1] + rise - (lowest if body.leg_count == 2 else base)) / size - body.hip_y
+    needed = min(needed, max(spare + _DEEPEST_DROP, 0.04 + (base - lowest) / size), 0.6 * body.hip_y)
+    drop = max(needed, layer.drop + (needed - layer.drop) * closing(layer.unposed, 0.1))
+    # On a high stair, the lower foot hangs before the upper one sinks in.
+    layer.drop = min(drop, max(most, layer.drop - _RISING * tempo_of(size) * layer.unposed))
+    return rise - layer.drop * size
 
 
 @compiled
@@ -204,56 +318,30 @@ def pose_legs(
 ) -> None:
     """Turns, leans and lowers the body that the motions have posed, and puts its feet in their places."""
     body, world, skeleton = body_at(row.plan), world_placement(row.transform), row.skeleton
-    size, count, share = frame[2], body.leg_count, layer.shown * (1 - layer.hanging)
-    yaw, turn = frame[1] + frame[3] * layer.warp, _body_turn(layer, row.transform, frame, layer.shown)
-    pivot, base, lowest = ORIGIN, 0.0, math.inf
-    for index in range(count):
-        limb, foot = two_bone_at(leg_at(leg_address(body, index)).limb), foot_at(foot_address(link, index))
-        join_foot(skeleton, leg_at(leg_address(body, index)))
-        hip = locate(skeleton, limb.upper, ORIGIN)[0]
-        pivot, base, lowest = plus(pivot, hip, 1 / count), base + foot.level / count, min(lowest, foot.y)
-        scratch[7 * index], scratch[7 * index + 1], scratch[7 * index + 2] = hip
-        longest = longest_reach(skeleton, leg_at(leg_address(body, index)), hip, limb_end(skeleton, limb)[0])
-        scratch[7 * index + 6] = longest / legs_at(body.legs).length
-    hover = foot_row(link, 0, TIMING_ROW, 1.0)[1]
-    rise = within(base - frame[0][1], body.reach * size) - (hover + layer.squat) * size
-
-    needed, most = 0.0, math.inf
-    for index in range(count):
-        leg, foot = leg_at(leg_address(body, index)), foot_at(foot_address(link, index))
-        hip = plus(pivot, rotate(turn, minus(vector_at(scratch, 7 * index), pivot)), 1.0)
-        ankle = _ankle(foot, leg, frame, yaw)
-        scratch[7 * index], scratch[7 * index + 1], scratch[7 * index + 2] = hip
-        scratch[7 * index + 3], scratch[7 * index + 4], scratch[7 * index + 5] = ankle
-        longest = scratch[7 * index + 6]
-        x, y, z = scaled(minus(plus(place(world, hip), UP, rise), ankle), 1 / size)
-        velocity = velocity_of(travel_at(link.memory))
-        needed = max(needed, _needed_drop(layer, velocity, foot, (x, y, z), longest, size))
-        most = min(most, y - math.sqrt(max(_FOLDED * _FOLDED - x * x - z * z, 0.0)) + foot.lift)
-        behind = ease(dot((x, 0.0, z), heading(foot.yaw)) / 0.25)
-        foot.strain = (norm((x, y - 0.015, z)) - longest) * behind - 0.03 * (1 - behind)
-    spare = (place(world, pivot)[1] + rise - lowest) / size - leg_at(body.each_leg).hip_y
-    needed = min(needed, max(spare + _DEEPEST_DROP, 0.04 + (base - lowest) / size))
-    drop = max(needed, layer.drop + (needed - layer.drop) * closing(layer.unposed, 0.1))
-    # On a high stair, the lower foot hangs before the upper one sinks in.
-    layer.drop = min(drop, max(most, layer.drop - _RISING * tempo_of(size) * layer.unposed))
-    step = unplace((ORIGIN, world[1], world[2]), scaled(UP, (rise - layer.drop * size) * share))
+    legs, share = legs_at(body.legs), layer.shown * (1 - layer.hanging)
+    if body.leg_count != 2:
+        _feel_slope(layer, link, body, frame)
+    _bend_spine(skeleton, body, layer.curve * layer.shown)
+    # A landing bows one who is upright.
+    turn = _body_turn(layer, row.transform, frame, 1.1 * layer.squat * (body.leg_count == 2))
+    pivot = _read_legs(skeleton, body, turn, scratch)
+    rise = _find_rise(row, layer, link, frame, pivot, scratch) if body.leg_count else 0.0
+    step = unplace((ORIGIN, world[1], world[2]), scaled(UP, rise * share))
     carry_body(skeleton, body, pivot, turn, step)
     if abs(layer.warp) > 1e-3:
-        back = about(
-            rotate(turn, body_axes(legs_at(body.legs))[1]),
-            -layer.warp * layer.shown / max(body.spine_count, 1),
-        )
+        back = about(rotate(turn, body_axes(legs)[1]), -layer.warp * layer.shown / max(body.spine_count, 1))
         for joint in longs_at(body.spine, body.spine_count):
             turn_in_model(skeleton, joint, locate(skeleton, joint, ORIGIN)[1], back)
 
-    for index in range(count * (share > 0)):
-        leg, foot = leg_at(leg_address(body, index)), foot_at(foot_address(link, index))
-        hip, ankle = (
-            plus(vector_at(scratch, 7 * index), step, 1.0),
-            unplace(world, vector_at(scratch, 7 * index + 3)),
+    for index in range(body.leg_count * (share > 0)):
+        leg, foot, own = (
+            leg_at(leg_address(body, index)),
+            foot_at(foot_address(link, index)),
+            scratch[LEG_SIZE * index :],
         )
+        own[_HIP], own[_HIP + 1], own[_HIP + 2] = hip = plus(vector_at(own, _HIP), step, 1.0)
+        ankle = unplace(world, vector_at(own, _ANKLE))
         if two_bone_at(leg.limb).lower >= 0:
             free = foot.is_up * ease(min(foot.progress, 1 - foot.progress) / 0.25)
-            ankle = within_reach(legs_at(body.legs), hip, ankle, scratch[7 * index + 6], free)
-        _set_foot(row, foot, leg, frame, hip, ankle, share)
+            ankle = within_reach(legs, hip, ankle, own[_LONGEST] + 0.4 * leg.glide / legs.length, free)
+        _set_foot(row, foot, leg, frame, own, ankle, share, scratch[LEG_SIZE * body.leg_count :])

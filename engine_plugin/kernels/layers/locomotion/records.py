@@ -78,6 +78,9 @@ class LocomotionRecord(Stands):
     drop: float  # How far they sink for the legs to reach, likewise.
     tilt_x: float  # The radians by which it leans along the world's axes.
     tilt_z: float
+    slope_x: float  # The rise of the ground under a long body, along the world's axes.
+    slope_z: float
+    curve: float  # How sharply its spine bends to the left, in radians a leg length.
     shown: float  # How much of the legs' pose is its own.
     unposed: float  # The seconds since it last posed them.
 

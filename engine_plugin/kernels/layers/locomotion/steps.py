@@ -120,8 +120,10 @@ def _time_left(
         leg_at(leg_address(body, index)),
     )
     yaw, velocity = frame[1] + frame[3] * layer.warp, velocity_of(travel)
-    way, speed = direction(velocity, ORIGIN), norm(velocity)
-    span = minus(_placed(frame, yaw, leg.hip_x, leg.hip_z), spot_of(foot))
+    hip = _placed(frame, yaw, leg.hip_x, leg.hip_z)
+    if body.radius:  # A turn sweeps the ends of a long body sideways.
+        velocity = plus(velocity, left_of(minus(hip, frame[0])), travel.turning)
+    way, speed, span = direction(velocity, ORIGIN), norm(velocity), minus(hip, spot_of(foot))
     along = dot(span, way)
     room = math.sqrt(max((_FARTHEST_BEHIND * frame[2]) ** 2 - dot(span, span) + along * along, 0.0))
     twist = wrapped(yaw - foot.yaw) * math.copysign(1.0, travel.turning)
@@ -138,7 +140,7 @@ def stand_at_home(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, f
         foot.is_up, foot.progress, foot.nudge = 0.0, 0.4, 0.0
         foot.closed = foot.closed_up = foot.closed_down = 1.0
         foot.pitch, foot.bend, _, _ = foot_row(link, index, STANCE_ROW, 0.0)
-    layer.is_resting = True
+    layer.is_resting = body.leg_count > 0
 
 
 @compiled
@@ -248,9 +250,8 @@ def _shape(
     pitch, bend, lift, _ = foot_row(link, index, first + (last - first) * foot.progress, layer.vigour)
     edge, grip, limb = min(foot.progress, 1 - foot.progress), 1.0, two_bone_at(leg.limb)
     if foot.is_up:
-        foot.lift = max(
-            lift / (1 + layer.grade), _CLEAR * min(edge / EDGE, 1.0) + 0.028 * sine(math.pi * foot.progress)
-        )
+        least = _CLEAR * min(edge / EDGE, 1.0) + 0.028 * sine(math.pi * foot.progress)
+        foot.lift = max(lift / (1 + layer.grade), least * leg.length)
         grip = 1 - ease((foot.progress - EDGE) / 0.25) if foot.progress < 0.5 else 1.0 * (edge < EDGE)
         foot.heel *= 1 - closing(dt * (1 + 4 * foot.progress), 0.2)
     else:
@@ -284,6 +285,9 @@ def _go_round(link: LinkRecord, body: BodyRecord, frame: Frame, yaw: float, inde
 
 @compiled
 def step_feet(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Frame, dt: float) -> None:
+    if body.leg_count == 0:
+        layer.step, layer.is_resting = (layer.step + layer.cadence * dt) % 1.0, False
+        return
     if layer.is_resting:
         _set_off(layer, link, body, frame)
     cadence, half, lifted = layer.cadence, layer.duty / 2, 0.0

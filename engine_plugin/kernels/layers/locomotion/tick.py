@@ -1,9 +1,10 @@
 """The kernels that Python calls for `Locomotion`."""
 
+import ctypes
 import math
 
-from engine_plugin.kernels.algebra import ORIGIN, UP, direction, minus, norm, plus, scaled
-from engine_plugin.kernels.layers.common import LayerRow, closing, look_ahead, wrapped
+from engine_plugin.kernels.algebra import ORIGIN, UP, direction, dot, minus, norm, plus, scaled
+from engine_plugin.kernels.layers.common import LayerRow, closing, heading, look_ahead, wrapped
 from engine_plugin.kernels.layers.locomotion.footing import fit_foot, sample_spot
 from engine_plugin.kernels.layers.locomotion.legs import (
     BodyRecord,
@@ -45,14 +46,16 @@ from engine_plugin.kernels.layers.locomotion.travel import (
     velocity_of,
     watch,
 )
-from engine_plugin.kernels.layers.stance import advance_stance, fill, poses_at
+from engine_plugin.kernels.layers.pivots import pivot_at
+from engine_plugin.kernels.layers.stance import IdleRecord, advance_stance, fill, poses_at
 from engine_plugin.kernels.layers.two_bone import two_bone_at
+from engine_plugin.kernels.layers.walking import walk_at
 from engine_plugin.kernels.physics.bodies import place_bodies
 from engine_plugin.kernels.physics.casting import ground_under
 from engine_plugin.kernels.playback.blending import unclaimed
 from engine_plugin.kernels.records import rig_at, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import prefetch, prefetch_bytes
+from engine_plugin.kernels.runtime.memory import longs_at, prefetch, prefetch_bytes
 from engine_plugin.kernels.runtime.types import Doubles, Rows, Singles
 
 _LONGEST_STEP, _MOST_STEPS = (
@@ -62,6 +65,7 @@ _LONGEST_STEP, _MOST_STEPS = (
 _MOST_TILT, _DEEPEST_SQUAT = 0.28, 0.3  # In radians, and in leg lengths.
 _SPRING = 10.0  # The hips come up from a landing at this many radians a second.
 _ROWS_AHEAD = 2
+_STANCE_SIZE = ctypes.sizeof(IdleRecord) // 8
 
 
 @inlined
@@ -99,8 +103,12 @@ def _fly(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, size: floa
 
 
 @compiled
-def _lean(layer: LocomotionRecord, travel: TravelRecord, size: float, dt: float) -> None:
+def _lean(layer: LocomotionRecord, travel: TravelRecord, body: BodyRecord, frame: Frame, dt: float) -> None:
+    size = frame[2]
     push = scaled((travel.push_x, 0.0, travel.push_z), 0.85 / (size * tempo_of(size) ** 2 * GRAVITY))
+    if body.leg_count > 2:  # A long body banks, but hardly tips. One that stands wide does neither.
+        push = plus(push, heading(frame[1]), -0.85 * dot(push, heading(frame[1])))
+        push = scaled(push, 0.1 if leg_at(body.each_leg).sprawls else 0.7)
     x, _, z = scaled(
         direction(push, ORIGIN), layer.lean * _MOST_TILT * math.tanh(0.5 * norm(push) / _MOST_TILT)
     )
@@ -123,19 +131,20 @@ def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
         yaw = travel.yaw
         carry = watch(travel, ground_at(link.ground), row.entity, frame, body.reach, dt)
         before, turn = carry[1], wrapped(frame[1] - yaw - carry[2])
-        _fly(layer, link, body, frame[2], dt)
-        _lean(layer, travel, frame[2], dt)
+        if body.leg_count:
+            _fly(layer, link, body, frame[2], dt)
+            _lean(layer, travel, body, frame, dt)
         if layer.unsupported > 0:  # The feet go on stepping under the body, to be ready for the ground.
             carry = carry[0], (before[0], frame[0][1], before[2]), carry[2]
         if carry[0] != carry[1] or carry[2]:
             carry_feet(link, body, carry)
     if is_new:
-        keep_time(layer, link, travel, frame, 1.0)
+        keep_time(layer, link, body, frame, 1.0)
         stand_at_home(layer, link, body, frame)
     for step in range(steps * (not is_new and dt >= 1e-9)):
         left = 1 - (step + 1) / steps
         then = plus(frame[0], minus(before, frame[0]), left), frame[1] - turn * left, frame[2], frame[3]
-        keep_time(layer, link, travel, then, dt / steps)
+        keep_time(layer, link, body, then, dt / steps)
         step_feet(layer, link, body, then, dt / steps)
 
 
@@ -214,7 +223,7 @@ def _fit(row: LayerRow, frame: Frame, heights: Doubles, dt: float) -> None:
     )
     if not has_level(ground_at(link.ground)) or heights[0] == heights[0]:
         travel.clearance = min(max(floor - heights[0], 0.0), 1e17) if heights[0] == heights[0] else -1.0
-    if layer.unsupported > 0 and layer.hanging > 0:
+    if (layer.unsupported > 0 and layer.hanging > 0) or body.leg_count == 0:
         return
     is_on = abs(heights[0] - floor) < 0.6 * reach or ground_at(link.ground).mover != 0
     for at in range(len(heights)):
@@ -233,7 +242,10 @@ def _fit(row: LayerRow, frame: Frame, heights: Doubles, dt: float) -> None:
 def take_steps(
     layers: Rows[LayerRow], dt: float, width: int, heights: Doubles, mixed: Singles, scratch: Doubles
 ) -> bool:
-    """Poses each character. True if a foot has come down. `scratch` has room for 7 numbers a leg."""
+    """Poses each character.
+
+    True if a foot has come down. `scratch` has LEG_SIZE numbers a leg, and CHAIN_SIZE.
+    """
     has_stepped = False
     for row in range(len(layers)):
         look_ahead(layers, row)
@@ -247,7 +259,11 @@ def take_steps(
         frame, layer.shown = frame_of(body, layers[row].transform), 0.0
         if is_sound(frame):
             _fit(layers[row], frame, heights[width * row : width * (row + 1)], dt)
-            thigh = two_bone_at(leg_at(body.each_leg).limb).upper
+            thigh = (
+                two_bone_at(leg_at(body.each_leg).limb).upper
+                if body.leg_count
+                else pivot_at(body.bends).joint
+            )
             layer.shown = max(min(unclaimed(player, thigh) - before, layer.weight), 0.0)
         for index in range(body.leg_count):
             foot = foot_at(foot_address(link, index))
@@ -280,3 +296,16 @@ def read_footsteps(layers: Rows[LayerRow], legs: int, places: Doubles) -> None:
                 size = frame_of(body, layers[row].transform)[2]
                 x, _, z = sample_spot(foot, leg_at(leg_address(body, index)), size, MIDDLE)
                 places[at], places[at + 1], places[at + 2] = x, foot.goal_y, z
+
+
+@kernel
+def drive(layers: Rows[LayerRow], inner: Rows[LayerRow], back: bool) -> None:
+    """For a ProceduralWalk that a LocomotionRecord serves: hands its stance over, or `back`."""
+    for row in range(len(layers)):
+        walk, link = walk_at(layers[row].layer), link_at(layers[row].link)
+        inner[row].layer = link.memory + FEET_START + FOOT_BYTES * body_at(layers[row].plan).leg_count
+        own, other = longs_at(layers[row].layer, _STANCE_SIZE), longs_at(inner[row].layer, _STANCE_SIZE)
+        for cell in range(_STANCE_SIZE):
+            own[cell], other[cell] = (other[cell], other[cell]) if back else (own[cell], own[cell])
+        # Even at a speed of 0 it takes no notice of the Transform's.
+        ground_at(link.ground).treadmill = (walk.speed or 1e-30) * walk.driven

@@ -4,11 +4,13 @@ import math
 
 from engine_plugin.kernels.algebra import Quaternion, norm
 from engine_plugin.kernels.layers.common import closing, ease, within, wrapped
-from engine_plugin.kernels.layers.locomotion.legs import Frame, human_speed, tempo_of
+from engine_plugin.kernels.layers.feet import legs_at
+from engine_plugin.kernels.layers.locomotion.legs import BodyRecord, Frame, human_speed, tempo_of
 from engine_plugin.kernels.layers.locomotion.records import (
     CYCLE,
     FOOT_ROWS,
     RUNS,
+    STANDING,
     WALKS,
     LinkRecord,
     LocomotionRecord,
@@ -17,7 +19,7 @@ from engine_plugin.kernels.layers.locomotion.records import (
     set_at,
     weight_address,
 )
-from engine_plugin.kernels.layers.locomotion.travel import TravelRecord, velocity_of
+from engine_plugin.kernels.layers.locomotion.travel import travel_at, velocity_of
 from engine_plugin.kernels.runtime.compiling import compiled
 from engine_plugin.kernels.runtime.memory import doubles_at
 
@@ -128,21 +130,30 @@ def cycling(link: LinkRecord, course: float) -> tuple[float, float, float, float
 
 
 @compiled
-def keep_time(
-    layer: LocomotionRecord, link: LinkRecord, travel: TravelRecord, frame: Frame, dt: float
-) -> None:
+def keep_time(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Frame, dt: float) -> None:
     _, yaw, leg, hand = frame
+    travel = travel_at(link.memory)
     pace, tempo = norm(velocity_of(travel)) / leg, tempo_of(leg)
     speed = human_speed(pace * leg, leg)
     if speed > 0.02:
         layer.course = hand * wrapped(math.atan2(travel.velocity_x, travel.velocity_z) - yaw)
     running, moving = ease((speed - _BRISK) / (_JOG - _BRISK)), ease(speed / _FULL_STRIDE)
-    _choose(layer, link, pace, 0.0 if layer.is_resting else moving, running, dt)
+    # A Transform that makes it larger makes it slower.
+    scaling = tempo / tempo_of(legs_at(body.legs).length)
+    if body.crawls and motion_at(motion_address(link, 0)).kind == STANDING:
+        moving = 1.0
+    _choose(layer, link, pace / scaling, 0.0 if layer.is_resting else moving, running, dt)
     weight, stride, own_cadence, own_duty, off = cycling(link, layer.course)
+    own_cadence *= scaling
+    curve = within(hand * travel.turning / max(pace, 1.2 * tempo), 0.5)
+    layer.curve += (curve - layer.curve) * closing(dt, 1.5 * _BLEND)
+    if body.leg_count == 0:  # Its wave runs back as fast as it goes ahead.
+        layer.cadence, layer.vigour = min((pace + 0.5 * abs(travel.turning)) / stride, 8 * tempo), 1.0
+        return
 
     turned = ease((speed - _SHUFFLE) / (_CROSS - _SHUFFLE))
     warp = (1 - turned) * 0.4 * math.sin(2 * off) + turned * within(0.85 * off, _WIDEST_WARP)
-    layer.warp += (warp * moving - layer.warp) * closing(dt, _BLEND)
+    layer.warp += (within(warp, body.most_warp) * moving - layer.warp) * closing(dt, _BLEND)
     across = abs(math.sin(off - layer.warp))
 
     # People lengthen and quicken a walk about equally. A run keeps more of its cadence.
@@ -151,10 +162,18 @@ def keep_time(
     slowest = _SLOWEST_WALK + running * (_SLOWEST_RUN - _SLOWEST_WALK)
     slowest = min(slowest * tempo, max(own_cadence, 0.92 * slowest * tempo))
     cadence = max(cadence, slowest + (1 - moving) * (_SETTLING * tempo - slowest))
-    walk_duty, stance = min(max(own_duty, 0.55), 0.58), min(max(stride * own_duty, 0.7), _RUN_STANCE)
+    walk_duty, stance = (
+        min(max(own_duty, 0.55), body.most_duty),
+        min(max(stride * own_duty, 0.7), _RUN_STANCE),
+    )
     duty = walk_duty + running * (min(max(stance * cadence / max(pace, 1e-9), 0.2), 0.42) - walk_duty)
+    sweep = abs(travel.turning) * body.radius
     longest = min(_WALK_STANCE, max(1.25 * stride * own_duty, 0.85))
-    needed = duty * max(pace / longest, pace * across / _SIDE_STANCE, abs(travel.turning) / _TURN_A_STANCE)
+    needed = duty * max(
+        (pace + sweep) / longest,
+        (pace * across + 0.6 * sweep) / _SIDE_STANCE,
+        abs(travel.turning) / _TURN_A_STANCE,
+    )
     steep = 1 + (1.1 - 0.5 * running) * layer.grade * moving  # Steps are shorter on stairs and slopes.
     layer.cadence = max(
         cadence * steep, min(needed * steep, _QUICKEST * tempo * (1 + 0.1 * speed) * math.sqrt(steep))

@@ -68,6 +68,7 @@ class GroundRecord(Record):
 
     level: Address  # A LevelRecord, which has no bodies before `install_gameplay`.
     mover: Address
+    treadmill: float  # The ground runs backwards under it at this speed.
 
 
 travel_at, ground_at = accessor(TravelRecord), accessor(GroundRecord)
@@ -150,6 +151,8 @@ def watch(
         travel.is_started, (travel.x, travel.y, travel.z), travel.yaw = 1.0, spot, yaw
         return carry
     carry = _ride(travel, ground, entity, frame, reach, dt)
+    if ground.treadmill:
+        carry = carry[0], plus(spot, heading(yaw), -ground.treadmill * dt), carry[2]
     move, turn = minus(spot, carry[1]), wrapped(yaw - travel.yaw - carry[2])
     time = dt + min(travel.waited, travel.interval)
     surprise = norm(plus(move, (travel.raw_x, travel.raw_y, travel.raw_z), -time))

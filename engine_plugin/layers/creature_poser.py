@@ -1,0 +1,143 @@
+"""Poses the trunk, neck, tails and wings of any creature, many poses at once.
+
+Its legs are left to kernels.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from engine_plugin.anatomy.build import Build
+from engine_plugin.anatomy.vectors import length, turn_onto, unit
+from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.quaternions import IDENTITY, from_axis_angle, multiply, slerp
+from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS
+from engine_plugin.layers.poser import local_rows
+
+_SPREAD = 0.6  # A wing is spread if it reaches this share of its length to the side.
+
+
+class Shape(NamedTuple):
+    """Each has a row a pose.
+
+    Angles have a column for each joint of the axis, and are not relative to a parent's.
+    """
+
+    yaw: Floats
+    pitch: Floats  # A positive one dips what is ahead.
+    roll: Floats
+    rise: Floats  # In the build's units.
+    spread: Floats | float = 0.0  # That of the wings, from folded at 0 to as they rest at 1.
+
+
+class CreaturePoser:
+    """`tail`, `trunk` and `neck` tell for each joint of the axis how far along that part it is, from 0 to 1.
+
+    `trunk` runs from -1 at the hips to 1 at the shoulders. `head` is 1 for the head alone.
+    """
+
+    def __init__(self, build: Build) -> None:
+        self.build, parts, along = build, build.parts, build.along
+        spine = [along[build.axis.index(joint)] for joint in parts.spine] or [0.0]
+        rear, front = min(spine), max(spine)
+        self.tail = np.clip((rear - along) / (rear or 1), 0, 1)
+        self.trunk = np.clip(2 * (along - rear) / ((front - rear) or 1) - 1, -1, 1) * (front > rear)
+        self.neck = np.clip((along - front) / ((along[-1:].sum() - front) or 1), 0, 1)
+        self.head = np.array([float(joint == parts.head) for joint in build.axis])
+        self._lift = self._tail_lift()
+
+    def standing_rows(self) -> Floats:
+        """The table that kernels/layers/stance.py describes.
+
+        The weight shift sways the tail and turns the head.
+        """
+        sway = np.concatenate([[0.0], np.linspace(-MOST_SWAY, MOST_SWAY, SWAY_ROWS)])[:, None]
+        breath = 1.0 * (np.arange(len(sway)) == 0)[:, None]
+        yaw = (
+            sway * (0.4 * self.tail**1.3 - 0.1 * self.neck) * (0.5 if self.build.sprawls[:1] == [True] else 1)
+        )
+        pitch = breath * (
+            0.08 * self.tail - 0.05 * self.neck * (1 - self.head) - 0.012 * (1 - self.neck - self.tail)
+        )
+        rows = self.poses(
+            Shape(yaw, pitch, 0 * yaw, 0.008 * breath[:, 0], 0.03 * breath[:, 0]), keeps_feet=True
+        )
+        rows[0] -= rows[1 + SWAY_ROWS // 2]
+        return rows
+
+    def poses(self, shape: Shape, *, keeps_feet: bool = False) -> Floats:
+        """(poses, floats): local poses without their scales. The body stays centred where it rests."""
+        build, (left, up, forward) = self.build, self.build.frame.T
+        parts, kinematics, count = build.parts, build.kinematics, len(shape.rise)
+        pitch = shape.pitch + self._lift * (self.tail > 0)
+        whole = multiply(
+            from_axis_angle(up, shape.yaw),
+            multiply(from_axis_angle(left, pitch), from_axis_angle(forward, shape.roll)),
+        )
+        turns = {joint: whole[:, place] for place, joint in enumerate(build.axis)}
+        for tail in parts.tails[1:]:
+            main = parts.tails[0]
+            turns |= {joint: turns[main[place * len(main) // len(tail)]] for place, joint in enumerate(tail)}
+        turns |= {leg[0]: np.tile(IDENTITY, (count, 1)) for leg in parts.legs}
+        for index, wing in enumerate(parts.wings):
+            carrier = next(
+                (turns[above] for above in kinematics.carriers(wing[0]) if above in turns), IDENTITY
+            )
+            for joint, folded in self._folded(wing, 1 - 2 * (index % 2)).items():
+                turns[joint] = multiply(
+                    carrier,
+                    slerp(
+                        np.tile(folded, (count, 1)),
+                        np.tile(IDENTITY, (count, 1)),
+                        np.broadcast_to(shape.spread, count),
+                    ),
+                )
+        held = [leg[0] for leg in parts.legs] or (list(parts.spine) if keeps_feet else build.axis)
+        placed = kinematics.place(turns, held)
+        drift = np.mean(
+            [np.broadcast_to(placed[joint][1] - build.rest[joint], (count, 3)) for joint in held], axis=0
+        )
+        step = np.outer(shape.rise * build.unit, up) - drift
+        shifts = {root: step for root in build.roots if root not in kinematics.leaders}
+        if keeps_feet:
+            shifts |= {leg[0]: build.rest[leg[0]] - placed[leg[0]][1] - step for leg in parts.legs}
+        return local_rows(kinematics, turns, shifts, count)
+
+    def _folded(self, wing: tuple[int, ...], side: int) -> dict[int, Floats]:
+        """Turns that lay a spread wing back along the flank, with its trailing edge down."""
+        build, (left, up, forward) = self.build, self.build.frame.T
+        bones = np.diff(build.rest[list(wing)], axis=0)
+        lengths = np.linalg.norm(bones, axis=1)
+        span = build.rest[wing[-1]] - build.rest[wing[0]]
+        if not len(bones) or -span @ forward > (1 - _SPREAD / 3) * np.linalg.norm(span) or lengths.sum() == 0:
+            return {}
+        turns, reached = {}, np.cumsum(lengths) / lengths.sum()
+        for joint, bone, share in zip(wing, bones, reached.tolist(), strict=False):
+            # The inner part keeps it clear of the body, and the tip closes in over the tail.
+            way = -forward + side * left * (0.75 - 1.0 * math.sqrt(share)) + up * (0.3 - 0.4 * share)
+            chord = -up + 0.25 * side * left
+            turns[joint] = turn_onto(
+                bone if length(bone) else span,
+                -forward if abs(unit(bone) @ forward) < 0.9 else -side * left,
+                way,
+                chord,
+            )
+        return turns
+
+    def _tail_lift(self) -> float:
+        """The pitch that takes a trailing tail off the ground."""
+        build = self.build
+        if not (build.parts.tails and build.parts.legs):
+            return 0.0
+        root = build.parts.tails[0][0]
+        _, up, back = ((build.skin(root) - build.rest[root]) @ build.frame * (1, 1, -1)).T
+        room = build.rest[root, 1] - build.spot[1]
+        return next(
+            (
+                a
+                for a in np.linspace(0, 0.8, 17).tolist()
+                if (up * math.cos(a) + back * math.sin(a) > -room).all()
+            ),
+            0.8,
+        )
