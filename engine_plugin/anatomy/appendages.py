@@ -82,7 +82,7 @@ def choose_wings(outline: Outline, pairs: list[Pair]) -> list[Pair]:
 
     def is_spread(chain: list[int]) -> bool:
         reach = outline.at[chain[-1]] - outline.at[chain[0]]
-        return span(chain) > 0.25 * outline.size and abs(reach @ normal) > 0.6 * math.hypot(*reach)
+        return span(chain) > 0.25 * outline.size and abs(reach @ normal) > 0.45 * math.hypot(*reach)
 
     spread = [
         pair

@@ -54,7 +54,7 @@ class Build:
             float(np.linalg.norm(np.diff([*self.rest[list(hinges)], ankle], axis=0), axis=1).sum())
             for hinges, ankle in zip(self.hinges, self.ankles, strict=True)
         ]
-        body = self.skin_points if len(self.skin_points) else self.rest[members]
+        body: Floats = self.skin_points if len(self.skin_points) else self.rest[members]
         shares = [
             length * (_SPRAWLING if flat else _UPRIGHT)
             for length, flat in zip(self.lengths, self.sprawls, strict=True)
@@ -63,7 +63,7 @@ class Build:
         self.unit = (
             float(np.mean([min(shares), np.mean(shares)]))
             if shares
-            else float(np.ptp(body @ self.frame[:, 2])) / 4
+            else float(self.extents[2]) / 4
         ) or 1.0
         self.soles = [
             min(float(self.skin(leg[-1])[:, 1].min(initial=ankle[1])), float(ankle[1]))

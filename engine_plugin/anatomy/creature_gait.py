@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine_plugin.anatomy.build import Build, build_of
+from engine_plugin.anatomy.clip_words import GAIT, IDLE, words_of
 from engine_plugin.anatomy.contacts import Contacts
 from engine_plugin.anatomy.sampling import joint_matrices
 from engine_plugin.assets.arrays import Floats
@@ -14,6 +15,8 @@ from engine_plugin.assets.clip import Clip, curves_of
 from engine_plugin.assets.quaternions import normalize
 
 _SAMPLES, _MOST_CYCLES = 96, 6
+_FRAME, _SHORTEST_IDLE, _LONGEST_HOP = 1 / 24, 0.7, 1.2  # These are in seconds.
+_PLAIN_WAVE = 0.15  # A wave that is odder than this may be a bite or a dance, and then the name tells.
 # Distances are in the build's units.
 _SAME_POSE, _SHORTEST_STRIDE, _CALM = 0.25, 0.12, 0.12
 
@@ -46,7 +49,9 @@ def study_creature(clip: Clip) -> Findings:
     at_rest = (np.array(points) - build.spot) @ build.frame / build.unit
     travel = np.median(places[-1] - places[0], axis=0) * (1, 0, 1)
     places -= np.multiply.outer(times / clip.duration, travel)[:, None]
-    loops = bool(np.abs(places[-1] - places[0]).max() < _SAME_POSE)
+    # Some exporters leave out the last frame of a loop, since it repeats the first.
+    pace = np.abs(places[[1, -1]] - places[[0, -2]]).max() / times[1]
+    loops = bool(np.abs(places[-1] - places[0]).max() < _SAME_POSE + pace * _FRAME)
     feet, body = places[:-1, : len(ends)], places[:-1, len(ends) :]
     away = body.mean(axis=0) - at_rest[len(ends) :]
     trunk = [build.axis.index(joint) for joint in build.parts.spine] or [0]
@@ -58,10 +63,15 @@ def study_creature(clip: Clip) -> Findings:
     if not loops:
         return found
     found = _steps(found, feet, clip.duration) if ends else _wave(found, build, body, clip.duration)
+    if found.kind == "gait" and not ends and found.oddness > _PLAIN_WAVE and not words_of(clip) & GAIT:
+        return Findings("idle" if words_of(clip) & IDLE else "other", loops=True, oddness=oddness)
     if found.kind == "gait" and np.linalg.norm(travel) > _SHORTEST_STRIDE:
         return found._replace(velocity=travel / clip.duration)
     stir = float(np.ptp(body, axis=0).max())
-    is_still = np.ptp(feet, axis=0).max(initial=0) < _CALM and np.linalg.norm(travel) < _CALM
+    moves = sorted(np.ptp(feet, axis=0).max(axis=1, initial=0).tolist())
+    if len(moves) > 2:
+        moves[-1] /= 3  # One foot may paw the ground.
+    is_still = max([*moves, np.linalg.norm(travel)]) < _CALM and clip.duration > _SHORTEST_IDLE
     if (
         found.kind == "other"
         and is_still
@@ -91,8 +101,9 @@ def _steps(found: Findings, feet: Floats, duration: float) -> Findings:
     lifts = (speeds * (heights - heights.mean(axis=0))).sum(axis=0)
     sign = 1.0 if np.median(lifts) >= 0 else -1.0
     sizes = np.abs(swings)
-    is_alike = sizes.min() > max(0.25 * sizes.max(), _SHORTEST_STRIDE / 2) and purity.min() > 0.6
-    together = abs((swings / np.maximum(sizes, 1e-30)).mean()) > 0.95 and len(sizes) > 2
+    is_alike = sizes.min() > max(0.15 * sizes.max(), _SHORTEST_STRIDE / 2) and purity.min() > 0.6
+    hops = len(sizes) == 2 and sign * way[2] > 0.7 and duration / count < _LONGEST_HOP
+    together = abs((swings / np.maximum(sizes, 1e-30)).mean()) > 0.95 and not hops
     if not is_alike or together or np.mean(sign * lifts > 0) < 0.75 or np.median(heights.min(axis=0)) > 0.4:
         return found
     low = heights < heights.min(axis=0) + np.clip(0.3 * np.ptp(heights, axis=0), 0.02, 0.08)

@@ -1,21 +1,14 @@
 """Chooses the clips that a character gets about with. Their motion decides, and names break ties."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from engine_plugin.anatomy.anatomy import axes_of
+from engine_plugin.anatomy.anatomy import axes_of, parts_of
+from engine_plugin.anatomy.clip_words import GAIT, IDLE, PLAIN, RUN, WALK, words_of
 from engine_plugin.anatomy.gait import study
 from engine_plugin.assets.clip import Clip
 
-_IDLE = {"idle", "idling", "stand", "standing", "breathe", "breathing", "survey"}
-_WALK = {"walk", "walking"}
-_RUN = {"run", "running", "jog", "jogging", "sprint", "trot", "gallop", "canter"}
-_GAIT = _WALK | _RUN | {"strafe", "sidestep", "swim"}
-# Words that leave a clip the plain one.
-_PLAIN = {"loop", "cycle", "anim", "animation", "armature", "in", "place", "a", "fwd", "forward", "forwards"}
-_PLAIN |= {"back", "backward", "backwards", "left", "right"}
 _CROUCH = 0.28  # Hips that keep this many leg lengths low are no plain stance.
 _ODD, _ODD_IDLE = 1.0, 0.7  # Beyond these, only its name can make a clip a plain gait or idle.
 _DISTINCT = 1.3  # Two gaits of a kind are both used if one is this much faster.
@@ -34,26 +27,28 @@ def choose_clips(clips: Sequence[Clip]) -> Choice:
     """From all that a model has."""
     upright = [clip for clip in clips if study(clip).crouch < _CROUCH]
     idles = [
-        c for c in upright if c.gait.kind == "idle" and (study(c).oddness < _ODD_IDLE or _words(c) & _IDLE)
+        c for c in upright if c.gait.kind == "idle" and (study(c).oddness < _ODD_IDLE or words_of(c) & IDLE)
     ]
     gaits = [
         c
         for c in upright
-        if c.gait.kind == "gait" and (study(c).oddness < _ODD or _words(c) & _GAIT or _sector(c))
+        if c.gait.kind == "gait" and (study(c).oddness < _ODD or words_of(c) & GAIT or _sector(c))
     ]
     falls = [
         clip
         for clip in clips
         if study(clip).loops
         and (
-            _words(clip) & {"fall", "falling"}
-            or ("jump" in _words(clip) and _words(clip) & {"idle", "loop", "air"})
+            words_of(clip) & {"fall", "falling"}
+            or ("jump" in words_of(clip) and words_of(clip) & {"idle", "loop", "air"})
         )
         and study(clip).crouch < _CROUCH
     ]
-    gaits.sort(key=lambda clip: _flaw(clip, _GAIT))
+    gaits.sort(key=lambda clip: _flaw(clip, GAIT))
+    if gaits and not parts_of(gaits[0].rig).legs:
+        del gaits[1:]  # Two unlike waves do not blend into one.
     walks, runs = _by_pace(gaits)
-    idle = min(idles, key=lambda clip: _flaw(clip, _IDLE), default=None)
+    idle = min(idles, key=lambda clip: _flaw(clip, IDLE), default=None)
     return Choice(idle, next(iter(falls), None), _distinct(walks), _distinct(runs))
 
 
@@ -71,13 +66,10 @@ def sort_clips(clips: Iterable[Clip], fall: Clip | None) -> Choice:
     return Choice(next(iter(others), None), fall, tuple(walks or runs), tuple(runs or walks))
 
 
-def _words(clip: Clip) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", clip.name.split("|")[-1])}
-
-
 def _flaw(clip: Clip, fitting: set[str]) -> float:
-    found, words = study(clip), _words(clip)
-    named = 0.3 * len(words - fitting - _PLAIN) if words & fitting else 0.5
+    found, words = study(clip), words_of(clip)
+    named = 0.3 * len(words - fitting - PLAIN) if words & fitting else 0.5
+    named += 0.05 * clip.name[-1:].isdigit()  # "Idle_2" is a variant of "Idle".
     return 0.5 * found.oddness + 3 * max(found.crouch - 0.18, 0) + named
 
 
@@ -89,7 +81,7 @@ def _sector(clip: Clip) -> int:
 
 def _by_pace(gaits: list[Clip]) -> tuple[list[Clip], list[Clip]]:
     """A toy may hop as it walks, and then the name tells."""
-    walks = [clip for clip in gaits if _words(clip) & _WALK or not (study(clip).flies or _words(clip) & _RUN)]
+    walks = [clip for clip in gaits if words_of(clip) & WALK or not (study(clip).flies or words_of(clip) & RUN)]
     return walks, [clip for clip in gaits if clip not in walks]
 
 
@@ -102,7 +94,7 @@ def _distinct(gaits: list[Clip]) -> tuple[Clip, ...]:
             _DISTINCT
         )
         if not rivals or (
-            differs and not _sector(clip) and _flaw(clip, _GAIT) < _flaw(rivals[0], _GAIT) + 0.2
+            differs and not _sector(clip) and _flaw(clip, GAIT) < _flaw(rivals[0], GAIT) + 0.2
         ):
             kept.append(clip)
     return tuple(kept)
