@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from engine_plugin.anatomy.gait_choice import choose_clips
+from engine_plugin.anatomy.paces import Paces, paces_of
 from engine_plugin.assets.clip import Clip, Clips
+from engine_plugin.assets.model import Model
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import VERSION, reading
 from engine_plugin.ecs.settings import Setting
@@ -63,6 +66,16 @@ class Locomotion(Stance, Stepping):
         self._former: Request | None = None  # It is fading out.
         self._set: MotionSet | None = None
         self.ground, self.lean = ground, lean
+
+    @staticmethod
+    def choice(model: Model) -> dict[str, list[str]]:
+        """The names of the clips that it would play on a model, as "idle", "walks", "runs" and "fall"."""
+        return choose_clips(model.clips).names()
+
+    @staticmethod
+    def paces(model: Model) -> Paces:
+        """The speeds that suit a model which is in metres, to give to its mover."""
+        return paces_of(model.rig)
 
     @property
     def motions(self) -> tuple[ClipKey, ...]:

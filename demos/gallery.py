@@ -7,11 +7,18 @@ from pathlib import Path
 from PIL import Image
 
 from engine_plugin import bundled_character, screenshot
-from engine_plugin.demos.support.demo import TOUR_RATE, Options
+from engine_plugin.demos.support.demo import TOUR_RATE
+from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.recording import Recording, save_image
 from engine_plugin.demos.support.runner import Game, open_game
 
-_STILLS = {"vehicle": 3.3, "crowd": 0.8, "procedural": 1.9, "custom": 1.4}  # seconds into each tour
+_STILLS = {
+    "vehicle": 3.3,
+    "crowd": 0.8,
+    "procedural": 1.9,
+    "custom": 1.4,
+    "creatures": 1.9,
+}  # seconds into each tour
 _STILL_SIZE, _FILM_SIZE = (800, 450), (512, 288)
 _FILM_SECONDS = 11.5
 

@@ -1,6 +1,8 @@
 """Skeletal animation for esper and pyglet. The names here are the whole public surface."""
 
+from engine_plugin.anatomy.anatomy import Anatomy, Leg
 from engine_plugin.anatomy.gait import Gait
+from engine_plugin.anatomy.paces import Paces
 from engine_plugin.anatomy.retarget import retarget
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.curves import Channel
@@ -37,6 +39,7 @@ from engine_plugin.formats.loading import load_model, load_model_async
 from engine_plugin.layers.aim import Aim
 from engine_plugin.layers.batch import LayerBatch, SkeletonBatch
 from engine_plugin.layers.breathing import Breathing
+from engine_plugin.layers.chain_ik import ChainIK
 from engine_plugin.layers.foot_lock import FootLock
 from engine_plugin.layers.foot_placement import FootPlacement
 from engine_plugin.layers.idle import Idle
@@ -75,6 +78,7 @@ from engine_plugin.world.batches import skeleton_batches
 __all__ = [
     "Aim",
     "AmbientLight",
+    "Anatomy",
     "AnimationEvent",
     "AnimationPlayer",
     "Attachment",
@@ -85,6 +89,7 @@ __all__ = [
     "BoxCollider",
     "Breathing",
     "Camera",
+    "ChainIK",
     "Channel",
     "CharacterMover",
     "Clip",
@@ -107,6 +112,7 @@ __all__ = [
     "JointOffset",
     "Layer",
     "LayerBatch",
+    "Leg",
     "LevelOfDetail",
     "Locomotion",
     "LookAt",
@@ -120,6 +126,7 @@ __all__ = [
     "Morph",
     "MorphTarget",
     "MovementSystem",
+    "Paces",
     "PaletteUploadSystem",
     "Plugin",
     "Pose",

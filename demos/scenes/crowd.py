@@ -1,5 +1,6 @@
 """Thousands of characters, each with its own colour, size, gait and phase. They parade in rings."""
 
+import copy
 import math
 from collections import deque
 from collections.abc import Iterator
@@ -14,21 +15,21 @@ from engine_plugin import (
     AnimationPlayer,
     Attachment,
     FollowCamera,
-    Idle,
     LevelOfDetail,
+    Locomotion,
     Plugin,
-    ProceduralPose,
+    StateMachine,
     Transform,
     from_axis_angle,
     spawn,
 )
-from engine_plugin.demos.support.casting import cast
 from engine_plugin.demos.support.controls import Controls
-from engine_plugin.demos.support.demo import Demo, Options, Row, wait
+from engine_plugin.demos.support.demo import Demo, Row, wait
+from engine_plugin.demos.support.gestures import hide_spare_gear, wave_for
+from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.scenery import add_camera, add_daylight, add_ground, dyed
 
-# Ring by ring: a share of the walking speed, and how much of the run is in the gait.
-_RINGS = (0, 0), (1, 0), (0.8, 0), (1, 1), (0, 0), (1.1, 0), (1, 0.6), (0.9, 0)
+_RINGS = 0, 1, 0.8, 2.8, 0, 1.1, 2.2, 0.9  # The speed of each, as a share of a walk's.
 
 
 class Scene(Demo):
@@ -37,12 +38,13 @@ class Scene(Demo):
 
     def __init__(self, plugin: Plugin, controls: Controls, options: Options) -> None:
         super().__init__(plugin, controls, options)
-        self.cast, self.random = cast(options.model, options.clips), np.random.default_rng(7)
+        self.model, self.random = options.character(), np.random.default_rng(7)
+        self.animation, self.wave = options.animation(self.model), wave_for(self.model)
         self.rings: list[tuple[Transform, float]] = []  # each with its radians a second
         self.characters: list[int] = []
         self.thrifty = False
         self.seconds: dict[str, deque[float]] = {}  # of the last few frames, by system
-        count, radius, gap = options.crowd_size or 2000, 0.5, 1.4 if self.cast.humanoid else 2.1
+        count, radius, gap = options.crowd_size or 2000, 0.5, 1.4 if self.wave else 2.4
         while len(self.characters) < count:
             radius += 1.5
             self._add_ring(radius, min(int(math.tau * radius / gap), count - len(self.characters)))
@@ -54,8 +56,7 @@ class Scene(Demo):
 
     def _add_ring(self, radius: float, count: int) -> None:
         """Its members are attached to it, so that turning one Transform moves them all."""
-        share, running = _RINGS[len(self.rings) % len(_RINGS)]
-        speed = share * self.cast.walk_speed + running * (self.cast.run_speed - self.cast.walk_speed)
+        speed = _RINGS[len(self.rings) % len(_RINGS)] * Locomotion.paces(self.model).walk
         sense, transform = (-1) ** len(self.rings), Transform()
         ring = esper.create_entity(transform)
         self.rings.append((transform, sense * speed / radius))
@@ -63,26 +64,17 @@ class Scene(Demo):
             heading = angle + (sense * math.pi / 2 if speed else self.random.normal(0, 0.5))
             place = radius * math.sin(angle), 0, radius * math.cos(angle)
             socket = Attachment(ring, position=place, rotation=from_axis_angle((0, 1, 0), heading))
-            self.characters.append(self._add_character(socket, speed, running))
+            self.characters.append(self._add_character(socket, speed))
 
-    def _add_character(self, socket: Attachment, speed: float, running: float) -> int:
-        model, clips, random = self.cast.model, self.cast.clips, self.random
-        size, look = random.uniform(0.85, 1.1), dyed(model, random.random(), random.uniform(0.3, 0.9))
+    def _add_character(self, socket: Attachment, speed: float) -> int:
+        model, random, animation = self.model, self.random, copy.deepcopy(self.animation)
+        look = hide_spare_gear(dyed(model, random.random(), random.uniform(0.3, 0.9)))
         player = AnimationPlayer(model.clips)
-        running = float(np.clip(running + random.uniform(-0.15, 0.15), 0, 1))
-        weights = {"walk": 1 - running, "run": running} if speed else {"idle": 1.0}
-        for part, weight in weights.items():
-            if part in clips and weight:
-                time = random.uniform(0, model.clips[clips[part]].duration)
-                player.add_track(clips[part], weight=weight, time=time, sync="legs")
-        if speed:
-            self.cast.match_pace(player, speed / size)
-        entity = spawn(model, look, player, socket, scale=size)
-        if self.cast.humanoid and not speed:
-            esper.add_component(entity, ProceduralPose(Idle()))
-            if random.random() < 0.4:
-                player.add_track(clips["wave"], time=random.uniform(0, 2), priority=1)
-        return entity
+        if self.wave and not speed and random.random() < 0.4:
+            player.add_track(self.wave.clip, mask=self.wave.mask, time=random.uniform(0, 2))
+        if isinstance(animation[-1], StateMachine):
+            animation[-1]["speed"] = speed
+        return spawn(model, look, player, socket, *animation, scale=random.uniform(0.85, 1.1))
 
     def process(self, dt: float) -> None:
         self.controls.steer(self.camera, dt)

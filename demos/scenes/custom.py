@@ -22,8 +22,8 @@ from engine_plugin import (
     spawn,
 )
 from engine_plugin.demos.support.controls import Controls
-from engine_plugin.demos.support.demo import Demo, Options
-from engine_plugin.demos.support.fitting import fit_humanoid
+from engine_plugin.demos.support.demo import Demo
+from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.scenery import add_camera, add_daylight, add_ground, dyed
 from engine_plugin.demos.support.village import plant_trees
 
@@ -86,7 +86,7 @@ class Scene(Demo):
         add_ground()
         plant_trees(nearest=13)
         self.camera = add_camera(FollowCamera(None, 6, offset=(0, 1.1, 0), yaw=math.pi, pitch=0.36))
-        model = fit_humanoid(options.model, "custom", needs=("spine", "head"))
+        model = options.humanoid("custom", "spine", "head", "left_upper_arm", "right_upper_arm")
         self.dance, self.dancing = Dance(beats=1.6), True
         spawn(model, ProceduralPose(Idle()), Bow(), position=(-1.5, 0, 1.2), rotation=from_axis_angle(UP, 1))
         spawn(model, ProceduralPose(Idle(), self.dance), position=(1.5, 0, 1.2))

@@ -25,8 +25,8 @@ from engine_plugin import (
 )
 from engine_plugin.demos.support.controls import Controls
 from engine_plugin.demos.support.critter import build_critter
-from engine_plugin.demos.support.demo import Demo, Options, wait
-from engine_plugin.demos.support.fitting import fit_humanoid
+from engine_plugin.demos.support.demo import Demo, wait
+from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.props import orb
 from engine_plugin.demos.support.scenery import add_camera, add_daylight, add_ground, dyed
 from engine_plugin.demos.support.village import plant_trees
@@ -56,7 +56,7 @@ class Scene(Demo):
             TwoBoneIK("right_hand", self.apple),
             SpringChain("tail_0"),
         )
-        model = fit_humanoid(options.model, "procedural", needs=("head", "right_lower_arm"))
+        model = options.humanoid("procedural", "head", "right_lower_arm")
         spawn(model, ProceduralPose(Idle(depth=0, sway=0), breathing), position=(_PLACES[0], 0, 0))
         spawn(model, dyed(model, 0.11), ProceduralPose(walking, Idle()), self.walker)
         spawn(model, dyed(model, 0.62), ProceduralPose(Idle(), looking), position=(_PLACES[2], 0, 0))

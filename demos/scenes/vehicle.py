@@ -22,7 +22,8 @@ from engine_plugin import (
 )
 from engine_plugin.demos.support import props
 from engine_plugin.demos.support.controls import Controls
-from engine_plugin.demos.support.demo import Demo, Options, Row, wait
+from engine_plugin.demos.support.demo import Demo, Row, wait
+from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.scenery import add_camera, add_daylight, add_ground
 from engine_plugin.demos.support.shapes import X, Y, joined, post
 from engine_plugin.demos.support.tank import WHEELS, build_tank

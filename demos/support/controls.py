@@ -20,6 +20,7 @@ _MOVES = {
 # A controller's buttons stand for keys.
 _BUTTONS = {
     "a": key.SPACE,
+    "x": key.E,
     "b": key.LSHIFT,
     "y": key.B,
     "back": key.H,

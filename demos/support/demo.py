@@ -1,26 +1,18 @@
 """What the runner expects of a scene."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import esper
 from numpy.typing import ArrayLike
 
-from engine_plugin import Model, Plugin
+from engine_plugin import Plugin
+from engine_plugin.demos.support.options import Options
 
 if TYPE_CHECKING:
     from engine_plugin.demos.support.controls import Controls
 
 TOUR_RATE = 25  # frames a second without a window: a GIF counts hundredths
-
-
-class Options(NamedTuple):
-    """What the command line chose."""
-
-    model: Model
-    clips: Mapping[str, str] = {}  # for "idle", "walk" or "run", the name or index of a clip
-    crowd_size: int | None = None
-    level: Model | None = None
 
 
 class Row(NamedTuple):

@@ -5,35 +5,31 @@ import collections
 import esper
 import numpy as np
 
-from engine_plugin import AnimationEvent, Model, SkinnedMesh, Transform
-from engine_plugin.demos.support.hero import Hero
+from engine_plugin import CharacterMover, Footstep, Model, SkinnedMesh, Transform
 from engine_plugin.demos.support.shapes import ball, joined
 
 _LIFE, _MOST = 6.0, 40  # seconds, and marks
 
 
 class Footprints(esper.Processor):
-    def __init__(self, hero: Hero) -> None:
-        self.hero = hero
+    def __init__(self, mover: CharacterMover, body: Transform, has_heels: bool) -> None:
+        self._mover, self._body = mover, body
         self.marks: collections.deque[tuple[int, float]] = collections.deque()  # each with its time of birth
         self._time = 0.0
         pads = [
             ball((0.05, 0.002, 0.075), (0, 0, 0.04), "#4a3a28"),
             ball((0.04, 0.002, 0.04), (0, 0, -0.09), "#4a3a28"),
         ]
-        self._model = Model(meshes=[joined(pads if hero.cast.humanoid else pads[:1])], name="footprint")
-        esper.set_handler("animation_marker", self.on_marker)
+        self._model = Model(meshes=[joined(pads if has_heels else pads[:1])], name="footprint")
+        esper.set_handler("footstep", self.on_footstep)
 
-    def on_marker(self, entity: int, event: AnimationEvent) -> None:
-        hero, foot = self.hero, self.hero.cast.feet.get(event.name)
-        if entity != hero.entity or foot is None or not hero.mover.grounded:
-            return
-        x, _, z, _ = hero.skeleton.joint_matrix(foot.joint, "world") @ foot.sole
-        here, east, south = hero.mover.ground_height([x, x + 0.01, x], [z, z, z + 0.01])
+    def on_footstep(self, entity: int, step: Footstep) -> None:
+        x, _, z = step.position
+        here, east, south = self._mover.ground_height([x, x + 0.01, x], [z, z, z + 0.01])
         normal = np.array([here - east, 0.01, here - south])
         if not np.abs(normal).max() <= 0.01:  # on an edge, it would hang in the air
             return
-        mark, ahead = Transform((x, here + 0.009, z)), hero.transform.forward
+        mark, ahead = Transform((x, here + 0.009, z)), self._body.forward
         mark.look_at(mark.position + ahead - (0, ahead @ normal / normal[1], 0), up=normal)
         look = SkinnedMesh(self._model, cast_shadows=False, tint=(1, 1, 1, 0.6))
         self.marks.append((esper.create_entity(mark, look), self._time))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from engine_plugin import CollisionBox, Material, Model, Rig, from_axis_angle
+from engine_plugin import CollisionBox, Material, Mesh, Model, Rig, from_axis_angle
 from engine_plugin.demos.support.shapes import X, Z, ball, box, joined, post
 
 BEAM, PLANK, PALE_PLANK, IRON = "#6b4630", "#b98a54", "#cb9d64", "#3b3f4a"
@@ -178,11 +178,31 @@ def lantern() -> Model:
     return Model(rig, [joined(frame, node="handle"), joined([glass], node="handle", material=GLOW)])
 
 
-def pennant() -> Model:
-    flag = box((0.012, 0.34, 0.2), (0, 0.52, -0.17), "#3f7fd6", from_axis_angle(X, -math.pi / 2), top=(1, 0))
-    pole = post(0.012, 0.66, (0, 0.33, 0), BEAM), ball(0.03, (0, 0.67, 0), "#f2c14e")
-    return Model(meshes=[joined([flag, *pole])], name="pennant")
-
-
 def orb(color: str, radius: float = 0.07) -> Model:
     return Model(meshes=[joined([ball(radius, (0, 0, 0), color, 2)], material=GLOW)], name="orb")
+
+
+def stick_figure(rig: Rig) -> list[Mesh]:
+    """Something to see for a file that has a skeleton alone."""
+    rest, radius = rig.rest_pose.matrices[:, :3, 3], rig.humanoid.size / 60
+    bones, meshes = set(rig.bones.tolist()) or set(range(len(rig))), []
+    for joint in sorted(bones):
+        parts = [ball(radius, rest[joint], "#f2c14e", 0)]
+        for child in bones.intersection(np.flatnonzero(rig.parents == joint).tolist()):
+            if (length := math.dist(rest[child], rest[joint])) > radius and rig.parents[joint] in bones:
+                middle, along = (rest[child] + rest[joint]) / 2, rest[child] - rest[joint]
+                parts.append(post(radius, length, middle, "#f1e8d4", along, top=0.4, sides=5))
+        ones = np.ones((sum(len(part.vertices) for part in parts), 1), int)
+        meshes.append(joined(parts, joints=joint * ones, weights=ones))
+    return meshes
+
+
+def hills() -> Model:
+    """Gentle ones, which sink into the ground 9 metres from the middle."""
+    x, z = np.mgrid[-9:9:49j, -9:9:49j].reshape(2, -1)
+    y = (0.36 + 0.3 * np.sin(0.8 * x + 0.5) * np.cos(0.6 * z)) * np.clip(3 - np.hypot(x, z) / 3, 0, 1) - 0.01
+    corners = np.arange(49 * 49).reshape(49, 49)[:-1, :-1].reshape(-1, 1)
+    triangles = np.concatenate([corners + np.array([0, 1, 50]), corners + np.array([0, 50, 49])])
+    shade = np.interp(y, (0, 0.66), (0, 1))[:, None] + np.random.default_rng(3).normal(0, 0.08, (len(y), 1))
+    colors = np.clip((0.5, 0.68, 0.33) + shade * (0.14, 0.08, 0.06), 0, 1)
+    return Model(meshes=[Mesh(np.column_stack([x, y, z]), triangles, colors=colors)], name="hills")

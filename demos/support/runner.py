@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import esper
 
 from engine_plugin import install, open_window, screenshot
-from engine_plugin.demos.support.demo import TOUR_RATE, Demo, Options
+from engine_plugin.demos.support.demo import TOUR_RATE, Demo
+from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.recording import MOST_FRAMES, Recording, save_image
 
 _LONGEST_FRAME = 0.25  # seconds: after a stall, the game goes on from where the player last saw it

@@ -9,6 +9,7 @@ from engine_plugin.anatomy.anatomy import axes_of, parts_of
 from engine_plugin.anatomy.appendages import sprawls
 from engine_plugin.anatomy.kinematics import Kinematics
 from engine_plugin.anatomy.skin import skin_at_rest
+from engine_plugin.anatomy.vectors import unit
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Rig
@@ -16,6 +17,7 @@ from engine_plugin.assets.rig import Rig
 # The share of its legs' length that serves a creature as a person's leg does, upright and sprawling.
 _UPRIGHT, _SPRAWLING = 0.9, 0.42
 _TRAILING = 0.4  # A foot that rests this share of its leg from under its hip is not standing.
+_STRAIGHT = math.radians(4)  # A hinge that rests straighter does not show which way it folds.
 
 
 class Build:
@@ -61,9 +63,7 @@ class Build:
         ]
         self.extents: Floats = np.ptp(body @ self.frame, axis=0)
         self.unit = (
-            float(np.mean([min(shares), np.mean(shares)]))
-            if shares
-            else float(self.extents[2]) / 4
+            (min(shares) + sum(shares) / len(shares)) / 2 if shares else self.extents.item(2) / 4
         ) or 1.0
         self.soles = [
             min(float(self.skin(leg[-1])[:, 1].min(initial=ankle[1])), float(ankle[1]))
@@ -84,6 +84,30 @@ class Build:
     def skin(self, joint: int) -> Floats:
         """That of the joint and of all that moves with it."""
         return np.asarray(self.skin_points[np.isin(self.skin_joints, self.below(joint))])
+
+    def folding(self, index: int) -> tuple[Floats, Floats, int]:
+        """A leg's bones, the axis about which each folds, and the hinge that bends most."""
+        bones = np.diff([*self.rest[list(self.hinges[index])], self.ankles[index]], axis=0)
+        left, axes, bends = self.frame[:, 0], [], []
+        for place in range(len(bones)):
+            normal = np.cross(unit(bones[place - 1]), unit(bones[place]))
+            if self.sprawls[index]:
+                axes.append(unit(np.cross((0, 1, 0), bones.sum(axis=0))))
+            elif abs(normal @ left) > math.sin(_STRAIGHT):
+                axes.append(left * np.sign(normal @ left))
+            else:  # An elbow points back, and a knee or a wrist ahead.
+                axes.append(-left if index < 2 < len(self.hinges) and place == 1 else left)
+            above = float(np.linalg.norm(bones[:place], axis=1).sum())
+            bends.append((0.3 + abs(normal @ axes[-1])) * above * (self.lengths[index] - above))
+        return bones, np.array(axes), int(np.argmax(bends)) or 1
+
+    @property
+    def kind(self) -> str:
+        """Creatures of one kind can share their clips."""
+        if not self.parts.legs:
+            return "no legs and swims" if self.is_fish else "no legs and crawls"
+        stance = "that sprawl" if any(self.sprawls) else "under its body"
+        return f"{len(self.parts.legs)} legs {stance}"
 
     @property
     def is_fish(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from engine_plugin.anatomy.appendages import Pair, choose_legs, choose_wings, find_pairs, leg_joints
+from engine_plugin.anatomy.appendages import Pair, choose_legs, choose_wings, find_pairs, leg_joints, sprawls
 from engine_plugin.anatomy.kinematics import Kinematics
 from engine_plugin.anatomy.outline import Outline
 from engine_plugin.anatomy.vectors import snapped
@@ -147,8 +147,14 @@ def _facing(outline: Outline, axis: list[int], along: Floats, legs: list[Pair]) 
         names = " ".join(outline.rig.names[joint] for joint in joints[: (len(axis) + 1) // 2]).lower()
         votes += sign * (0.5 * min(twigs, 2) + 0.6 * math.log(3 + own.sum()))
         votes += 4 * sign * (bool(re.search("head|neck|jaw|mouth", names)) - ("tail" in names))
-    for chain in (pair.one for pair in legs):
-        foot = leg_joints(outline, chain)[-1]
+    if len(legs) > 2:  # Many legs stand near the head, and an abdomen trails behind them.
+        hips, body = outline.at[[pair.one[0] for pair in legs]] @ along, outline.skin(*axis) @ along
+        ahead, behind = body.max(initial=hips.max()) - hips.max(), hips.min() - body.min(initial=hips.min())
+        votes += 3 * (behind - ahead) / (behind + ahead + 1e-30)
+    for chain in (leg_joints(outline, pair.one) for pair in legs):
+        if sprawls(outline.at[chain]):
+            continue
+        foot = chain[-1]
         sole = (outline.skin(*outline.below(foot)) - outline.at[foot]) @ along
         if len(sole) > 3 and np.ptp(sole):
             votes += 0.7 * (sole.max() + sole.min()) / np.ptp(sole) / len(legs)

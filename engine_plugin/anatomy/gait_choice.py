@@ -22,6 +22,10 @@ class Choice(NamedTuple):
     walks: tuple[Clip, ...]
     runs: tuple[Clip, ...]
 
+    def names(self) -> dict[str, list[str]]:
+        parts = {"idle": [self.idle], "walks": self.walks, "runs": self.runs, "fall": [self.fall]}
+        return {part: [clip.name for clip in clips if clip] for part, clips in parts.items()}
+
 
 def choose_clips(clips: Sequence[Clip]) -> Choice:
     """From all that a model has."""
@@ -81,7 +85,9 @@ def _sector(clip: Clip) -> int:
 
 def _by_pace(gaits: list[Clip]) -> tuple[list[Clip], list[Clip]]:
     """A toy may hop as it walks, and then the name tells."""
-    walks = [clip for clip in gaits if words_of(clip) & WALK or not (study(clip).flies or words_of(clip) & RUN)]
+    walks = [
+        clip for clip in gaits if words_of(clip) & WALK or not (study(clip).flies or words_of(clip) & RUN)
+    ]
     return walks, [clip for clip in gaits if clip not in walks]
 
 
@@ -93,8 +99,6 @@ def _distinct(gaits: list[Clip]) -> tuple[Clip, ...]:
         differs = len(rivals) == 1 and abs(math.log(clip.gait.speed / rivals[0].gait.speed)) > math.log(
             _DISTINCT
         )
-        if not rivals or (
-            differs and not _sector(clip) and _flaw(clip, GAIT) < _flaw(rivals[0], GAIT) + 0.2
-        ):
+        if not rivals or (differs and not _sector(clip) and _flaw(clip, GAIT) < _flaw(rivals[0], GAIT) + 0.2):
             kept.append(clip)
     return tuple(kept)

@@ -1,12 +1,14 @@
-"""Moves a clip from one humanoid to another."""
+"""Moves a clip from one humanoid to another, or between creatures."""
 
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from engine_plugin.anatomy.anatomy import is_creature
 from engine_plugin.anatomy.carrying import carried_channels, lost_joints
 from engine_plugin.anatomy.channels import differences, linear_part
 from engine_plugin.anatomy.contacts import foot_contacts
+from engine_plugin.anatomy.creature_retarget import are_alike, describe, retarget_creature
 from engine_plugin.anatomy.figure import LIMB_ROOTS
 from engine_plugin.anatomy.floor import clear_floor
 from engine_plugin.anatomy.motion import HumanoidMotion, read_motion, trunk_heights
@@ -38,12 +40,21 @@ def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
     Limbs point where they did, and travel is scaled by leg length. With `contacts` they then bend as far as
     it takes to keep planted feet planted and the body above the floor. Fingers and twist bones follow, and so
     do other joints and morphs of the same name. The result's `unmatched` lists what moved and has no
-    counterpart. Raises `ValueError` if either rig lacks hips, upper arms or upper legs.
+    counterpart. It also works between creatures of one build, and then always keeps contacts. Raises
+    `ValueError` if the builds differ, or a humanoid lacks hips, upper arms or upper legs.
     """
     if not isinstance(clip, Clip):
         raise TypeError(f'clip must be a Clip, such as model.clips["Walk"], not {clip!r}')
     if not isinstance(rig, Rig):
         raise TypeError(f"rig must be a Rig, such as model.rig, not {rig!r}")
+    if are_alike(clip.rig, rig):
+        return clip.bind(rig) if clip.rig == rig else retarget_creature(clip, rig, _key_times(clip))
+    if is_creature(clip.rig) or is_creature(rig):
+        raise ValueError(
+            f"retarget needs two bodies of one build, but the rig of clip {clip.name!r} "
+            f"{describe(clip.rig)}, and the target {describe(rig)}. `esper-rig inspect` shows what was "
+            "found, and with_anatomy(legs=...) or with_roles(hips=...) corrects it"
+        )
     clip.rig.humanoid.require("hips", *LIMB_ROOTS, user=f"retarget, in the rig of clip {clip.name!r},")
     rig.humanoid.require("hips", *LIMB_ROOTS, user="retarget, in the target rig,")
     if clip.rig == rig:

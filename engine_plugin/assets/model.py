@@ -133,8 +133,8 @@ class Model(Immutable):
     def with_clips(self, *clips: Clip) -> "Model":
         """A copy with more clips. Each replaces a clip of its name.
 
-        A humanoid's clips are retargeted. Those of other rigs are fitted by joint name, with a `ModelWarning`
-        where the proportions differ.
+        Clips are retargeted between humanoids, and between creatures of one build whose joints have other
+        names. The rest are fitted by joint name, with a `ModelWarning` where the proportions differ.
         """
         from engine_plugin.formats.combine import with_clips
 
@@ -159,6 +159,15 @@ class Model(Immutable):
         from engine_plugin.formats.fitting import fitted
 
         return fitted(self, None if height is None else finite(height, "height", 1e-6, 1e6))
+
+    def held_by(self, hand: str) -> tuple[str, ...]:
+        """The rigid parts in "left_hand" or "right_hand", smallest first.
+
+        Character packs put every weapon there at once, for the game to hide all but one.
+        """
+        from engine_plugin.anatomy.held import held_parts
+
+        return held_parts(self, hand)
 
     def extract(self, part: str) -> "Model":
         """One rigid part, such as a weapon, as a model of its own, with the part's origin, axes and size."""

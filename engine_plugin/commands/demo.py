@@ -25,7 +25,7 @@ _GAITS = ("idle", "walk", "run")
 _ONLY_FOR = {
     "count": ("crowd",),
     "level": ("walk",),
-    "model": ("walk", "crowd", "procedural", "custom"),
+    "model": ("walk", "crowd", "procedural", "custom", "creatures"),
     **dict.fromkeys(("idle_clip", "walk_clip", "run_clip", "clip"), ("walk", "crowd")),
 }
 
@@ -49,7 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from engine_plugin.demos.support.demo import Options
+    from engine_plugin.demos.support.options import Options
     from engine_plugin.demos.support.runner import Setup, play
 
     if args.scene not in SCENES:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from engine_plugin.anatomy.anatomy import Anatomy
 from engine_plugin.anatomy.gait_choice import choose_clips
 from engine_plugin.anatomy.placing import misplacement
 from engine_plugin.assets.clip import Clip, curves_of
@@ -55,7 +56,8 @@ def describe(model: Model) -> dict[str, Any]:
         "weights_per_vertex": max((_weights(mesh) for mesh in model.meshes), default=0),
         "humanoid": figure,
         "misplaced": misplacement(rig),
-        "locomotion": _chosen(model),
+        "anatomy": _anatomy(rig.anatomy),
+        "locomotion": choose_clips(model.clips).names(),
         "joints": [
             {
                 "name": name,
@@ -97,11 +99,27 @@ def describe(model: Model) -> dict[str, Any]:
     }
 
 
-def _chosen(model: Model) -> dict[str, list[str]]:
-    """The clips that `Locomotion()` would use."""
-    idle, fall, walks, runs = choose_clips(model.clips)
-    parts = {"idle": [idle], "walks": walks, "runs": runs, "fall": [fall]}
-    return {part: [clip.name for clip in clips if clip] for part, clips in parts.items()}
+def _anatomy(anatomy: Anatomy) -> dict[str, Any]:
+    return {
+        "legs": {leg.name: list(leg) for leg in anatomy.legs},
+        "spine": list(anatomy.spine),
+        "neck": list(anatomy.neck),
+        "head": anatomy.head,
+        "tails": list(map(list, anatomy.tails)),
+        "wings": list(map(list, anatomy.wings)),
+        "forward": anatomy.forward.tolist(),
+    }
+
+
+def _anatomy_rows(anatomy: dict[str, Any]) -> list[list[str]]:
+    chains = [
+        *((f"{name} leg", leg) for name, leg in anatomy["legs"].items()),
+        ("spine", anatomy["spine"]),
+        ("neck", anatomy["neck"]),
+        ("head", [anatomy["head"]] if anatomy["head"] else []),
+        *((part[:-1], chain) for part in ("tails", "wings") for chain in anatomy[part]),
+    ]
+    return [[part, " > ".join(chain)] for part, chain in chains if chain]
 
 
 def _gait(clip: Clip) -> dict[str, Any]:
@@ -118,12 +136,9 @@ def _gait_words(gait: dict[str, Any]) -> str:
     if gait["kind"] != "gait":
         return "idle" if gait["kind"] == "idle" else ""
     speed, feet = float(np.linalg.norm(gait["velocity"])), gait["contacts"].items()
-    contacts = ", ".join(
-        f"{foot} down {spans[0][0]:.2f} to {spans[0][1]:.2f} s" for foot, spans in feet if spans
-    )
-    return (
-        f"gait: {speed:.3g} a second along {_axis(np.divide(gait['velocity'], speed).tolist())}; {contacts}"
-    )
+    contacts = ", ".join(f"{foot} down {at[0][0]:.2f} to {at[0][1]:.2f} s" for foot, at in feet if at)
+    way = _axis(np.divide(gait["velocity"], speed).tolist())
+    return f"gait: {speed:.3g} a second along {way}{'; ' * bool(contacts)}{contacts}"
 
 
 def _weights(mesh: Mesh) -> int:
@@ -139,16 +154,22 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     if figure := report["humanoid"]:
         pose = f"faces {_axis(figure['forward'])}, up is {_axis(figure['up'])}"
         yield f"Humanoid: {len(figure['roles'])} roles, {figure['height']:.4g} tall, {pose}"
-        if report["misplaced"]:
-            yield f"It {report['misplaced']}: use model.fitted(), or convert --fit"
-        chosen = (
-            f"{part}: {', '.join(names) or 'procedural'}" for part, names in report["locomotion"].items()
-        )
-        yield f"Locomotion: {'; '.join(chosen)}"
     else:
         yield "Humanoid: no"
+    anatomy = report["anatomy"]
+    has_body = bool(anatomy["legs"] or anatomy["spine"])
+    if has_body and not figure:
+        yield f"Creature: {len(anatomy['legs'])} legs, faces {_axis(anatomy['forward'])}"
+    if report["misplaced"]:
+        yield f"It {report['misplaced']}: use model.fitted(), or convert --fit"
+    if has_body:
+        chosen = report["locomotion"].items()
+        yield "Locomotion: " + "; ".join(
+            f"{part}: {', '.join(names) or 'procedural'}" for part, names in chosen
+        )
     bones = sum(joint["bone"] for joint in report["joints"])
     sections = {
+        **({"Anatomy": _table(_anatomy_rows(anatomy))} if has_body else {}),
         f"Joints ({len(report['joints'])}, * marks the {bones} bones)": _tree(report["joints"]),
         f"Clips ({len(report['clips'])})": _table(
             [_clip_row(clip, report["size"]) for clip in report["clips"]]

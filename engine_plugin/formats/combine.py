@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from engine_plugin.anatomy.by_name import fit_by_name
+from engine_plugin.anatomy.creature_retarget import are_alike, describe
 from engine_plugin.anatomy.figure import LIMB_ROOTS
 from engine_plugin.anatomy.retarget import retarget
 from engine_plugin.anatomy.same_skeleton import bound_by_name
-from engine_plugin.assets.binding import lost_morphs, match_joints
+from engine_plugin.assets.binding import lost_morphs, match_joints, shared_joints
 from engine_plugin.assets.clip import Clip, Clips, curves_of
 from engine_plugin.assets.errors import ModelError, ModelWarning
 from engine_plugin.assets.immutable import relabelled, replaced
@@ -74,6 +75,9 @@ def _adopt(model: Model, clips: list[Clip]) -> tuple[Model, list[str]]:
             model = helped
         clips = [retarget(clip, model.rig) for clip in clips]
         lost = _lost_bones(source, clips)
+    elif are_alike(source, model.rig) and not _shares_bones(source, model.rig):
+        clips = [retarget(clip, model.rig) for clip in clips]
+        lost = _lost_bones(source, clips)
     else:
         model = _with_helpers_of(model, source)
         fitted = [fit_by_name(clip, model.rig) for clip in clips]
@@ -82,14 +86,15 @@ def _adopt(model: Model, clips: list[Clip]) -> tuple[Model, list[str]]:
         if len(lost) > len(_inner_bones(source)) / 2:
             raise ModelError(
                 f"the skeleton of clip {clips[0].name!r} does not fit {model.name!r}, which lacks "
-                f"{len(lost)} of its joints, such as {min(lost)!r}. "
-                "Only humanoids are retargeted: see model.with_roles"
+                f"{len(lost)} of its joints, such as {min(lost)!r}. Only bodies of one build are retargeted, "
+                f"but that one {describe(source)} and this {describe(model.rig)}: see model.with_roles and "
+                "model.with_anatomy"
             )
         if misfit:
             notes.append(
                 f"the keys were made for another skeleton, whose bones differ from those of {model.name!r} "
                 f"by {misfit:.0%} in proportions or rest pose. Joints turn alike and bones keep their "
-                "lengths, but feet may slide or sink, since only humanoids are retargeted"
+                "lengths, but feet may slide or sink, since the keys were matched by name and not retargeted"
             )
     for kind, names in (("joints", lost), ("morphs", morphs)):
         if names:
@@ -98,6 +103,12 @@ def _adopt(model: Model, clips: list[Clip]) -> tuple[Model, list[str]]:
     added = {clip.name: own_clip(model.rig, clip) for clip in clips}
     kept = [added.pop(clip.name, clip) for clip in model.clips]
     return relabelled(model, clips=Clips([*kept, *added.values()])), notes
+
+
+def _shares_bones(source: Rig, rig: Rig) -> bool:
+    """Whether the rig has nearly all of the source's by name."""
+    shared = {source.names[joint] for joint in shared_joints(source, rig)}
+    return len(_inner_bones(source) - shared) <= len(_inner_bones(source)) / 4
 
 
 def _lost_bones(source: Rig, clips: list[Clip]) -> set[str]:

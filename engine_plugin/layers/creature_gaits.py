@@ -57,7 +57,7 @@ def trunk_rows(poser: CreaturePoser, pattern: Pattern) -> Floats:
     if pattern is GALLOP:
         # The back arches as the hind feet come forward, and the nose dips over the front ones.
         pitch = steady * (0.1 * wave(0.12) + 0.2 * trunk * wave(0.3) * (tail == 0) + 0.15 * neck)
-        pitch = pitch + tail * (0.2 + 0.3 * wave(0.3 + 0.4 * tail))
+        pitch = pitch + tail * (0.2 + 0.3 * wave(0.3 + 0.4 * tail)) - 0.7 * poser.droop
         return poser.poses(Shape(0 * pitch, pitch, 0 * pitch, 0.055 * wave(0.8)[:, 0] - pattern.crouch))
     runs = pattern.duty < 0.5
     # On two legs the tail swings against the hips, as a counterweight. A lizard's whole body bends.
@@ -68,6 +68,7 @@ def trunk_rows(poser: CreaturePoser, pattern: Pattern) -> Floats:
     pitch = np.sqrt(neck) * (1 - head) * (nod + 0.12 * runs * (not is_low)) + tail * (
         0.12 * runs + 0.06 * wave(0.15 * tail, 2)
     )
+    pitch -= 0.3 * runs * poser.droop
     roll = body * (0.07 if legs == 2 else 0.025) * wave(0)
     bounce = (-0.03 if runs else 0.012) * wave(0, 2)[:, 0]
     return poser.poses(

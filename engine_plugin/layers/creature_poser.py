@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine_plugin.anatomy.build import Build
+from engine_plugin.anatomy.carriage import Carriage
 from engine_plugin.anatomy.vectors import length, turn_onto, unit
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, from_axis_angle, multiply, slerp
@@ -16,6 +16,8 @@ from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS
 from engine_plugin.layers.poser import local_rows
 
 _SPREAD = 0.6  # A wing is spread if it reaches this share of its length to the side.
+# Shares of a wing's length, and how far back from straight out each part points when folded, in radians.
+_FOLD = (0.1, 0.25, 0.45, 0.7), (1.45, 1.0, 1.8, 1.9)
 
 
 class Shape(NamedTuple):
@@ -31,22 +33,7 @@ class Shape(NamedTuple):
     spread: Floats | float = 0.0  # That of the wings, from folded at 0 to as they rest at 1.
 
 
-class CreaturePoser:
-    """`tail`, `trunk` and `neck` tell for each joint of the axis how far along that part it is, from 0 to 1.
-
-    `trunk` runs from -1 at the hips to 1 at the shoulders. `head` is 1 for the head alone.
-    """
-
-    def __init__(self, build: Build) -> None:
-        self.build, parts, along = build, build.parts, build.along
-        spine = [along[build.axis.index(joint)] for joint in parts.spine] or [0.0]
-        rear, front = min(spine), max(spine)
-        self.tail = np.clip((rear - along) / (rear or 1), 0, 1)
-        self.trunk = np.clip(2 * (along - rear) / ((front - rear) or 1) - 1, -1, 1) * (front > rear)
-        self.neck = np.clip((along - front) / ((along[-1:].sum() - front) or 1), 0, 1)
-        self.head = np.array([float(joint == parts.head) for joint in build.axis])
-        self._lift = self._tail_lift()
-
+class CreaturePoser(Carriage):
     def standing_rows(self) -> Floats:
         """The table that kernels/layers/stance.py describes.
 
@@ -70,7 +57,7 @@ class CreaturePoser:
         """(poses, floats): local poses without their scales. The body stays centred where it rests."""
         build, (left, up, forward) = self.build, self.build.frame.T
         parts, kinematics, count = build.parts, build.kinematics, len(shape.rise)
-        pitch = shape.pitch + self._lift * (self.tail > 0)
+        pitch = shape.pitch + self.pitch
         whole = multiply(
             from_axis_angle(up, shape.yaw),
             multiply(from_axis_angle(left, pitch), from_axis_angle(forward, shape.roll)),
@@ -112,32 +99,12 @@ class CreaturePoser:
         span = build.rest[wing[-1]] - build.rest[wing[0]]
         if not len(bones) or -span @ forward > (1 - _SPREAD / 3) * np.linalg.norm(span) or lengths.sum() == 0:
             return {}
-        turns, reached = {}, np.cumsum(lengths) / lengths.sum()
-        for joint, bone, share in zip(wing, bones, reached.tolist(), strict=False):
-            # The inner part keeps it clear of the body, and the tip closes in over the tail.
-            way = -forward + side * left * (0.75 - 1.0 * math.sqrt(share)) + up * (0.3 - 0.4 * share)
-            chord = -up + 0.25 * side * left
-            turns[joint] = turn_onto(
-                bone if length(bone) else span,
-                -forward if abs(unit(bone) @ forward) < 0.9 else -side * left,
-                way,
-                chord,
-            )
+        # It folds in its own plane, which drapes over the flank. The trailing edge ends towards the spine.
+        out, turns = unit(0.75 * side * left - 0.66 * up), {}
+        middles = (np.cumsum(lengths) - lengths / 2) / lengths.sum()
+        for joint, bone, angle in zip(wing, bones, np.interp(middles, *_FOLD).tolist(), strict=False):
+            way = math.cos(angle) * out - math.sin(angle) * forward
+            trailing = -forward if abs(unit(bone) @ forward) < 0.9 else -side * left
+            chord = -math.cos(angle) * forward - math.sin(angle) * out
+            turns[joint] = turn_onto(bone if length(bone) else span, trailing, way, chord)
         return turns
-
-    def _tail_lift(self) -> float:
-        """The pitch that takes a trailing tail off the ground."""
-        build = self.build
-        if not (build.parts.tails and build.parts.legs):
-            return 0.0
-        root = build.parts.tails[0][0]
-        _, up, back = ((build.skin(root) - build.rest[root]) @ build.frame * (1, 1, -1)).T
-        room = build.rest[root, 1] - build.spot[1]
-        return next(
-            (
-                a
-                for a in np.linspace(0, 0.8, 17).tolist()
-                if (up * math.cos(a) + back * math.sin(a) > -room).all()
-            ),
-            0.8,
-        )

@@ -11,7 +11,6 @@ from engine_plugin.anatomy.figure import LIMB_ROOTS, body_roots
 from engine_plugin.anatomy.humanoid import figure_of, t_pose_of
 from engine_plugin.anatomy.limbs import PARTS, SIDES
 from engine_plugin.anatomy.soles import Sole, ankle_of, carried_vertices, find_sole, profile_of
-from engine_plugin.anatomy.vectors import unit
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.immutable import Immutable, derived
 from engine_plugin.assets.model import Model
@@ -28,7 +27,6 @@ from engine_plugin.layers.pivots import own_axis, pivot_run
 # Ground is within these shares of a leg, or of the height for short legs.
 _REACH, _REACH_BY_HEIGHT = 0.85, 0.3
 _PEG = Sole(np.zeros((1, 3)), np.zeros(2), 0.1)
-_STRAIGHT = math.radians(4)  # A hinge that rests straighter does not show which way it folds.
 
 
 class LegPlan(Immutable):
@@ -146,7 +144,7 @@ class CreaturePlan(LegPlan):
         (axes.up_x, axes.up_y, axes.up_z), (axes.forward_x, axes.forward_y, axes.forward_z) = self.frame.T[1:]
         bends = _bends(build)
         self._finish(
-            [self._hinged(index) for index in range(len(legs))],
+            [self._hinged(index, self._yielding(index, model)) for index in range(len(legs))],
             legs=axes,
             reach=_REACH
             + (radius := float(np.linalg.norm(self.in_frame(build.homes)[:, ::2], axis=1).max(initial=0))),
@@ -174,28 +172,25 @@ class CreaturePlan(LegPlan):
             (points - build.ankles[index]) @ self.frame / self.unit, np.zeros(len(points)), np.zeros(3)
         )
 
-    def _hinged(self, index: int) -> LegRecord:
-        build, rest, left = self.build, self.flat, self.frame[:, 0]
-        joints, length = build.hinges[index], build.lengths[index]
-        bones = np.diff([*build.rest[list(joints)], build.ankles[index]], axis=0)
-        hinges, bends = [], []
-        for place, joint in enumerate(joints):
-            normal = np.cross(unit(bones[place - 1]), unit(bones[place]))
-            if build.sprawls[index]:
-                axis = unit(np.cross((0, 1, 0), bones.sum(axis=0)))
-            elif abs(normal @ left) > math.sin(_STRAIGHT):
-                axis = left * np.sign(normal @ left)
-            else:  # An elbow points back, and a knee or a wrist ahead.
-                is_elbow = index < 2 < len(build.hinges) and place == 1
-                axis = -left if is_elbow else left
+    def _yielding(self, index: int, model: Model | None) -> float:
+        """A deep fold would sink a sole that the shin partly carries, so its hip gives way."""
+        build = self.build
+        if model is None or build.pegs[index]:
+            return 0.0
+        leg = build.parts.legs[index]
+        points, shares = carried_vertices(model, self.flat, build.below(leg[-2]), build.below(leg[-1]))
+        lowest = shares[points[:, 1] < build.soles[index] + 0.03 * self.unit]
+        return float(np.clip(2.5 * (0.85 - lowest.min(initial=1)), 0, 1))
+
+    def _hinged(self, index: int, yielding: float) -> LegRecord:
+        build, rest = self.build, self.flat
+        joints, length, (bones, axes, knee) = build.hinges[index], build.lengths[index], build.folding(index)
+        hinges = []
+        for joint, bone, axis in zip(joints, bones, axes, strict=True):
             inward = inverse(_model_rotation(rest, joint))
             hinges.append(
-                HingeRecord(
-                    joint, *rotate(inward, bones[place]), *rotate(inward, axis), *_mirror(rest, joint)
-                )
+                HingeRecord(joint, *rotate(inward, bone), *rotate(inward, axis), *_mirror(rest, joint))
             )
-            above = float(np.linalg.norm(bones[:place], axis=1).sum())
-            bends.append((0.3 + abs(normal @ axis)) * above * (length - above))
         parent = int(self.rig.parents[joints[0]])
         volume = float(np.linalg.det(rest.matrices[parent, :3, :3])) if parent >= 0 else 1.0
         taut = max(0.95 * length, min(float(np.linalg.norm(bones.sum(axis=0))), 0.995 * length))
@@ -204,11 +199,12 @@ class CreaturePlan(LegPlan):
             length,
             hinge_count=len(hinges),
             hinges=RecordArray(hinges),
-            knee=int(np.argmax(bends)) or 1,
+            knee=knee,
             sprawls=build.sprawls[index],
             taut=taut,
             slack=0.998 * length - taut or 1e-30,
             glide=GLIDE * self.unit,
+            yielding=yielding,
             inward=1 / (np.cbrt(volume) or 1.0),
         )
 

@@ -112,7 +112,7 @@ class Viewer:
         self.subject, self.paused, model = subject, False, subject.model
         self.overlays.skeleton |= not subject.survey.vertices
         subject.play(model.clips.default if clip is None else clip)
-        self.studio.arrange(subject.sweep(), model.rig.humanoid.forward)
+        self.studio.arrange(subject.sweep(), model.rig.anatomy.forward)
         self.frame()
         self.window.set_caption(f"{title} - esper-rig")
         self.say("\n".join(model.warnings))

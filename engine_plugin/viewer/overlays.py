@@ -10,6 +10,15 @@ from engine_plugin.viewer.subject import Subject
 _MOST_NAMES = 120
 _LONGEST_NAME = 32
 _NAME_PLATE = 18, 22, 30, 150
+PART_COLORS = {
+    "left legs": (90, 235, 120, 255),
+    "right legs": (255, 100, 90, 255),
+    "spine": (255, 225, 90, 255),
+    "neck": (255, 160, 60, 255),
+    "head": (255, 120, 190, 255),
+    "tails": (185, 130, 255, 255),
+    "wings": (90, 140, 255, 255),
+}
 
 
 class Overlays:
@@ -30,6 +39,7 @@ class Overlays:
             self._plugin.draw_lines(idle, "#aab4c470", width=1, on_top=True)
             self._plugin.draw_lines(bones, "#10141c", width=4, on_top=True)
             self._plugin.draw_lines(bones, "#6fe3ff", width=2, on_top=True)
+            self._draw_anatomy(survey.body_parts, positions)
             self._dots(positions[survey.joints], "#8b96a8", 4)
             self._dots(positions[survey.bound], "#ffffff", 5)
             if (sample := subject.sample_position()) is not None:
@@ -46,6 +56,16 @@ class Overlays:
         across, up, depth = self._plugin.to_screen(subject.joint_positions()[joints]).T
         misses = np.where(depth > 0, np.hypot(across - x, up - y), np.inf)
         return joints[int(misses.argmin())] if misses.min() < self._lettering.line else None
+
+    def _draw_anatomy(self, parts: dict[str, list[tuple[int, int]]], positions: Floats) -> None:
+        """Each kind of part has its colour, which a key at the left edge explains."""
+        lettering = self._lettering
+        for row, (part, pairs) in enumerate(reversed(parts.items())):
+            color, width = PART_COLORS[part], 13 if part == "head" else 4
+            self._plugin.draw_lines(
+                positions[np.array(pairs)], np.divide(color, 255), width=width, on_top=True
+            )
+            lettering.text(part, lettering.line, (6 + row) * lettering.line, color)
 
     def _dots(self, points: Floats, color: str, width: float) -> None:
         segments = np.stack([points, points], axis=1)

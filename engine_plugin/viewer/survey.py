@@ -1,5 +1,8 @@
 """What the viewer reports about a model's rigging."""
 
+import itertools
+from functools import cached_property
+
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats
@@ -29,6 +32,26 @@ class Survey:
         binding = binding_of(self._model)
         owned = np.array(self._owners)[binding.joints] == joint
         return [(part.weights * owned[part.entries]).sum(axis=1) for part in binding.parts]
+
+    @cached_property
+    def body_parts(self) -> dict[str, list[tuple[int, int]]]:
+        """By kind of part, the pairs of joints along it. The head is a joint paired with itself."""
+        rig, body = self._model.rig, self._model.rig.anatomy
+        head = [] if body.head is None else [body.head]
+        chains = {
+            "left legs": body.legs[::2],
+            "right legs": body.legs[1::2],
+            "spine": [body.spine],
+            "neck": [(*body.spine[-1:], *body.neck, *head)],
+            "head": [head * 2],
+            "tails": body.tails,
+            "wings": body.wings,
+        }
+        pairs = {
+            part: [pair for chain in found for pair in itertools.pairwise(map(rig.index, chain))]
+            for part, found in chains.items()
+        }
+        return {part: found for part, found in pairs.items() if found}
 
     def sample(self) -> Model | None:
         """A model of one vertex: of those that the spine moves most, the nearest to it."""

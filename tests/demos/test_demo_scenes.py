@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from engine_plugin import AnimationPlayer, LevelOfDetail, Skeleton, SkinnedMesh, Transform, bundled_character
-from engine_plugin.demos.support.demo import TOUR_RATE, Options
+from engine_plugin.demos.support.demo import TOUR_RATE
+from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.runner import Game
 
 

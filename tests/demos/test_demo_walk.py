@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 
 from engine_plugin import SkinnedMesh, Transform, bundled_character, skinned_vertices
-from engine_plugin.demos.support.demo import TOUR_RATE, Options
+from engine_plugin.demos.support.demo import TOUR_RATE
+from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.runner import Game
 from tests.support import ROOT, corpus
 

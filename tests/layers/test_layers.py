@@ -12,15 +12,19 @@ import pytest
 
 import engine_plugin
 from engine_plugin import (
+    Aim,
     AnimationPlayer,
     Attachment,
     Breathing,
     Camera,
+    ChainIK,
+    FootLock,
     FootPlacement,
     Idle,
     JointOffset,
     Layer,
     LevelOfDetail,
+    Locomotion,
     LookAt,
     ProceduralPose,
     ProceduralWalk,
@@ -66,6 +70,10 @@ MAKERS = {
     "FootPlacement": lambda: FootPlacement(hills, smoothing=0.2),
     "SpringChain": lambda: SpringChain("left_upper_arm", gravity=(0, -9, 0)),
     "JointOffset": lambda: JointOffset("spine", (1, 1, 0), 0.4, position=(0, 0.1, 0), scale=1.2),
+    "ChainIK": lambda: ChainIK(("left_upper_arm", "left_hand"), (0.3, 1.2, 0.8)),
+    "Aim": lambda: Aim((2, 2, 4), joint="left_hand"),
+    "FootLock": FootLock,
+    "Locomotion": lambda: Locomotion(phase=1),
     "Wobble": Wobble,
 }
 every_layer = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
@@ -256,7 +264,6 @@ def test_level_of_detail_holds_a_pose_without_piling_up_or_losing_time(make):
     assert min(gaps) < 1e-4 and max(gaps) < 0.2
 
 
-@pytest.mark.parametrize("file", ["gltf/Fox.glb", "gltf/CesiumMilkTruck.glb"])
 @pytest.mark.parametrize(
     ("name", "role"),
     [
@@ -270,13 +277,23 @@ def test_level_of_detail_holds_a_pose_without_piling_up_or_losing_time(make):
         ("JointOffset", "spine"),
     ],
 )
-def test_on_what_is_no_humanoid_a_layer_says_once_which_roles_it_lacks(file, name, role):
-    entity, _ = character(MAKERS[name](), model=corpus.load(file))
+def test_on_what_is_no_humanoid_a_layer_says_once_which_roles_it_lacks(name, role):
+    entity, _ = character(MAKERS[name](), model=corpus.load("gltf/CesiumMilkTruck.glb"))
     _, other = character(Idle())
     with pytest.raises(ValueError, match=rf"entity {entity}: .*with_roles\(.*{role}="):
         esper.process(0)
     assert bone(other, "left_upper_arm", "left_lower_arm")[1] < -0.9
     run(0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "role"),
+    [("TwoBoneIK", "left_upper_arm"), ("SpringChain", "left_upper_arm"), ("JointOffset", "spine")],
+)
+def test_a_creature_has_no_roles_for_a_layer_to_name(name, role):
+    entity, _ = character(MAKERS[name](), model=corpus.load("gltf/Fox.glb"))
+    with pytest.raises(ValueError, match=rf"entity {entity}: .*with_roles\(.*{role}="):
+        esper.process(0)
 
 
 def test_a_fox_breathes_once_its_chest_is_named():

@@ -24,6 +24,7 @@ UPWARD = {
     ("assets.clip", "anatomy.mirror"),  # Clip.mirrored
     ("assets.rig", "anatomy.anatomy"),  # Rig.anatomy
     ("assets.clip", "anatomy.gait"),  # Clip.gait
+    ("assets.model", "anatomy.held"),  # Model.held_by
     ("assets.model", "formats.fitting"),  # Model.fitted
     ("assets.model", "formats.combine"),  # Model.with_clips and Model.with_clips_from
     ("assets.model", "formats.writer.glb"),  # Model.save

@@ -19,8 +19,9 @@ SECTIONS = {
     "Playback": """AnimationPlayer Track Change AnimationEvent ModelMask RootMotion BlendSpace1D BlendSpace2D
         StateMachine State Transition""",
     "Procedural motion": """ProceduralPose Layer Breathing Idle ProceduralWalk LookAt TwoBoneIK FootPlacement
-        SpringChain JointOffset Aim skeleton_batches SkeletonBatch PoseArrays LayerBatch""",
-    "Locomotion": "Locomotion Footstep FootLock Gait",
+        SpringChain JointOffset Aim ChainIK skeleton_batches SkeletonBatch PoseArrays LayerBatch""",
+    "Locomotion": "Locomotion Footstep FootLock Gait Paces",
+    "Creatures": "Anatomy Leg",
     "Assets": """load_model load_model_async bundled_character retarget Model Rig Humanoid Morph Pose Clips
         Clip Channel Mesh Skin MorphTarget Material Texture CollisionBox ModelError ModelWarning""",
     "Rendering": "Camera DirectionalLight AmbientLight Fog Sky Shader skinning_glsl DrawStats",

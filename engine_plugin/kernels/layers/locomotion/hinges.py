@@ -134,6 +134,7 @@ def reach_paw(
     span = minus(ankle, hip)
     excess = max(norm(span) - leg.taut, 0.0)
     distance = norm(span) - excess + leg.slack * (1 - math.exp(-excess / (3 * leg.slack)))
+    distance += min(leg.yielding * max(leg.taut - distance, 0.0), 0.9 * leg.glide)
     for index in range(1, leg.hinge_count):
         if index != leg.knee:
             _fold(skeleton, leg, index, distance, chain)

@@ -81,6 +81,7 @@ class LegRecord(Record):
     taut: float  # These three are in the model's units: where the hip starts to glide,
     slack: float  # how much longer the leg can get,
     glide: float  # and how far the hip may glide.
+    yielding: float  # The share of a shortening that the hip takes up.
     inward: float  # From those units to the ones of the hip's parent. A mirror makes it negative.
     point_count: int
     points: Address  # float64 triples, as anatomy/soles.py describes them.
@@ -195,7 +196,7 @@ def within_reach(legs: LegsRecord, hip: Vector, ankle: Vector, length: float, fr
     since a knee that locks is seen to snap.
     """
     span, longest, up = minus(ankle, hip), length * legs.length, body_axes(legs)[1]
-    give = longest * (1e-9 + 0.03 * free)
+    give = longest * (1e-9 + 0.05 * free)
     excess = norm(span) - longest + give
     if not excess > 0:
         return ankle

@@ -295,10 +295,15 @@ def lock_feet(layers: Rows[LayerRow], dt: float, scratch: Doubles, places: Doubl
             pin.x, _, pin.z = carried(carry, (pin.x, 0.0, pin.z))
             pin.posed_x, _, pin.posed_z = carried(carry, (pin.posed_x, 0.0, pin.posed_z))
             pin.yaw, pin.has_landed = pin.yaw + carry[2], 0.0
-            pin.is_known *= weight > 0 and layer.unposed < 0.3
-        if weight > 0 and not skeleton_at(layers[row].skeleton).held:
+            pin.is_known *= layer.unposed < 0.3
+        if not skeleton_at(layers[row].skeleton).held:
             is_off, patience = is_airborne(travel, ground, frame[2])
-            _lock(layers[row], frame, is_off and (patience == 0 or abs(travel.raw_y) > 2 * frame[2]), scratch)
+            is_off = is_off and (patience == 0 or abs(travel.raw_y) > 2 * frame[2])
+            if weight > 0:
+                _lock(layers[row], frame, is_off, scratch)
+            else:  # It keeps track of the feet, so that it fades in without a start.
+                for index in range(body.leg_count):
+                    _follow(layers[row], frame, index, is_off, layer.unposed)
             layer.unposed = 0.0
         for index in range(body.leg_count):
             pin, at = pin_at(_pin_address(link, index)), 3 * (body.leg_count * row + index)

@@ -125,7 +125,7 @@ def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
     travel, steps = travel_at(link.memory), math.ceil(dt / _LONGEST_STEP)
     is_new = not travel.is_started or steps > _MOST_STEPS
     if dt < 1e-9:
-        carry_feet(link, body, watch(travel, ground_at(link.ground), row.entity, frame, body.reach, dt))
+        carry = watch(travel, ground_at(link.ground), row.entity, frame, body.reach, dt)
         before, turn = frame[0], 0.0
     else:
         yaw = travel.yaw
@@ -136,8 +136,8 @@ def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
             _lean(layer, travel, body, frame, dt)
         if layer.unsupported > 0:  # The feet go on stepping under the body, to be ready for the ground.
             carry = carry[0], (before[0], frame[0][1], before[2]), carry[2]
-        if carry[0] != carry[1] or carry[2]:
-            carry_feet(link, body, carry)
+    if carry[0] != carry[1] or carry[2]:
+        carry_feet(link, body, carry)
     if is_new:
         keep_time(layer, link, body, frame, 1.0)
         stand_at_home(layer, link, body, frame)

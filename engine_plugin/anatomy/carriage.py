@@ -1,0 +1,68 @@
+"""How a creature carries its tail and neck, which its rest pose may hold straight out."""
+
+import math
+
+import numpy as np
+
+from engine_plugin.anatomy.build import Build
+from engine_plugin.anatomy.vectors import unit
+from engine_plugin.assets.arrays import Floats
+
+
+class Carriage:
+    """Each array has an entry for each joint of the build's axis.
+
+    `tail` and `neck` tell how far along that part it is, from 0 to 1. `trunk` runs from -1 at the hips to 1
+    at the shoulders, and `head` is 1 for the head alone. `pitch` is its turn from rest when the creature
+    stands, of which `droop` is the tail's hanging.
+    """
+
+    def __init__(self, build: Build) -> None:
+        self.build, parts, along = build, build.parts, build.along
+        spine = [along[build.axis.index(joint)] for joint in parts.spine] or [0.0]
+        rear, front = min(spine), max(spine)
+        self.tail = np.clip((rear - along) / (rear or 1), 0, 1)
+        self.trunk = np.clip(2 * (along - rear) / ((front - rear) or 1) - 1, -1, 1) * (front > rear)
+        self.neck = np.clip((along - front) / ((along[-1:].sum() - front) or 1), 0, 1)
+        self.head = np.array([float(joint == parts.head) for joint in build.axis])
+        lift = self._tail_lift()
+        self.droop = 0 * self.tail if lift else self._droop() * np.sqrt(self.tail)
+        self.pitch = lift * (self.tail > 0) + self.droop + self._upright()
+
+    def _droop(self) -> float:
+        """The pitch that lets a thin tail hang, if it rests straight out. A thick one is carried."""
+        build = self.build
+        if not build.parts.tails or len(build.parts.legs) != 4 or any(build.sprawls):
+            return 0.0
+        tail = list(build.parts.tails[0])
+        span = build.rest[tail[-1]] - build.rest[tail[0]]
+        whole = np.linalg.norm(np.diff(build.rest[tail], axis=0), axis=1).sum()
+        skin = build.skin(tail[0]) @ build.frame[:, 0]
+        is_thin = len(skin) > 0 and np.ptp(skin) < 0.4 * build.extents[0]
+        return -1.1 * bool(is_thin and -span @ build.frame[:, 2] > 0.93 * whole > 0)
+
+    def _upright(self) -> Floats:
+        """The pitches that stand a bird up, if it rests as it flies."""
+        build = self.build
+        if not (build.parts.wings and len(build.parts.legs) == 2 and build.parts.spine):
+            return np.zeros(len(build.axis))
+        rise = unit(build.rest[build.axis[-1]] - build.rest[build.parts.spine[0]])[1]
+        lack = float(np.clip(0.75 - math.asin(rise), 0, 0.6))
+        return np.asarray(-lack * (1 - self.head) * (0.3 * (1 - self.tail) + 1.45 * np.sqrt(self.neck)))
+
+    def _tail_lift(self) -> float:
+        """The pitch that takes a trailing tail off the ground."""
+        build = self.build
+        if not (build.parts.tails and build.parts.legs):
+            return 0.0
+        root = build.parts.tails[0][0]
+        _, up, back = ((build.skin(root) - build.rest[root]) @ build.frame * (1, 1, -1)).T
+        room = build.rest[root, 1] - build.spot[1]
+        return next(
+            (
+                a
+                for a in np.linspace(0, 0.8, 17).tolist()
+                if (up * math.cos(a) + back * math.sin(a) > -room).all()
+            ),
+            0.8,
+        )
