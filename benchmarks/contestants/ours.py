@@ -144,6 +144,12 @@ class Ours:
         """They walk and run in circles, and so sidestep and back up too."""
         self._circle_with(self._model.fitted(1.8), count)
 
+    def _quadrupeds(self, count: int) -> None:
+        """The corpus dog has no clips."""
+        self._circle_with(
+            rig.load_model(knight_path().parents[1] / "creatures/fox-dog.glb").fitted(1.0), count
+        )
+
     def _circle_with(self, model: rig.Model, count: int) -> None:
         for velocity in self._random.uniform(0.4, 2.5, count) * np.exp(
             1j * self._random.uniform(0, 7, count)

@@ -58,7 +58,7 @@ class Scene(Demo):
         add_daylight()
         add_ground()
         plant_trees(nearest=13)
-        self.camera = add_camera(FollowCamera(None, 7.4, offset=(0, 0.5, 1), yaw=math.pi, pitch=0.33))
+        self.camera = add_camera(FollowCamera(None, 7.2, offset=(0, 0.6, 1.2), yaw=math.pi, pitch=0.3))
         esper.create_entity(SkinnedMesh(ground := hills()), MeshCollider(ground))
         models = [animals.snake(), animals.spider(), animals.hound(), animals.raptor(), animals.pony()]
         if options.model is not bundled_character():
@@ -67,7 +67,7 @@ class Scene(Demo):
                 raise ValueError(
                     f"--scene creatures needs a body, and {options.model.name} has no legs or spine"
                 )
-        angles = 1.5, -2.2, -1.75, 0.05, -1.6, -0.7
+        angles = -1.5, 0.3, -0.45, 0.15, -1.05, 2.5
         self.animals = [Animal(model, 1.6 + 0.75 * at, angles[at]) for at, model in enumerate(models)]
         self.pace, self.time, self.firefly = "walk", 0.0, Transform()
         esper.create_entity(self.firefly, SkinnedMesh(orb("#ffd23f")))

@@ -1,4 +1,7 @@
-"""Thousands of characters, each with its own colour, size, gait and phase. They parade in rings."""
+"""Thousands of characters, each with its own colour, size, gait and phase. They parade in rings.
+
+The near ones have a `Locomotion`. The far ones only play a clip at the right rate, for a third of the cost.
+"""
 
 import copy
 import math
@@ -15,9 +18,11 @@ from engine_plugin import (
     AnimationPlayer,
     Attachment,
     FollowCamera,
+    Idle,
     LevelOfDetail,
     Locomotion,
     Plugin,
+    ProceduralPose,
     StateMachine,
     Transform,
     from_axis_angle,
@@ -30,6 +35,7 @@ from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.scenery import add_camera, add_daylight, add_ground, dyed
 
 _RINGS = 0, 1, 0.8, 2.8, 0, 1.1, 2.2, 0.9  # The speed of each, as a share of a walk's.
+_NEAR = 9.0  # In metres from the middle.
 
 
 class Scene(Demo):
@@ -40,6 +46,9 @@ class Scene(Demo):
         super().__init__(plugin, controls, options)
         self.model, self.random = options.character(), np.random.default_rng(7)
         self.animation, self.wave = options.animation(self.model), wave_for(self.model)
+        choice = Locomotion.choice(self.model)
+        clips = [self.model.clips[name] for name in choice["walks"] + choice["runs"] if not options.clips]
+        self.gaits = [(c.in_place(), c.gait.speed) for c in clips if abs(c.gait.direction) < 0.2]
         self.rings: list[tuple[Transform, float]] = []  # each with its radians a second
         self.characters: list[int] = []
         self.thrifty = False
@@ -64,17 +73,26 @@ class Scene(Demo):
             heading = angle + (sense * math.pi / 2 if speed else self.random.normal(0, 0.5))
             place = radius * math.sin(angle), 0, radius * math.cos(angle)
             socket = Attachment(ring, position=place, rotation=from_axis_angle((0, 1, 0), heading))
-            self.characters.append(self._add_character(socket, speed))
+            self.characters.append(self._add_character(socket, speed, radius > _NEAR))
 
-    def _add_character(self, socket: Attachment, speed: float) -> int:
-        model, random, animation = self.model, self.random, copy.deepcopy(self.animation)
+    def _add_character(self, socket: Attachment, speed: float, is_far: bool) -> int:
+        model, random = self.model, self.random
         look = hide_spare_gear(dyed(model, random.random(), random.uniform(0.3, 0.9)))
-        player = AnimationPlayer(model.clips)
+        player, size = AnimationPlayer(model.clips), random.uniform(0.85, 1.1)
+        entity = spawn(model, look, player, socket, scale=size)
         if self.wave and not speed and random.random() < 0.4:
             player.add_track(self.wave.clip, mask=self.wave.mask, time=random.uniform(0, 2))
-        if isinstance(animation[-1], StateMachine):
-            animation[-1]["speed"] = speed
-        return spawn(model, look, player, socket, *animation, scale=random.uniform(0.85, 1.1))
+        if not (is_far and self.gaits):
+            for component in copy.deepcopy(self.animation):
+                esper.add_component(entity, component)
+                if isinstance(component, StateMachine):
+                    component["speed"] = speed
+        elif speed:
+            clip, pace = min(self.gaits, key=lambda gait: abs(math.log(gait[1] / speed)))
+            player.add_track(clip, speed=speed / size / pace, time=random.uniform(0, clip.duration))
+        else:
+            esper.add_component(entity, ProceduralPose(Idle()))
+        return entity
 
     def process(self, dt: float) -> None:
         self.controls.steer(self.camera, dt)

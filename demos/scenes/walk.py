@@ -57,7 +57,7 @@ class Scene(Demo):
         self.footprints = Footprints(self.mover, self.body, has_heels=self.wave is not None)
         esper.add_processor(self.footprints)
 
-        eyes = 0, 0.65 * model.bounds[1, 1], 0
+        eyes = 0, max(0.65 * model.bounds[1, 1], 0.8), 0
         self.camera = FollowCamera(self.hero, 4.2, offset=eyes, yaw=math.pi, pitch=0.2)
         add_camera(self.camera)
         add_daylight()

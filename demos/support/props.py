@@ -204,5 +204,5 @@ def hills() -> Model:
     corners = np.arange(49 * 49).reshape(49, 49)[:-1, :-1].reshape(-1, 1)
     triangles = np.concatenate([corners + np.array([0, 1, 50]), corners + np.array([0, 50, 49])])
     shade = np.interp(y, (0, 0.66), (0, 1))[:, None] + np.random.default_rng(3).normal(0, 0.08, (len(y), 1))
-    colors = np.clip((0.5, 0.68, 0.33) + shade * (0.14, 0.08, 0.06), 0, 1)
-    return Model(meshes=[Mesh(np.column_stack([x, y, z]), triangles, colors=colors)], name="hills")
+    colors = np.clip((0.5, 0.68, 0.33) + shade * (0.12, 0.07, 0.05), 0, 1)
+    return Model(meshes=[Mesh(np.column_stack([x, y, z]), triangles, colors=colors**2.2)], name="hills")

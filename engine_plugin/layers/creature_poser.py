@@ -44,6 +44,11 @@ class CreaturePoser(Carriage):
         yaw = (
             sway * (0.4 * self.tail**1.3 - 0.1 * self.neck) * (0.5 if self.build.sprawls[:1] == [True] else 1)
         )
+        build = self.build
+        is_straight = math.dist(*build.rest[build.axis][[0, -1]]) > 0.9 * build.along[-1] > 0
+        if not (build.parts.legs or build.is_fish) and is_straight:  # A snake lies in curves.
+            back = 1 - build.along / build.along[-1]
+            yaw = yaw + np.sin(math.tau * min(1.5, len(back) / 7) * back) * np.clip(6 * back, 0, 1)
         pitch = breath * (
             0.08 * self.tail - 0.05 * self.neck * (1 - self.head) - 0.012 * (1 - self.neck - self.tail)
         )

@@ -144,7 +144,7 @@ class CreaturePlan(LegPlan):
         (axes.up_x, axes.up_y, axes.up_z), (axes.forward_x, axes.forward_y, axes.forward_z) = self.frame.T[1:]
         bends = _bends(build)
         self._finish(
-            [self._hinged(index, self._yielding(index, model)) for index in range(len(legs))],
+            [self._softened(self._hinged(index), index, model) for index in range(len(legs))],
             legs=axes,
             reach=_REACH
             + (radius := float(np.linalg.norm(self.in_frame(build.homes)[:, ::2], axis=1).max(initial=0))),
@@ -172,17 +172,23 @@ class CreaturePlan(LegPlan):
             (points - build.ankles[index]) @ self.frame / self.unit, np.zeros(len(points)), np.zeros(3)
         )
 
-    def _yielding(self, index: int, model: Model | None) -> float:
-        """A deep fold would sink a sole that the shin partly carries, so its hip gives way."""
-        build = self.build
+    def _softened(self, leg: LegRecord, index: int, model: Model | None) -> LegRecord:
+        """Notes a heel that the shin partly carries."""
+        build, (shin, foot) = self.build, self.build.parts.legs[index][-2:]
         if model is None or build.pegs[index]:
-            return 0.0
-        leg = build.parts.legs[index]
-        points, shares = carried_vertices(model, self.flat, build.below(leg[-2]), build.below(leg[-1]))
-        lowest = shares[points[:, 1] < build.soles[index] + 0.03 * self.unit]
-        return float(np.clip(2.5 * (0.85 - lowest.min(initial=1)), 0, 1))
+            return leg
+        points, shares = carried_vertices(model, self.flat, build.below(shin), build.below(foot))
+        arms = points - build.ankles[index]
+        dips = (shares - 1) * (arms @ self.frame[:, 2]) - (points[:, 1] - build.soles[index])
+        if dips.max(initial=0) > 0.02 * self.unit:
+            leg.softness, arm = 1 - shares[dips.argmax()], arms[dips.argmax()]
+            leg.soft_x, leg.soft_y, leg.soft_z = arm
+            leg.dragged_x, leg.dragged_y, leg.dragged_z = rotate(
+                inverse(_model_rotation(self.flat, shin)), arm
+            )
+        return leg
 
-    def _hinged(self, index: int, yielding: float) -> LegRecord:
+    def _hinged(self, index: int) -> LegRecord:
         build, rest = self.build, self.flat
         joints, length, (bones, axes, knee) = build.hinges[index], build.lengths[index], build.folding(index)
         hinges = []
@@ -204,7 +210,6 @@ class CreaturePlan(LegPlan):
             taut=taut,
             slack=0.998 * length - taut or 1e-30,
             glide=GLIDE * self.unit,
-            yielding=yielding,
             inward=1 / (np.cbrt(volume) or 1.0),
         )
 

@@ -126,6 +126,15 @@ def _fold(skeleton: Address, leg: LegRecord, index: int, distance: float, chain:
 
 
 @compiled
+def _heel_dip(leg: LegRecord, up: Vector, foot: Quaternion, shin: Quaternion) -> float:
+    """How far a leaning shin drags the skin of the heel below the sole."""
+    heel, flat = (leg.soft_x, leg.soft_y, leg.soft_z), (leg.flat_x, leg.flat_y, leg.flat_z, leg.flat_w)
+    firm = dot(up, rotate(multiply(foot, inverse(flat)), heel))
+    dragged = dot(up, rotate(shin, (leg.dragged_x, leg.dragged_y, leg.dragged_z)))
+    return max(min(firm, dot(up, heel)) - firm - leg.softness * (dragged - firm), 0.0)
+
+
+@compiled
 def reach_paw(
     skeleton: Address, leg: LegRecord, up: Vector, ankle: Vector, rotation: Quaternion, chain: Doubles
 ) -> None:
@@ -134,7 +143,6 @@ def reach_paw(
     span = minus(ankle, hip)
     excess = max(norm(span) - leg.taut, 0.0)
     distance = norm(span) - excess + leg.slack * (1 - math.exp(-excess / (3 * leg.slack)))
-    distance += min(leg.yielding * max(leg.taut - distance, 0.0), 0.9 * leg.glide)
     for index in range(1, leg.hinge_count):
         if index != leg.knee:
             _fold(skeleton, leg, index, distance, chain)
@@ -151,6 +159,9 @@ def reach_paw(
         skeleton, ROTATION, limb.upper, unit_rotation(multiply(inverse(parent), multiply(turn, first)))
     )
     glide = scaled(direction(span, ORIGIN), within(norm(span) - norm(have), leg.glide))
+    if leg.softness:
+        shin = multiply(turn, _rotation(chain, leg.hinge_count - 1))
+        glide = plus(glide, up, _heel_dip(leg, up, rotation, shin))
     if norm(glide) > 1e-5 * leg.glide:
         x, y, z = plus(
             read_local(skeleton, TRANSLATION, limb.upper)[:3], rotate(inverse(parent), glide), leg.inward

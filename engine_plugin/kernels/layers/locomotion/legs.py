@@ -81,7 +81,13 @@ class LegRecord(Record):
     taut: float  # These three are in the model's units: where the hip starts to glide,
     slack: float  # how much longer the leg can get,
     glide: float  # and how far the hip may glide.
-    yielding: float  # The share of a shortening that the hip takes up.
+    softness: float  # The shin's share in the point of the heel that it drags down most, or 0.
+    soft_x: float  # From the ankle to that point as it rests, in model space,
+    soft_y: float
+    soft_z: float
+    dragged_x: float  # and along the shin's axes.
+    dragged_y: float
+    dragged_z: float
     inward: float  # From those units to the ones of the hip's parent. A mirror makes it negative.
     point_count: int
     points: Address  # float64 triples, as anatomy/soles.py describes them.
