@@ -14,7 +14,8 @@ class Carriage:
 
     `tail` and `neck` tell how far along that part it is, from 0 to 1. `trunk` runs from -1 at the hips to 1
     at the shoulders, and `head` is 1 for the head alone. `pitch` is its turn from rest when the creature
-    stands, of which `droop` is the tail's hanging.
+    stands, of which `droop` is the tail's hanging. `trains` has the pitch of each other branch that would
+    drag, such as a plume.
     """
 
     def __init__(self, build: Build) -> None:
@@ -25,7 +26,8 @@ class Carriage:
         self.trunk = np.clip(2 * (along - rear) / ((front - rear) or 1) - 1, -1, 1) * (front > rear)
         self.neck = np.clip((along - front) / ((along[-1:].sum() - front) or 1), 0, 1)
         self.head = np.array([float(joint == parts.head) for joint in build.axis])
-        lift = self._tail_lift()
+        lift = self._lift(parts.tails[0][0]) if parts.tails else 0.0
+        self.trains = self._trains()
         self.droop = 0 * self.tail if lift else self._droop() * np.sqrt(self.tail)
         self.pitch = lift * (self.tail > 0) + self.droop + self._upright()
 
@@ -50,19 +52,19 @@ class Carriage:
         lack = float(np.clip(0.75 - math.asin(rise), 0, 0.6))
         return np.asarray(-lack * (1 - self.head) * (0.3 * (1 - self.tail) + 1.45 * np.sqrt(self.neck)))
 
-    def _tail_lift(self) -> float:
-        """The pitch that takes a trailing tail off the ground."""
+    def _trains(self) -> dict[int, float]:
+        build, parts = self.build, self.build.parts
+        members = (*build.axis, *(chain[0] for chain in (*parts.legs, *parts.wings, *parts.tails)))
+        taken = {above for joint in members for above in build.kinematics.lineage(joint)}
+        roots = [
+            j for j, parent in enumerate(build.kinematics.parents) if parent in parts.spine and j not in taken
+        ]
+        return {root: lift for root in roots if (lift := self._lift(root))}
+
+    def _lift(self, root: int) -> float:
+        """The pitch that takes what trails from this joint off the ground."""
         build = self.build
-        if not (build.parts.tails and build.parts.legs):
-            return 0.0
-        root = build.parts.tails[0][0]
         _, up, back = ((build.skin(root) - build.rest[root]) @ build.frame * (1, 1, -1)).T
         room = build.rest[root, 1] - build.spot[1]
-        return next(
-            (
-                a
-                for a in np.linspace(0, 0.8, 17).tolist()
-                if (up * math.cos(a) + back * math.sin(a) > -room).all()
-            ),
-            0.8,
-        )
+        angles = np.linspace(0, 0.8, 17).tolist() if build.parts.legs else []
+        return next((a for a in angles if (up * math.cos(a) + back * math.sin(a) > -room).all()), 0.0)

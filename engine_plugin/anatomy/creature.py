@@ -134,7 +134,9 @@ def _joins(outline: Outline, axis: list[int], chain: list[int], forward: Floats)
 def _facing(outline: Outline, axis: list[int], along: Floats, legs: list[Pair]) -> float:
     """The evidence that the end of the axis along this direction is the head."""
     places, votes = outline.points @ along, 0.3 * along[2]
-    share = (places - places.min()) / np.ptp(places)
+    limbs = [joint for pair in legs for chain in pair for joint in outline.below(chain[0])]
+    body = places[~np.isin(outline.skin_joints, limbs)] if len(outline.skin_points) else places
+    share = (places - body.min()) / (np.ptp(body) or 1)
     for sign, joints, near in (1, axis[::-1], share > 0.85), (-1, axis, share < 0.15):
         # A head is detailed, and has a jaw or ears. A tail is a long plain chain.
         end = [joint for joint in joints[: max(len(axis) // 2, 1)] if not _holds(outline, joint, legs)][:4]
@@ -148,8 +150,8 @@ def _facing(outline: Outline, axis: list[int], along: Floats, legs: list[Pair]) 
         votes += sign * (0.5 * min(twigs, 2) + 0.6 * math.log(3 + own.sum()))
         votes += 4 * sign * (bool(re.search("head|neck|jaw|mouth", names)) - ("tail" in names))
     if len(legs) > 2:  # Many legs stand near the head, and an abdomen trails behind them.
-        hips, body = outline.at[[pair.one[0] for pair in legs]] @ along, outline.skin(*axis) @ along
-        ahead, behind = body.max(initial=hips.max()) - hips.max(), hips.min() - body.min(initial=hips.min())
+        hips = outline.at[[pair.one[0] for pair in legs]] @ along
+        ahead, behind = max(body.max() - hips.max(), 0), max(hips.min() - body.min(), 0)
         votes += 3 * (behind - ahead) / (behind + ahead + 1e-30)
     for chain in (leg_joints(outline, pair.one) for pair in legs):
         if sprawls(outline.at[chain]):
@@ -157,7 +159,7 @@ def _facing(outline: Outline, axis: list[int], along: Floats, legs: list[Pair]) 
         foot = chain[-1]
         sole = (outline.skin(*outline.below(foot)) - outline.at[foot]) @ along
         if len(sole) > 3 and np.ptp(sole):
-            votes += 0.7 * (sole.max() + sole.min()) / np.ptp(sole) / len(legs)
+            votes += 0.7 * np.clip((sole.max() + sole.min()) / np.ptp(sole), -1, 1) / len(legs)
     return float(votes)
 
 

@@ -9,8 +9,8 @@ from engine_plugin.anatomy.anatomy import is_creature, is_humanoid
 from engine_plugin.anatomy.build import Build, build_of
 from engine_plugin.anatomy.carriage import Carriage
 from engine_plugin.anatomy.channels import orientations, transferred
+from engine_plugin.anatomy.creature_leg import reach
 from engine_plugin.anatomy.sampling import before_jumps, joint_matrices
-from engine_plugin.anatomy.vectors import shortest_turn
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.binding import lost_morphs, morph_channels, shared_joints
 from engine_plugin.assets.clip import Clip, curves_of, rekeyed
@@ -23,16 +23,13 @@ from engine_plugin.assets.quaternions import (
     from_matrix,
     inverse,
     multiply,
-    normalize,
     rotate,
     slerp,
 )
 from engine_plugin.assets.rig import Rig
 
 _UP = np.array([0.0, 1.0, 0.0])
-_FOLDS = np.linspace(-1.5, 2.4, 160)  # The radians by which a knee may fold from rest.
-_LEAST_BEND, _MOST_BEND = 0.04, 2.6
-_LIFTED, _GLIDE = 0.3, 0.2  # In units: a foot this high goes with the body, and a hip gives this far.
+_LIFTED = 0.3  # A foot that is this many units high goes with the body.
 
 
 def describe(rig: Rig) -> str:
@@ -175,7 +172,10 @@ class _Transfer:
                 self._lift(chain)
         placed = target.kinematics.place(self.turns, tops, self.shifts)
         for index, top in zip(legs, tops, strict=True):
-            self._reach(index, placed[top][1], *feet[index])
+            ankle, turn, carried = feet[index]
+            turns, glide = reach(target, index, ankle - placed[top][1], carried)
+            self.turns |= turns if target.pegs[index] else turns | {target.parts.legs[index][-1]: turn}
+            self.shifts[top] = self.shifts.get(top, 0) + glide
 
     def _foot(self, index: int, carried: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The ankle and the foot's turn, how far it is lifted from 0 to 1, and the turn of its home."""
@@ -233,41 +233,14 @@ class _Transfer:
         """Swings a neck or a tail up out of the ground."""
         depth, point = self._sunk(chain)
         arm = point - self.target.kinematics.place(self.turns, chain[:1], self.shifts)[chain[0]][1]
-        reach = np.linalg.norm(arm, axis=1) + 1e-30
-        angle = np.arcsin(np.clip((arm[:, 1] + depth) / reach, -1, 1)) - np.arcsin(arm[:, 1] / reach)
+        lever = np.linalg.norm(arm, axis=1) + 1e-30
+        angle = np.arcsin(np.clip((arm[:, 1] + depth) / lever, -1, 1)) - np.arcsin(arm[:, 1] / lever)
         # It turns no further than its lever warrants, since the side of a point straight below is a toss-up.
         turn = from_axis_angle(
-            np.cross(arm, _UP) + 1e-9 * reach[:, None],
-            np.minimum(angle, 2 * np.hypot(arm[:, 0], arm[:, 2]) / reach),
+            np.cross(arm, _UP) + 1e-9 * lever[:, None],
+            np.minimum(angle, 2 * np.hypot(arm[:, 0], arm[:, 2]) / lever),
         )
         self.turns |= {joint: multiply(turn, self.turns[joint]) for joint in chain}
-
-    def _reach(self, index: int, hip: Floats, ankle: Floats, turn: Floats, carried: Floats) -> None:
-        target = self.target
-        bones, axes, knee = target.folding(index)
-        distances = np.linalg.norm(_folded(bones, axes, knee, _FOLDS)[1], axis=1)
-        longest = int(distances.argmax())
-        span = ankle - hip
-        folds = np.interp(
-            -np.linalg.norm(span, axis=1), np.maximum.accumulate(-distances[longest:]), _FOLDS[longest:]
-        )
-        bends, have = _folded(bones, axes, knee, folds)
-        aim = carried
-        if target.sprawls[index]:  # It swings round first, so that its knee stays up.
-            aim = multiply(
-                carried, shortest_turn(have * (1, 0, 1), rotate(inverse(carried), span) * (1, 0, 1))
-            )
-        aim = multiply(shortest_turn(rotate(aim, have), span), aim)
-        self.turns |= {
-            joint: multiply(aim, bend) for joint, bend in zip(target.hinges[index], bends, strict=True)
-        }
-        lack = np.linalg.norm(span, axis=1) - np.linalg.norm(have, axis=1)
-        top, foot = target.hinges[index][0], target.parts.legs[index][-1]
-        self.shifts[top] = (
-            self.shifts.get(top, 0) + normalize(span) * np.clip(lack, 0, _GLIDE * target.unit)[:, None]
-        )
-        if not target.pegs[index]:
-            self.turns[foot] = turn
 
 
 def _height(build: Build) -> float:
@@ -305,15 +278,3 @@ def _sole(build: Build, index: int) -> Floats:
 
 def _lowest(turns: Floats, points: Floats) -> Floats:
     return np.asarray((rotate(inverse(turns), _UP) @ points.T).min(axis=1))
-
-
-def _folded(bones: Floats, axes: Floats, knee: int, folds: Floats) -> tuple[list[Floats], Floats]:
-    """The turn of each bone of a leg whose first stays at rest, and the way from its hip to its ankle."""
-    turns, span = [np.tile(IDENTITY, (len(folds), 1))], np.tile(bones[0], (len(folds), 1))
-    for place in range(1, len(bones)):
-        above, below, axis = bones[place - 1], bones[place], axes[place]
-        rest = math.atan2(np.cross(above, below) @ axis, above @ below - (above @ axis) * (below @ axis))
-        bend = np.clip(rest + folds * (1 if place == knee else 0.7), min(rest, _LEAST_BEND), _MOST_BEND)
-        turns.append(multiply(turns[-1], from_axis_angle(axis, bend - rest)))
-        span = span + rotate(turns[-1], below)
-    return turns, span

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine_plugin.anatomy.carriage import Carriage
+from engine_plugin.anatomy.creature_leg import reach
 from engine_plugin.anatomy.vectors import length, turn_onto, unit
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, from_axis_angle, multiply, slerp
@@ -72,6 +73,11 @@ class CreaturePoser(Carriage):
             main = parts.tails[0]
             turns |= {joint: turns[main[place * len(main) // len(tail)]] for place, joint in enumerate(tail)}
         turns |= {leg[0]: np.tile(IDENTITY, (count, 1)) for leg in parts.legs}
+        for root, lift in self.trains.items():
+            turns[root] = multiply(
+                from_axis_angle(up, shape.yaw[:, len(parts.tails[0]) - 1 if parts.tails else 0]),
+                from_axis_angle(left, lift),
+            )
         for index, wing in enumerate(parts.wings):
             carrier = next(
                 (turns[above] for above in kinematics.carriers(wing[0]) if above in turns), IDENTITY
@@ -94,6 +100,14 @@ class CreaturePoser(Carriage):
         shifts = {root: step for root in build.roots if root not in kinematics.leaders}
         if keeps_feet:
             shifts |= {leg[0]: build.rest[leg[0]] - placed[leg[0]][1] - step for leg in parts.legs}
+        for index, leg in enumerate(parts.legs if keeps_feet else ()):
+            if (
+                math.dist(build.homes[index], build.ankles[index]) > 0.05 * build.unit
+            ):  # It rests in mid-stride.
+                span, still = build.homes[index] - build.rest[leg[0]], np.tile(IDENTITY, (count, 1))
+                hinges, glide = reach(build, index, np.tile(span, (count, 1)), still)
+                turns |= hinges if build.pegs[index] else hinges | {leg[-1]: still}
+                shifts[leg[0]] += glide
         return local_rows(kinematics, turns, shifts, count)
 
     def _folded(self, wing: tuple[int, ...], side: int) -> dict[int, Floats]:

@@ -12,7 +12,13 @@ from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.layers.feet import SAMPLES, FeetRecord, find_feet, place_feet
 from engine_plugin.kernels.layers.locomotion.hinges import CHAIN_SIZE
-from engine_plugin.kernels.layers.locomotion.paws import PAW_SIZE, PAWS_START, find_paws, place_paws
+from engine_plugin.kernels.layers.locomotion.paws import (
+    PAW_SAMPLES,
+    PAW_SIZE,
+    PAWS_START,
+    find_paws,
+    place_paws,
+)
 from engine_plugin.kernels.layers.locomotion.records import LinkRecord
 from engine_plugin.kernels.layers.locomotion.travel import GroundRecord
 from engine_plugin.kernels.physics.moving import find_mover_ground
@@ -85,7 +91,7 @@ class FootPlacement(Stepping):
         if not (is_creature(context.rig) and parts_of(context.rig).legs):
             return Step(fit, legs_of(context.rig, "FootPlacement"), core, calls_game=not mover)
         plan = leg_plan(context.rig, context.model, "FootPlacement")
-        self._make_room(PAWS_START + 8 * len(plan.names))
+        self._make_room(PAWS_START + 8 * PAW_SAMPLES * len(plan.names))
         link = LinkRecord.of(ground=GroundRecord.of(mover=core), memory=self._memory)
         return Step(_FitPaws(fit.ground, len(plan.names)), plan, link, calls_game=not mover)
 
@@ -117,7 +123,7 @@ class _FitPaws:
     legs: int
 
     def __call__(self, rows: Rows[LayerRow], dt: float) -> None:
-        movers, (xs, zs) = np.empty(len(rows), np.int64), np.empty((2, self.legs * len(rows)))
+        movers, (xs, zs) = np.empty(len(rows), np.int64), np.empty((2, PAW_SAMPLES * self.legs * len(rows)))
         find_paws(rows, xs, zs, movers)
         if self.ground:
             xs = self.ground.heights(xs, zs)

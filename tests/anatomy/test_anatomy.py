@@ -42,7 +42,7 @@ def test_a_fitted_creature_stands_at_its_origin_and_faces_ahead(name):
     model = disguised(as_filed(name), 2.0, 30).fitted(1.2)
     body, rest = model.rig.anatomy, model.rig.rest_pose
     assert model.bounds[1, 1] == pytest.approx(1.2, rel=1e-3) and body.forward[2] > 0.999
-    assert rest.joint_position(body.head)[2] > 0
+    assert rest.joint_position(body.head)[2] > rest.joint_position(body.spine[0])[2]
     assert model.bounds[0, 1] > (-0.12 if name == "phoenix" else -0.02)  # Its tail hangs below its feet.
     if body.legs:
         feet = np.array([rest.joint_position(leg.foot) for leg in body.legs])

@@ -95,4 +95,4 @@ def test_with_clips_and_locomotion_retarget_too():
 def test_unlike_builds_are_refused_with_the_reason(source, target, message):
     theirs, ours = (as_filed(name) if name else bundled_character() for name in (source, target))
     with pytest.raises(ValueError, match=message):
-        retarget(theirs.clips["Idle"], ours.rig)
+        retarget(theirs.clips[0], ours.rig)

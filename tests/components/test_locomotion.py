@@ -118,6 +118,12 @@ def test_that_holds_at_other_rates_and_with_abrupt_changes(name, rate, accelerat
     assert figures.are_good(), figures
 
 
+def test_its_choice_and_paces_can_be_asked_for():
+    assert Locomotion.choice(body("bundled")) == {"idle": [], "walks": ["Walk"], "runs": ["Run"], "fall": []}
+    leg = body("bundled").rig.humanoid.leg_length
+    assert Locomotion.paces(body("bundled").fitted(1.8 * 4 * 0.85 / leg)) == pytest.approx((2.8, 8))
+
+
 def test_the_measure_fails_a_clip_that_merely_plays():
     model = body("bundled")
     assert (

@@ -103,6 +103,7 @@ def test_without_gl_it_says_what_to_install():
         ("--level crate.glb --scene crowd", "--level does not apply"),
         ("--walk Wakl", "--walk: "),
         ("--run 7", "--run: clip index 7"),
+        ("crate.glb --scene creatures", "needs a body"),
         ("crate.glb --scene procedural", "needs a humanoid"),
     ],
 )

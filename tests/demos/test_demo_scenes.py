@@ -1,4 +1,4 @@
-"""The vehicle, crowd, procedural and custom scenes do what they say."""
+"""The scenes besides the walk do what they say."""
 
 import math
 
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from engine_plugin import AnimationPlayer, LevelOfDetail, Skeleton, SkinnedMesh, Transform, bundled_character
+from engine_plugin.demos.support import animals
 from engine_plugin.demos.support.demo import TOUR_RATE
 from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.runner import Game
@@ -25,7 +26,7 @@ def skeletons():
     return [skeleton for _, skeleton in sorted(esper.get_component(Skeleton))]
 
 
-@pytest.mark.parametrize("name", ["vehicle", "crowd", "procedural", "custom"])
+@pytest.mark.parametrize("name", ["vehicle", "crowd", "procedural", "custom", "creatures"])
 def test_a_tour_runs_to_its_end(window, name):
     game = start(window, name, 5)
     for _ in game.scene.tour():
@@ -63,7 +64,7 @@ def test_code_steers_the_turret_and_hull_on_top_of_their_clips(window):
 
 
 def test_a_crowd_is_varied_and_takes_no_more_draw_calls_than_a_few(window):
-    game = start(window, "crowd", 90)
+    game = start(window, "crowd", 240)
     members = game.scene.characters
     places = [esper.component_for_entity(entity, Transform) for entity in members]
     before = np.array([place.position for place in places])
@@ -71,19 +72,19 @@ def test_a_crowd_is_varied_and_takes_no_more_draw_calls_than_a_few(window):
     steps = np.array([place.position for place in places]) - before
     moving = np.linalg.norm(steps, axis=1) > 0
     ahead = np.einsum("ij,ij->i", steps, [place.forward for place in places])
-    assert len(members) == 90 and moving.sum() > 40
+    assert len(members) == 240 and moving.sum() > 110
     assert (ahead[moving] > 0.99 * np.linalg.norm(steps[moving], axis=1)).all()
     looks = {str(esper.component_for_entity(entity, SkinnedMesh).get_state()) for entity in members}
     feet = {tuple(skeleton.joint_position("right_hand").round(4)) for skeleton in skeletons()}
     rates = {track.speed for _, player in esper.get_component(AnimationPlayer) for track in player.tracks}
-    assert len(looks) == 90 and len(feet) > 70 and len(rates) > 70
+    assert len(looks) == 240 and len(feet) > 190 and len(rates) > 70
 
     game.controls.tap(ord("l"))
     game.step(0.1)
     game.draw()
     rows = {row.name: row.value for row in game.scene.readout()}
     assert {"Sampling", "Blending", "Hierarchy", "PaletteUpload", "Render"} <= rows.keys()
-    assert rows["Draw calls"].startswith("4 ") and len(esper.get_component(LevelOfDetail)) == 90
+    assert rows["Draw calls"].startswith("4 ") and len(esper.get_component(LevelOfDetail)) == 240
 
 
 @pytest.mark.parametrize(
@@ -116,3 +117,14 @@ def test_the_custom_processors_and_layer_move_their_characters(window):
     game.controls.tap(ord(" "))
     run(game, 1.25)
     assert dancer.joint_position("left_hand")[1] < 0.9
+
+
+def test_the_creatures_keep_to_their_rounds_at_each_pace(window):
+    game = Game(window, "creatures", Options(animals.hound()))
+    assert [animal.name for animal in game.scene.animals][-2:] == ["pony", "hound"]
+    for digit, gait in ("2", "walk"), ("3", "trot"), ("4", "gallop"), ("1", "idle"):
+        game.controls.tap(ord(digit))
+        run(game, 2)
+        assert {row.name: row.value for row in game.scene.readout()}["pony"] == gait
+        for animal in game.scene.animals:
+            assert math.hypot(*animal.body.position[::2]) == pytest.approx(animal.radius, abs=0.8)

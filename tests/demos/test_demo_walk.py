@@ -11,20 +11,41 @@ import threading
 import esper
 import numpy as np
 import pytest
+import trimesh
 
-from engine_plugin import SkinnedMesh, Transform, bundled_character, skinned_vertices
+from engine_plugin import (
+    Channel,
+    Clip,
+    Model,
+    Skeleton,
+    SkinnedMesh,
+    Transform,
+    bundled_character,
+    skinned_vertices,
+)
 from engine_plugin.demos.support.demo import TOUR_RATE
 from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.runner import Game
 from tests.support import ROOT, corpus
+from tests.support.creatures import CREATURES
+from tests.support.planted import Soles
 
 W, D, SPACE, SHIFT = ord("w"), ord("d"), ord(" "), 0xFFE1
 HOUSE = -8 + 2.1  # the z of its front wall
+LEG = bundled_character().fitted(1.75).rig.humanoid.leg_length
+FLOOR = Model(meshes=[trimesh.creation.box((40, 1, 40))])
+WALK, RUN = 1.4 * math.sqrt(LEG / 0.85), 4 * math.sqrt(LEG / 0.85)
 
 
 @pytest.fixture
 def game(window):
     return Game(window, "walk", Options(bundled_character()))
+
+
+def state(scene):
+    """The motion that shows most."""
+    mix = scene.animation[0].mix
+    return max(mix, key=mix.get).lower()
 
 
 def run(game, seconds, rate=60):
@@ -40,10 +61,10 @@ from engine_plugin.demos.support.runner import Game
 
 def step(game, dt, step=Game.step):
     step(game, dt)
-    hero, camera = game.scene.hero, game.scene.camera
+    scene, camera, mix = game.scene, game.scene.camera, game.scene.animation[0].mix
     print(json.dumps({
-        "state": hero.machine.state, "speed": hero.mover.speed, "wish": hero.mover.wish[2],
-        "z": hero.transform.position[2], "yaw": camera.yaw, "distance": camera.distance,
+        "state": max(mix, key=mix.get).lower(), "speed": scene.mover.speed, "wish": scene.mover.wish[2],
+        "z": scene.body.position[2], "yaw": camera.yaw, "distance": camera.distance,
     }), flush=True)
 
 Game.step = step
@@ -78,11 +99,11 @@ def test_real_keys_and_mouse_in_a_real_window(display, tmp_path):
             xdotool(
                 "windowfocus", "--sync", window, "mousemove", "--window", window, "20", "30", "keydown", "w"
             )
-            until(lambda frame: frame["state"] == "walk" and frame["speed"] == pytest.approx(1.4))
+            until(lambda frame: frame["state"] == "walk" and frame["speed"] == pytest.approx(WALK))
             xdotool("keydown", "Shift_L")
             until(lambda frame: frame["state"] == "run" and frame["speed"] > 2)
             stopped = until(lambda frame: frame["state"] == "idle")
-            assert stopped["wish"] == pytest.approx(-4) and stopped["z"] == pytest.approx(
+            assert stopped["wish"] == pytest.approx(-RUN) and stopped["z"] == pytest.approx(
                 HOUSE + 0.3, abs=0.02
             )
             xdotool("keyup", "Shift_L", "keyup", "w")
@@ -121,27 +142,27 @@ def test_a_controller_through_pyglets_events(game):
     mapping = {name: Relation("axis", index) for index, name in enumerate(axes)} | {
         "a": Relation("button", 0)
     }
-    pad, manager, hero = base.Controller(Pad(None, "pad"), mapping), Manager(), game.scene.hero
+    pad, manager, scene = base.Controller(Pad(None, "pad"), mapping), Manager(), game.scene
     game.controls.watch_controllers(manager)
 
     def after(seconds, **values):
         for name, value in values.items():
             axes[name].value = value
         run(game, seconds)
-        return hero.machine.state, pytest.approx(hero.mover.speed, abs=1e-3)
+        return state(scene), pytest.approx(scene.mover.speed, abs=1e-3)
 
     assert after(0.2, lefty=90) == ("idle", 0)  # not plugged in yet
     manager.dispatch_event("on_connect", pad)
     assert pad.device.is_open
     assert after(0.2, lefty=12, leftx=12) == ("idle", 0)
-    assert after(0.6, leftx=0, lefty=60) == ("walk", 0.7)
-    assert after(0.4, lefty=100) == ("walk", 1.4)
-    assert after(0.5, righttrigger=60) == ("run", 2.7)
-    assert after(0.3, righttrigger=100) == ("run", 4)
-    assert hero.transform.position[2] > 2  # a stick pulled back comes to the camera
+    assert after(0.6, leftx=0, lefty=60) == ("walk", WALK / 2)
+    assert after(0.4, lefty=100) == ("walk", WALK)
+    assert after(0.5, righttrigger=60) == ("run", (WALK + RUN) / 2)
+    assert after(0.3, righttrigger=100) == ("run", RUN)
+    assert scene.body.position[2] > 2  # a stick pulled back comes to the camera
     button.value = True
     after(0.2, rightx=100)
-    assert "Wave" in [track.name for track in hero.player.tracks] and game.scene.camera.yaw < 2.8
+    assert "Wave" in [track.name for track in scene.player.tracks] and game.scene.camera.yaw < 2.8
     manager.dispatch_event("on_disconnect", pad)
     assert after(1) == ("idle", 0)
 
@@ -156,7 +177,7 @@ def test_the_same_input_goes_as_far_at_30_and_144_frames_a_second(window):
             run(game, seconds, rate)
         game.controls.on_deactivate()
         run(game, 1, rate)
-        ends.append(game.scene.hero.transform.position.copy())
+        ends.append(game.scene.body.position.copy())
     assert np.linalg.norm(ends[0]) > 6 and np.linalg.norm(ends[0] - ends[1]) < 0.01
 
 
@@ -164,32 +185,33 @@ def test_a_long_frame_stops_at_the_house(game):
     game.controls.on_key_press(W)
     game.controls.on_key_press(SHIFT)
     game.step(10)
-    assert game.scene.hero.transform.position[2] == pytest.approx(HOUSE + 0.3, abs=0.02)
+    assert game.scene.body.position[2] == pytest.approx(HOUSE + 0.3, abs=0.02)
 
 
 def test_the_tour_shows_everything_with_feet_on_the_ground(game):
-    scene, hero = game.scene, game.scene.hero
+    scene = game.scene
+    skeleton = esper.component_for_entity(scene.hero, Skeleton)
     states, seen, ramp, steps, lifted = [], set(), [], [], []
-    lantern = esper.component_for_entity(hero.carried, Transform)
+    lantern = esper.component_for_entity(scene.lantern, Transform)
     for _ in scene.tour():
         game.step(1 / TOUR_RATE)
-        state, (x, y, z) = hero.machine.state, hero.transform.position
-        states += [state] * (states[-1:] != [state])
-        seen |= {(state, track.name) for track in hero.player.tracks if track.influence > 0.9}
-        seen |= {"boxes"} if scene.shows_boxes else {"looks"} if hero.gaze.target else set()
-        assert math.dist(lantern.position, hero.skeleton.joint_position("left_hand", "world")) < 0.1
-        _, py, pz = skinned_vertices(hero.entity).T
+        now, (x, y, z) = state(scene), scene.body.position
+        states += [now] * (states[-1:] != [now])
+        seen |= {(now, track.name) for track in scene.player.tracks if track.influence > 0.9}
+        seen |= {"boxes"} if scene.shows_boxes else {"looks"} if scene.gaze.target else set()
+        assert math.dist(lantern.position, skeleton.joint_position("left_hand", "world")) < 0.1
+        _, py, pz = skinned_vertices(scene.hero).T
         if 5 < x < 7 and -0.3 < z < 1.9:
             ramp.append((py - 0.25 * (2.6 - pz)).min())
         if 3.1 < x < 4.5 and -3.5 < z < -1.5 and y > 0.1:
-            ankles = [hero.skeleton.joint_position(f"{side}_foot", "world") for side in ("left", "right")]
+            ankles = [skeleton.joint_position(f"{side}_foot", "world") for side in ("left", "right")]
             steps.append(min(b - np.clip(0.18 * math.ceil((a - 2.9) / 0.4), 0, 0.9) for a, b, _ in ankles))
         if x > 8.6 and z < -7.5:
             lifted.append((y, py.min() - scene.lift.position[1]))
     assert np.ptp(lifted, axis=0)[0] > 2.6 and np.abs(lifted)[:, 1].max() < 0.04
-    assert math.dist(hero.transform.position, (5.4, 0.9, -2.6)) < 0.5  # It has come down from the gallery.
-    assert states[:3] == ["idle", "walk", "run"] and states[-1] == "idle"
-    assert {("walk", "Wave"), ("walk", "Walk"), ("run", "Run"), "boxes", "looks"} <= seen
+    assert math.dist(scene.body.position, (5.4, 0.9, -2.6)) < 0.5  # It has come down from the gallery.
+    assert states[:4] == ["idle", "walk", "run", "fall"] and states[-1] == "idle"
+    assert {("walk", "Wave"), "boxes", "looks"} <= seen
     assert len(ramp) > 20 and np.abs(ramp).max() < 0.04
     assert len(steps) > 15 and abs(np.median(steps) - 0.095) < 0.04  # the ankle's height when standing
 
@@ -197,7 +219,7 @@ def test_the_tour_shows_everything_with_feet_on_the_ground(game):
 def test_a_users_level_is_walked_from_near_its_origin_and_a_fall_leads_back(window):
     game = Game(window, "walk", Options(bundled_character(), level=corpus.load("level/testMap.glb")))
     run(game, 0.5)
-    place = game.scene.hero.transform.position
+    place = game.scene.body.position
     assert place == pytest.approx([0, 2, 0], abs=0.01)  # This is the top of its round stairs.
     game.controls.on_key_press(D)
     run(game, 9, 10)
@@ -209,61 +231,99 @@ def test_a_users_level_is_walked_from_near_its_origin_and_a_fall_leads_back(wind
 
 def test_each_footstep_leaves_a_mark_under_the_foot_until_it_fades(game):
     game.controls.on_key_press(ord("s"))
-    hero, marks, steps = game.scene.hero, game.scene.footprints.marks, 0
+    skeleton, marks, steps = (
+        esper.component_for_entity(game.scene.hero, Skeleton),
+        game.scene.footprints.marks,
+        [],
+    )
+
+    def on_footstep(entity, step):
+        steps.append(step.foot)
+
+    esper.set_handler("footstep", on_footstep)
     for _ in range(180):
+        before = len(steps)
         game.step(1 / 60)
-        for event in (event for event in hero.player.events if event.kind == "marker"):
-            steps += 1
-            foot = hero.skeleton.joint_position(f"{event.name.removeprefix('footstep_')}_foot", "world")
+        if len(steps) > before:
+            foot = skeleton.joint_position(f"{steps[-1]}_foot", "world")
             mark = esper.component_for_entity(marks[-1][0], Transform).position
-            assert len(marks) == steps and math.dist(mark[::2], foot[::2]) < 0.12 and 0 < mark[1] < 0.02
-    assert steps >= 5
+            assert len(marks) == len(steps) and math.dist(mark[::2], foot[::2]) < 0.12 and 0 < mark[1] < 0.02
+    assert len(steps) >= 5
     entities = [entity for entity, _ in marks]
     game.controls.on_deactivate()
     run(game, 8, 5)
     assert not any(map(esper.entity_exists, entities))
 
 
-def test_the_panel_shows_the_state_and_the_weights(game):
+def test_the_panel_shows_the_speed_and_the_weights(game):
     game.controls.on_key_press(D)
-    run(game, 0.15)
+    run(game, 0.1)
     rows = {row.name: row for row in game.scene.readout()}
-    assert rows["State"].value == "walk" and 0.2 < rows["Walk"].bar < 0.8
-    assert rows["Walk"].bar + rows["Idle layer"].bar == pytest.approx(1, abs=0.1)
+    assert rows["Speed"].value == "0.9 m/s" and 0.2 < rows["Walk"].bar < 0.8
+    assert rows["Walk"].bar + rows["idle"].bar == pytest.approx(1, abs=0.1)
 
 
-def sliding(game):
-    """The usual ground speed of what touches it, as a share of the body's. Swinging feet are faster."""
-    hero, places = game.scene.hero, []
-    for _ in range(120):
-        game.step(0.0125)
-        places.append(skinned_vertices(hero.entity))
-    places = np.array(places)
-    speeds = np.diff(places[..., 2], axis=0) / 0.0125 / hero.mover.speed
-    heights = np.where(speeds < 1, np.maximum(places[1:, :, 1], places[:-1, :, 1]), np.inf)
-    lowest = speeds[np.arange(len(speeds)), heights.argmin(axis=1)]
-    return abs(np.median(lowest[heights.min(axis=1) < 0.015]))
-
-
-@pytest.mark.parametrize(
-    ("source", "limit"),
-    # The speed of the last two varies within a step, as they were authored.
-    [(None, 0.05), ("fbx/pab/arnaud.fbx", 0.05), ("gltf/Knight.glb", 0.1), ("gltf/Fox.glb", 0.1)],
-)
-def test_feet_do_not_skate(window, source, limit):
+@pytest.mark.parametrize("source", [None, "fbx/pab/arnaud.fbx", "gltf/Knight.glb", "gltf/Fox.glb"])
+def test_feet_do_not_skate(window, source):
     game = Game(window, "walk", Options(corpus.load(source) if source else bundled_character()))
     from pyglet.math import Vec2
 
-    slides = []
-    for tilt, trigger in (0.6, 0), (1, 0), (1, 0.6), (1, 1):
-        game.scene.hero.transform.position = 100, 0, 0
+    look = esper.component_for_entity(game.scene.hero, SkinnedMesh)
+    soles, game.scene.body.position = Soles(look.model, game.scene.hero), (100, 0, 0)
+    for tilt, trigger in (0.6, 0), (1, 0), (1, 0.6), (1, 1), (0, 0):
         game.controls.on_stick_motion("pad", "leftstick", Vec2(0, -tilt))
         game.controls.on_trigger_motion("pad", "righttrigger", trigger)
-        run(game, 0.8, 30)
-        slides.append(sliding(game))
-    assert max(slides) < limit
-    game.controls.on_stick_motion("pad", "leftstick", Vec2())
-    run(game, 1)
-    assert game.scene.hero.machine.state == "idle"
+        for _ in range(100):
+            game.step(1 / 60)
+            soles.read()
+    assert soles.figures().slide < 0.02 and state(game.scene) in ("idle", "survey")
     game.draw()
-    assert not esper.component_for_entity(game.scene.hero.entity, SkinnedMesh).culled
+    assert not look.culled
+
+
+def test_flags_choose_clips_by_name_or_index_and_leave_the_rest_of_the_choice(window):
+    ours = bundled_character()
+    model = ours.with_clips(ours.clips["Walk"].renamed("Shuffle"))
+    game = Game(window, "walk", Options(model, {"walk": "Shuffle", "idle": "2"}))
+    assert game.scene.animation[0].motions == ("Wave", "Shuffle", "Run")
+
+
+def test_a_flagged_clip_that_takes_no_steps_plays_as_it_is(window):
+    ours = bundled_character()
+    glide = Clip("Glide", ours.rig, [Channel("spine", "rotation", [0, 1], [(0, 0, 0, 1), (0.2, 0, 0, 1)])])
+    game = Game(window, "walk", Options(ours.with_clips(glide), {"run": "Glide"}))
+    for symbol, playing in (ord("s"), []), (SHIFT, ["Glide"]):
+        game.controls.on_key_press(symbol)
+        run(game, 1)
+        assert [track.name for track in game.scene.player.tracks] == playing
+
+
+def test_the_knight_keeps_one_thing_in_each_hand(window):
+    game = Game(window, "walk", Options(corpus.load("gltf/Knight.glb")))
+    look = esper.component_for_entity(game.scene.hero, SkinnedMesh)
+    gear = {part for part in look.parts if not part.startswith("Knight")} - look.hidden
+    assert gear == {"1H_Sword", "Round_Shield"} and game.scene.lantern is None
+    with pytest.raises(ValueError, match="left_hand"):
+        look.model.held_by("left")
+
+
+@pytest.mark.parametrize(
+    "file",
+    sorted(
+        {
+            e.values[0]["model"]
+            for e in corpus.expectations("gltf", "fbx", "x", "bvh")
+            if e.values and "6100" not in e.id
+        }
+        | {labels.file for labels in CREATURES.values() if labels.file}
+    ),
+)
+def test_every_model_of_the_corpus_plays_the_hero_at_a_sensible_size(window, file):
+    game = Game(window, "walk", Options(corpus.load(file), level=FLOOR))
+    for symbol in ord("s"), SHIFT, SPACE:
+        game.controls.on_key_press(symbol)
+    run(game, 1, 5)
+    offsets = skinned_vertices(game.scene.hero) - game.scene.body.position
+    assert (
+        game.scene.body.position[2] > 1 and np.ptp(offsets, axis=0).max() > 0.5 and np.abs(offsets).max() < 4
+    )

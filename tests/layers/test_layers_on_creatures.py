@@ -37,7 +37,7 @@ def test_an_idle_sways_the_tail_over_feet_that_stay_on_the_ground(name):
     places = watch(skeleton, 12)
     assert np.ptp(places[:, model.rig.index(model.rig.anatomy.tails[0][-1]), 0]) > 0.01
     assert np.ptp(places[:, feet_of(model)], axis=0).max(initial=0) < 0.004
-    assert -0.15 * (name == "phoenix") - 0.03 < skinned_vertices(entity)[:, 1].min() < 0.03
+    assert -0.03 < skinned_vertices(entity)[:, 1].min() < 0.03
 
 
 @pytest.mark.parametrize(("name", "share"), [("bird", 0.4), ("phoenix", 0.8)])
@@ -53,9 +53,10 @@ def test_an_idle_folds_spread_wings(name, share):
 @pytest.mark.parametrize("name", CREATURES)
 def test_breathing_moves_the_trunk_and_not_the_feet(name):
     model = creature(name, False)
-    _, skeleton = character(Breathing(depth=2), model=model)
-    moves = np.ptp(watch(skeleton, 5), axis=0).max(axis=1)
-    assert 0.002 < moves.max() < 0.15 and moves[feet_of(model)].max(initial=0) < 0.002
+    entity, skeleton = character(Breathing(), model=model)
+    assert np.ptp(watch(skeleton, 4)[:, feet_of(model)], axis=0).max(initial=0) < 0.002
+    skins = [run(0.5, 0.5) or skinned_vertices(entity) for _ in range(7)]
+    assert 0.002 < np.ptp(skins, axis=0).max() < 0.15
 
 
 @pytest.mark.parametrize("name", CREATURES)

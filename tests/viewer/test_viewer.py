@@ -21,6 +21,7 @@ from engine_plugin import (
     skinned_vertices,
 )
 from engine_plugin.cli import main
+from engine_plugin.demos.support import animals
 from tests.support import ROOT, corpus
 from tests.support.pictures import quad
 
@@ -185,6 +186,18 @@ def test_the_heat_map_shows_the_chosen_joints_weights(open_viewer):
     user.press("S")
     user.click(*user.on_screen((0, 1, 0))[:2])
     assert "weights of spine" in user.viewer.playing()
+
+
+def test_the_skeleton_shows_the_anatomy_in_colours_with_a_key(open_viewer):
+    from engine_plugin.viewer.overlays import PART_COLORS
+
+    user = open_viewer(animals.pony())
+    picture, texts = user.press("S", "N"), {key[0] for key in user.viewer._lettering._kept}
+    assert texts & PART_COLORS.keys() == PART_COLORS.keys() - {"wings"}
+    rig = user.viewer.subject.model.rig
+    for part, ends in ("left legs", (11, 12)), ("right legs", (23, 24)), ("tails", (8, 9)):
+        x, y, _ = user.on_screen(rig.rest_pose.matrices[ends, :3, 3].mean(axis=0))
+        assert np.abs(picture[len(picture) - 1 - int(y), int(x)] - PART_COLORS[part][:3]).max() < 10
 
 
 def test_overlays_and_help_come_and_go(open_viewer):

@@ -25,7 +25,7 @@ from engine_plugin.kernels.algebra import (
     vector_at,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import LayerRow, advance_weight, closing, within
+from engine_plugin.kernels.layers.common import LayerRow, advance_weight, closing, ease, within
 from engine_plugin.kernels.layers.targets import Aims, main_target
 from engine_plugin.kernels.records import skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
@@ -53,6 +53,7 @@ class CurlRecord(Aims):
     axis_y: float
     axis_z: float
     waited: float  # The seconds since it last reached.
+    is_short: bool  # Its limits then kept it from the target.
 
 
 chain_at, curl_at = accessor(ChainRecord), accessor(CurlRecord)
@@ -94,24 +95,27 @@ def _arc(chord: float, length: float) -> float:
 @compiled
 def _curl(
     layer: CurlRecord, work: Doubles, limits: Doubles, chord: Vector, way: Vector, length: float
-) -> None:
-    """Starts from an even arc.
+) -> Vector:
+    """Starts from an even arc, and gives the way to reach along.
 
-    Its side changes gradually, so a target that crosses the chain flips nothing.
+    The arc's side changes gradually, so a target that crosses the chain's line flips nothing.
     """
     along, normal = direction(chord, UP), cross(direction(chord, UP), direction(way, UP))
     wanted = direction(normal, direction(cross(along, UP), (1.0, 0.0, 0.0)))
     axis = layer.axis_x, layer.axis_y, layer.axis_z
     axis = direction(plus(axis, along, -dot(axis, along)), wanted)
     roll = math.atan2(dot(cross(axis, wanted), along), dot(axis, wanted))
-    roll = within(roll * closing(layer.waited * norm(normal), 0.04), 5 * layer.waited)
-    layer.axis_x, layer.axis_y, layer.axis_z = axis = rotate(about(along, roll), axis)
+    step = within(roll * closing(layer.waited * norm(normal), 0.04), 5 * layer.waited)
+    layer.axis_x, layer.axis_y, layer.axis_z = axis = rotate(about(along, step), axis)
     bend = (_arc(norm(way), length) - _arc(norm(chord), length)) * (len(limits) > 2)
     aim = math.atan2(norm(normal), dot(along, direction(way, UP)))
     aim *= max(dot(axis, wanted), 1.0 * (aim > math.pi / 2))
     for index in range(len(limits) - 1):
         angle = bend / (len(limits) - 2) if index else aim - bend / 2
         _set_turn(work, index, about(axis, within(angle, math.pi)), limits[index])
+    # What lies behind it and beyond its limits, it swings round to at that pace too.
+    behind = layer.is_short * ease(-3 * dot(along, direction(way, UP)))
+    return rotate(about(along, (step - roll) * behind), way)
 
 
 @compiled
@@ -151,10 +155,11 @@ def _reach(layer: CurlRecord, skeleton: Address, chain: ChainRecord, target: Vec
     base = vector_at(work, _POSED)
     way = minus(target, base)
     way = scaled(way, length / max(norm(way), length))
-    _curl(layer, work, limits, minus(vector_at(work, LINK_SIZE * (chain.count - 1)), base), way, length)
+    way = _curl(layer, work, limits, minus(vector_at(work, LINK_SIZE * (chain.count - 1)), base), way, length)
     for _ in range(_MOST_ROUNDS):
         tip = _lay_out(work, chain.count)
         miss = minus(plus(base, way, 1.0), tip)
+        layer.is_short = norm(miss) > 0.02 * length
         if norm(miss) < _NEAR_ENOUGH * length:
             break
         _improve(work, limits, tip, miss, length)

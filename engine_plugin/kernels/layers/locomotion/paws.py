@@ -42,7 +42,9 @@ from engine_plugin.kernels.runtime.memory import doubles_at
 from engine_plugin.kernels.runtime.types import Doubles, Longs, Rows
 from engine_plugin.kernels.spaces import locate
 
-PAWS_START = WEIGHTS_START  # The memory has each foot's smoothed rise from here on.
+# The memory has each foot's smoothed rise from here on, and then their slopes along x and z.
+PAWS_START = WEIGHTS_START
+PAW_SAMPLES, _APART = 3, 0.05  # The ground is read under a foot, and this many leg lengths along x and z.
 PAW_SIZE = 8  # The scratch has each foot's ankle, rotation and rise, and then a chain.
 
 
@@ -51,14 +53,17 @@ def find_paws(layers: Rows[LayerRow], xs: Doubles, zs: Doubles, movers: Longs) -
     """Lists the place of each foot, and each row's mover."""
     for row in range(len(layers)):
         body, world = body_at(layers[row].plan), world_placement(layers[row].transform)
+        frame = frame_of(body, layers[row].transform)
+        apart = _APART * frame[2] if is_sound(frame) else 0.0
         movers[row] = ground_at(link_at(layers[row].link).ground).mover
         for index in range(body.leg_count):
             ankle = place(
                 world, limb_end(layers[row].skeleton, two_bone_at(leg_at(leg_address(body, index)).limb))[0]
             )
-            xs[body.leg_count * row + index], _, zs[body.leg_count * row + index] = (
-                ankle if norm(ankle) < 1e17 else ORIGIN
-            )
+            x, _, z = ankle if norm(ankle) < 1e17 else ORIGIN
+            at = PAW_SAMPLES * (body.leg_count * row + index)
+            xs[at], xs[at + 1], xs[at + 2] = x, x + apart, x
+            zs[at], zs[at + 1], zs[at + 2] = z, z, z + apart
 
 
 @compiled
@@ -70,14 +75,14 @@ def _place(row: LayerRow, heights: Doubles, scratch: Doubles) -> None:
         row.skeleton,
     )
     frame, count = frame_of(body, row.transform), body.leg_count
-    rises, ahead = doubles_at(link_at(row.link).memory + PAWS_START, count), heading(frame[1])
+    rises, ahead = doubles_at(link_at(row.link).memory + PAWS_START, PAW_SAMPLES * count), heading(frame[1])
     share = closing(layer.waited, layer.smoothing) if layer.settled and layer.smoothing else 1.0
     mean = along = across = 0.0
     long = wide = 1e-9 * frame[2] ** 2
     middle = ORIGIN
     for index in range(count):
         ankle, rotation = limb_end(skeleton, two_bone_at(leg_at(leg_address(body, index)).limb))
-        own, rise = scratch[PAW_SIZE * index :], heights[index] - frame[0][1]
+        own, rise = scratch[PAW_SIZE * index :], heights[PAW_SAMPLES * index] - frame[0][1]
         own[0], own[1], own[2] = place(world, ankle)
         own[3], own[4], own[5], own[6] = rotation
         # A foot at the end of a long body may be on a slope, and lets go of ground that falls away further.
@@ -88,6 +93,11 @@ def _place(row: LayerRow, heights: Doubles, scratch: Doubles) -> None:
             else 0.0
         )
         rises[index] += (rise - rises[index]) * share
+        for axis in (1, 2):
+            grade = (heights[PAW_SAMPLES * index + axis] - heights[PAW_SAMPLES * index]) / (_APART * frame[2])
+            # What is steeper than any slope is an edge.
+            grade = within(grade, math.tan(layer.max_tilt)) if abs(grade) < 1.5 else 0.0
+            rises[axis * count + index] += (grade - rises[axis * count + index]) * share
         mean, middle = mean + rises[index] / count, plus(middle, vector_at(own, 0), 1 / count)
     for index in range(count):
         offset = minus(vector_at(scratch, PAW_SIZE * index), middle)
@@ -113,7 +123,9 @@ def _place(row: LayerRow, heights: Doubles, scratch: Doubles) -> None:
         hip, rotation = locate(skeleton, two_bone_at(leg.limb).upper, ORIGIN)
         read_leg(skeleton, leg, hip, rotation, chain)
         ankle = unplace(world, plus(vector_at(own, 0), UP, rises[index] * layer.weight))
-        reach_paw(skeleton, leg, up, ankle, multiply(turn, (own[3], own[4], own[5], own[6])), chain)
+        normal = direction((-rises[count + index], 1.0, -rises[2 * count + index]), UP)
+        tilt = into_model(row.transform, partly(IDENTITY, swing(UP, normal, UP), layer.weight))
+        reach_paw(skeleton, leg, up, ankle, multiply(tilt, (own[3], own[4], own[5], own[6])), chain)
 
 
 @kernel
@@ -124,5 +136,5 @@ def place_paws(layers: Rows[LayerRow], dt: float, heights: Doubles, scratch: Dou
         if advance_weight(layers[row].layer, dt) == 0:
             layer.settled = False
         elif not skeleton_at(layers[row].skeleton).held and is_sound(frame_of(body, layers[row].transform)):
-            _place(layers[row], heights[body.leg_count * row :], scratch)
+            _place(layers[row], heights[PAW_SAMPLES * body.leg_count * row :], scratch)
             layer.settled, layer.waited = True, 0.0
