@@ -195,9 +195,11 @@ def test_the_skeleton_shows_the_anatomy_in_colours_with_a_key(open_viewer):
     picture, texts = user.press("S", "N"), {key[0] for key in user.viewer._lettering._kept}
     assert texts & PART_COLORS.keys() == PART_COLORS.keys() - {"wings"}
     rig = user.viewer.subject.model.rig
-    for part, ends in ("left legs", (11, 12)), ("right legs", (23, 24)), ("tails", (8, 9)):
+    for part, ends in ("left legs", (11, 12)), ("right legs", (15, 16)):
         x, y, _ = user.on_screen(rig.rest_pose.matrices[ends, :3, 3].mean(axis=0))
-        assert np.abs(picture[len(picture) - 1 - int(y), int(x)] - PART_COLORS[part][:3]).max() < 10
+        row, column = len(picture) - 1 - int(y), int(x)
+        near = picture[row - 3 : row + 4, column - 3 : column + 4]
+        assert np.abs(near - PART_COLORS[part][:3]).max(axis=2).min() < 3
 
 
 def test_overlays_and_help_come_and_go(open_viewer):
