@@ -51,6 +51,7 @@ from engine_plugin.layers.leg_plan import CreaturePlan, LegPlan
 from engine_plugin.layers.poser import Poser
 from engine_plugin.layers.running import RUN_DURATION, RUN_DUTY, RUN_STRIDE, jump_rows, run_rows
 from engine_plugin.layers.standing import Standing
+from engine_plugin.tables.flushing import flushed
 from engine_plugin.tables.rig_table import rig_table
 
 # The rows of a cycle, and those a second and at most of other loops.
@@ -242,7 +243,9 @@ def _motion(
     for path, joints in zip(_STIFF, plan.stiff, strict=True):
         cells = table.cells(path, np.array(joints, int)).ravel()
         rows[first:, cells] = table.rest.array[cells]
-    poses = PosesRecord.of(rows=len(rows), row_size=table.pose_size, data=Buffer.of(rows, np.float32))
+    poses = PosesRecord.of(
+        rows=len(rows), row_size=table.pose_size, data=Buffer.of(flushed(rows), np.float32)
+    )
     moves = (np.abs(rows[first:] - table.rest.array) > 1e-6 * np.maximum(np.abs(table.rest.array), 1)).any(
         axis=0
     )

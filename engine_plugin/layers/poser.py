@@ -18,6 +18,7 @@ from engine_plugin.assets.quaternions import IDENTITY, from_axis_angle, multiply
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.layers.stance import PosesRecord
 from engine_plugin.kernels.runtime.memory import Buffer
+from engine_plugin.tables.flushing import flushed
 from engine_plugin.tables.rig_table import rig_table
 
 Turns: TypeAlias = dict[str | int, Floats]  # by role or joint
@@ -181,7 +182,7 @@ def pose_table(rig: Rig, rows: Floats) -> PosesRecord:
     return PosesRecord.of(
         rows=len(rows),
         row_size=size,
-        data=Buffer.of(rows, np.float32),
+        data=Buffer.of(flushed(rows), np.float32),
         group_count=len(groups),
         groups=Buffer.of(groups, np.int64),
     )

@@ -13,6 +13,7 @@ from engine_plugin.assets.timeline import Strip, Timeline, bake, divided
 from engine_plugin.kernels.records import LAST_BIT, ClipRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.tables.flushing import flushed
 from engine_plugin.tables.rig_table import RigTable, rig_table
 
 _ROUNDING = 1e-6  # exporters key a scale of 1 as 0.9999999
@@ -47,7 +48,7 @@ class ClipTable:
             data.append(_rows(layout, timeline, fixed, own[layout.group_of]).ravel())
             size += data[-1].size
         packed = Buffer(size)
-        np.concatenate(data, out=packed.array)
+        np.concatenate([flushed(part) for part in data], out=packed.array)
 
         times = [Buffer.of(timeline.times, np.float64) for timeline in timelines]
         spans = np.array([(len(each.array), each.address) for each in times])[np.maximum(owners, 0)]

@@ -9,6 +9,7 @@ from engine_plugin.kernels.records import PlanRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.simd import LANES
 from engine_plugin.kernels.runtime.slabs import Slabs
+from engine_plugin.tables.flushing import flushed
 from engine_plugin.tables.rig_table import rig_table
 
 
@@ -41,7 +42,7 @@ class PalettePlan:
             steps=Buffer.of(steps, np.int64),
             entry_count=len(entries),
             entries=Buffer.of([model_at[joint] for joint in entries], np.int64),
-            inverse_binds=Buffer.of(binding_of(model).inverse_binds[:, :3], np.float32),
+            inverse_binds=Buffer.of(flushed(binding_of(model).inverse_binds[:, :3]), np.float32),
         )
 
 

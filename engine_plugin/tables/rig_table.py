@@ -13,6 +13,7 @@ from engine_plugin.kernels.records import LAST_BIT, RigRecord, SkeletonRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.simd import LANES
 from engine_plugin.kernels.runtime.slabs import Slabs
+from engine_plugin.tables.flushing import flushed
 
 KINDS: dict[Path, int] = {
     "rotation": records.ROTATION,
@@ -75,7 +76,7 @@ class RigTable:
         flat[self.cells("translation")] = pose.translations
         flat[self.cells("scale")] = pose.scales
         flat[self.cells("morph")[:, 0]] = pose.morph_weights
-        return flat
+        return flushed(flat)
 
     def completed(self, own: Floats, moved: int) -> Floats:
         """A skeleton's whole pose: the `moved` groups from its own array, and the others at rest."""
