@@ -47,7 +47,8 @@ def unit_rotation(q: Quaternion) -> Quaternion:
     length = math.sqrt(x * x + y * y + z * z + w * w)
     if not 1e-30 < length < math.inf:
         return IDENTITY
-    return x / length, y / length, z / length, w / length
+    share = 1 / length
+    return x * share, y * share, z * share, w * share
 
 
 @inlined

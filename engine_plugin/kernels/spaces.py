@@ -3,6 +3,7 @@
 from engine_plugin.kernels.algebra import (
     IDENTITY,
     ORIGIN,
+    Placement,
     Quaternion,
     Vector,
     along_axes,
@@ -12,12 +13,13 @@ from engine_plugin.kernels.algebra import (
     multiply,
     place,
     plus,
+    rotate,
     unit_rotation,
 )
 from engine_plugin.kernels.groups import placement_of
 from engine_plugin.kernels.joints import parent_of, read_local, write_local
 from engine_plugin.kernels.records import ROTATION, TRANSLATION, skeleton_at
-from engine_plugin.kernels.runtime.compiling import compiled
+from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.types import Address
 
 
@@ -32,10 +34,32 @@ def locate(skeleton: Address, joint: int, point: Vector) -> tuple[Vector, Quater
     return point, unit_rotation(rotation)
 
 
+@inlined
+def even_scale(placement: Placement) -> float:
+    """Its scale if that is positive and the same along all axes, and otherwise 0."""
+    x, y, z = placement[2]
+    return x if abs(x - y) + abs(x - z) < 1e-5 * x else 0.0
+
+
+@compiled
+def locate_evenly(skeleton: Address, joint: int) -> tuple[Vector, Quaternion, float]:
+    """A joint's place, rotation and scale in model space.
+
+    The scale is 0 after a mirror or a stretch. Otherwise the three tell all about its space, and save walks.
+    """
+    point, rotation, scale, own = ORIGIN, IDENTITY, 1.0, True
+    while joint >= 0:
+        local = placement_of(skeleton_at(skeleton), joint)
+        point, rotation = place(local, point), multiply(local[1] if own else frame(local), rotation)
+        joint, own, scale = parent_of(skeleton, joint), False, scale * even_scale(local)
+    return point, unit_rotation(rotation), scale
+
+
 @compiled
 def turn_in_model(skeleton: Address, joint: int, rotation: Quaternion, turn: Quaternion) -> None:
     """Turns a joint that has `rotation` in model space by a turn of that space."""
-    own = multiply(inverse(rotation), multiply(turn, rotation))
+    x, y, z = rotate(inverse(rotation), turn[:3])
+    own = x, y, z, turn[3]
     write_local(
         skeleton, ROTATION, joint, unit_rotation(multiply(read_local(skeleton, ROTATION, joint), own))
     )

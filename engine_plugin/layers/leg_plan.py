@@ -67,6 +67,10 @@ class LegPlan(Immutable):
         limb, sole, toes = self.limbs[index], self.soles[index], self.toes[index]
         points = Buffer.of(sole.points, np.float64)
         leg = LegRecord.of(limb=limb, toes=toes, point_count=len(sole.points), points=points, **more)
+        parents = self.rig.parents[[limb.lower, limb.end]].tolist()
+        leg.is_direct = (
+            limb.has_end and limb.lower >= 0 and not leg.hinge_count and parents == [limb.upper, limb.lower]
+        )
         leg.flat_x, leg.flat_y, leg.flat_z, leg.flat_w = _model_rotation(self.flat, limb.end)
         if toes >= 0:
             leg.toes_x, leg.toes_y, leg.toes_z, leg.toes_w = self.flat.rotations[toes]

@@ -63,7 +63,7 @@ class Overlays:
         for row, (part, pairs) in enumerate(reversed(parts.items())):
             color, width = PART_COLORS[part], 13 if part == "head" else 4
             self._plugin.draw_lines(
-                positions[np.array(pairs)], np.divide(color, 255), width=width, on_top=True
+                positions[np.array(pairs)], "#{:02x}{:02x}{:02x}".format(*color), width=width, on_top=True
             )
             lettering.text(part, lettering.line, (6 + row) * lettering.line, color)
 

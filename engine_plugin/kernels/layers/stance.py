@@ -1,10 +1,16 @@
 """Stances: whole poses, mixed from a table, that take the place of the rest pose in the blend."""
 
-from engine_plugin.kernels.groups import own_group, touch
+from engine_plugin.kernels.groups import group_bit, own_group, touch
 from engine_plugin.kernels.layers.breathing import Breathes, advance_breath
 from engine_plugin.kernels.layers.common import LayerRow, advance_weight, look_ahead, sine, wrapped
-from engine_plugin.kernels.playback.blending import Rotations, dot_lanes, unclaimed_lanes
-from engine_plugin.kernels.records import rig_at, skeleton_at
+from engine_plugin.kernels.playback.blending import (
+    Rotations,
+    dot_lanes,
+    store_rotations,
+    unclaimed_lanes,
+    unit_lanes,
+)
+from engine_plugin.kernels.records import LAST_BIT, SkeletonRecord, player_at, rig_at, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, longs_at, record, singles_at
 from engine_plugin.kernels.runtime.simd import (
@@ -114,6 +120,22 @@ def mix_row(poses: PosesRecord, row: int, share: float, kept: float, mixed: Sing
 
 
 @compiled
+def _replace(skeleton: SkeletonRecord, poses: PosesRecord, mixed: Singles) -> None:
+    """`fill` for a skeleton that is wholly at rest."""
+    blocks = rig_at(skeleton.rig).blocks
+    for group in longs_at(poses.groups, poses.group_count):
+        skeleton.moved |= group_bit(group) * (
+            group < LAST_BIT
+        )  # There is no need to copy the rest pose first.
+        pose, at = own_group(skeleton, group)
+        if group < blocks:
+            store_rotations(pose, at, unit_lanes(_load(mixed, at)))
+        else:
+            for cell in range(at, at + 3 * LANES, LANES):
+                store(pose, cell, load(mixed, cell))
+
+
+@compiled
 def fill(
     address: Address, player: Address, poses: PosesRecord, mixed: Singles, weight: float, before: float
 ) -> None:
@@ -122,6 +144,10 @@ def fill(
     rig = rig_at(skeleton.rig)
     rest, groups = singles_at(rig.rest, rig.pose_size), longs_at(poses.groups, poses.group_count)
     touch(skeleton)
+    is_alone = weight == 1 and before == 0 and skeleton.moved == 0
+    if is_alone and not (player and (player_at(player).stale or player_at(player).first_active)):
+        _replace(skeleton, poses, mixed)
+        return
     for listed in range(poses.group_count):
         group = groups[listed]
         pose, at = own_group(skeleton, group)

@@ -1,8 +1,10 @@
 """Two-bone IK."""
 
 import math
+from typing import TypeAlias
 
 from engine_plugin.kernels.algebra import (
+    IDENTITY,
     ORIGIN,
     Quaternion,
     Vector,
@@ -22,13 +24,15 @@ from engine_plugin.kernels.algebra import (
     world_placement,
 )
 from engine_plugin.kernels.joints import local_placement, parent_frame
-from engine_plugin.kernels.layers.common import LayerRow, advance_weight
+from engine_plugin.kernels.layers.common import LayerRow, advance_weight, heading, sine, within
 from engine_plugin.kernels.layers.targets import Aims, main_target, target_point
 from engine_plugin.kernels.records import skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, record
 from engine_plugin.kernels.runtime.types import Address, Rows
 from engine_plugin.kernels.spaces import locate, move_in_model, turn_in_model
+
+Located: TypeAlias = tuple[Vector, Quaternion]
 
 NO_POLE: Vector = (math.nan, math.nan, math.nan)
 _MOST_TRIES = 12  # one is exact, unless a scale on the way differs between axes
@@ -90,15 +94,24 @@ def _roll_between(start: Vector, end: Vector, axis: Vector) -> float:
 
 
 @compiled
-def _bend(
-    skeleton: Address, limb: TwoBoneRecord, end: Vector, target: Vector, pole: Vector, pull: float
-) -> tuple[Vector, float]:
-    """Gives where the end should now be, and the limb's length. `pull` is the pole's, from 0 to 1."""
-    root, upper_rotation = locate(skeleton, limb.upper, ORIGIN)
-    middle, lower_rotation = locate(skeleton, limb.lower, ORIGIN)
+def bend(
+    skeleton: Address,
+    limb: TwoBoneRecord,
+    first: Located,
+    second: Located,
+    end: Vector,
+    target: Vector,
+    pole: Vector,
+    pull: float,
+) -> tuple[Vector, float, Quaternion]:
+    """Gives where the end should now be, the limb's length, and the lower bone's whole turn.
+
+    `first` and `second` are its upper and lower joint in model space. `pull` is the pole's, from 0 to 1.
+    """
+    (root, upper_rotation), (middle, lower_rotation) = first, second
     near, far = norm(minus(middle, root)), norm(minus(end, middle))
     if not 1e-30 < near * far < math.inf:
-        return end, 0.0
+        return end, 0.0, IDENTITY
     upper, lower = scaled(minus(middle, root), 1 / near), scaled(minus(end, middle), 1 / far)
     usual = rotate(upper_rotation, (limb.hinge_x, limb.hinge_y, limb.hinge_z))
     hinge = cross(upper, lower)
@@ -111,17 +124,17 @@ def _bend(
     towards = direction(minus(target, root), chord)
     least = abs(near - far)
     if limb.most_bend:  # A pose that is folded further may stay so.
-        folded = math.sqrt(near * near + far * far + 2 * near * far * math.cos(limb.most_bend))
+        folded = math.sqrt(near * near + far * far + 2 * near * far * sine(limb.most_bend + math.pi / 2))
         least = min(folded, norm(minus(end, root)))
     distance = min(max(norm(minus(target, root)), least, 1e-9 * near), near + far)
-    opening = math.acos(
-        min(max((near * near + distance * distance - far * far) / (2 * near * distance), -1.0), 1.0)
-    )
-    turn = multiply(swing(chord, towards, hinge), swing(rotate(about(hinge, opening), upper), chord, hinge))
+    cos = within((near * near + distance * distance - far * far) / (2 * near * distance), 1.0)
+    opened = plus(scaled(upper, cos), cross(hinge, upper), math.sqrt(1 - cos * cos))
+    turn = multiply(swing(chord, towards, hinge), swing(opened, chord, hinge))
     wanted = cross(minus(pole, root), towards)
     if 1e-6 * near < norm(wanted) < math.inf:
         have = rotate(turn, hinge)
-        turn = multiply(about(towards, pull * _roll_between(have, wanted, towards)), turn)
+        sin, _, cos = heading(pull * _roll_between(have, wanted, towards) / 2)
+        turn = multiply((towards[0] * sin, towards[1] * sin, towards[2] * sin, cos), turn)
 
     reached = plus(root, towards, distance)
     lower = rotate(turn, lower)
@@ -130,7 +143,7 @@ def _bend(
     )
     turn_in_model(skeleton, limb.upper, upper_rotation, turn)
     turn_in_model(skeleton, limb.lower, multiply(turn, lower_rotation), fold)
-    return reached, near + far
+    return reached, near + far, multiply(fold, turn)
 
 
 @compiled
@@ -139,7 +152,9 @@ def solve(
 ) -> None:
     """Takes the end of a limb from `end` to `target`, or as near as it gets. All is in model space."""
     for attempt in range(_MOST_TRIES):
-        reached, length = _bend(skeleton, limb, end, target, pole, pull if attempt == 0 or pull == 1 else 0.0)
+        first, second = locate(skeleton, limb.upper, ORIGIN), locate(skeleton, limb.lower, ORIGIN)
+        share = pull if attempt == 0 or pull == 1 else 0.0
+        reached, length, _ = bend(skeleton, limb, first, second, end, target, pole, share)
         if limb.loose:
             move_in_model(skeleton, limb.end, minus(reached, end))
             return

@@ -16,7 +16,7 @@ from engine_plugin.kernels.layers.locomotion.records import (
     FootRecord,
 )
 from engine_plugin.kernels.layers.locomotion.steps import EDGE, spot_of
-from engine_plugin.kernels.runtime.compiling import compiled, inlined
+from engine_plugin.kernels.runtime.compiling import inlined
 from engine_plugin.kernels.runtime.types import Doubles
 
 _STEEPEST = 1.1  # The rise over the run of what a foot lies flat on.
@@ -27,7 +27,7 @@ _MARGIN = 0.03  # A footprint keeps this many leg lengths from a riser. Slopes a
 _LOOK_AHEAD = 0.22  # In leg lengths, beyond the tip of a swinging foot.
 
 
-@compiled
+@inlined
 def sample_spot(foot: FootRecord, leg: LegRecord, size: float, sample: int) -> Vector:
     """On the map. It is NaN if the foot has no need of this one."""
     ahead, goal = heading(foot.goal_yaw), (foot.goal_x, 0.0, foot.goal_z)
@@ -55,7 +55,7 @@ def _gentler(a: float, b: float) -> float:
     return within(a if abs(a) < abs(b) else b, _STEEPEST) if a * b > 0 else 0.0
 
 
-@compiled
+@inlined
 def _read_footprint(foot: FootRecord, leg: LegRecord, size: float, heights: Doubles, dt: float) -> Vector:
     """Its slopes along x and z, around the height under its ankle. It also moves off the edge of a stair."""
     middle, half = (leg.heel + leg.tip) / 2 * size, ((leg.tip - leg.heel) / 2 + _MARGIN) * size
@@ -77,7 +77,7 @@ def _read_footprint(foot: FootRecord, leg: LegRecord, size: float, heights: Doub
     return x, heights[MIDDLE] + max(front, back, 0.0) - along * middle, z
 
 
-@compiled
+@inlined
 def fit_foot(foot: FootRecord, leg: LegRecord, size: float, heights: Doubles, dt: float) -> None:
     """`heights` are the foot's own samples."""
     if not (foot.is_up or foot.closed):

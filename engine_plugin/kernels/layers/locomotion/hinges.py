@@ -73,7 +73,7 @@ def _put(chain: Doubles, index: int, place: Vector, rotation: Quaternion) -> Non
     chain[7 * index + 3], chain[7 * index + 4], chain[7 * index + 5], chain[7 * index + 6] = rotation
 
 
-@compiled
+@inlined
 def read_leg(skeleton: Address, leg: LegRecord, hip: Vector, rotation: Quaternion, chain: Doubles) -> Vector:
     """Fills `chain` from the hip's place and rotation, and gives the ankle.
 
@@ -90,7 +90,7 @@ def read_leg(skeleton: Address, leg: LegRecord, hip: Vector, rotation: Quaternio
     return hip
 
 
-@compiled
+@inlined
 def _turn_from(leg: LegRecord, first: int, turn: Quaternion, chain: Doubles) -> None:
     pivot = vector_at(chain, 7 * first)
     for index in range(first, leg.hinge_count + 1):
@@ -98,7 +98,7 @@ def _turn_from(leg: LegRecord, first: int, turn: Quaternion, chain: Doubles) -> 
         _put(chain, index, place, multiply(turn, _rotation(chain, index)))
 
 
-@compiled
+@inlined
 def _fold(skeleton: Address, leg: LegRecord, index: int, distance: float, chain: Doubles) -> None:
     """The knee puts the ankle at this distance from the hip. Another hinge only goes a part of the way."""
     hinge, pivot = hinge_at(leg.hinges + _HINGE_BYTES * index), vector_at(chain, 7 * index)
@@ -125,7 +125,7 @@ def _fold(skeleton: Address, leg: LegRecord, index: int, distance: float, chain:
         write_local(skeleton, ROTATION, hinge.joint, turned)
 
 
-@compiled
+@inlined
 def _heel_dip(leg: LegRecord, up: Vector, foot: Quaternion, shin: Quaternion) -> float:
     """How far a leaning shin drags the skin of the heel below the sole."""
     heel, flat = (leg.soft_x, leg.soft_y, leg.soft_z), (leg.flat_x, leg.flat_y, leg.flat_z, leg.flat_w)

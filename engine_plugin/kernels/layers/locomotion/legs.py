@@ -21,17 +21,21 @@ from engine_plugin.kernels.algebra import (
     rotate,
     scaled,
     swing,
+    unit_rotation,
     vector_at,
     world_placement,
 )
+from engine_plugin.kernels.groups import placement_of
+from engine_plugin.kernels.joints import local_placement, write_local
 from engine_plugin.kernels.layers.common import heading
 from engine_plugin.kernels.layers.feet import LegsRecord, legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
-from engine_plugin.kernels.layers.two_bone import limb_end, orient_end, solve, two_bone_at
+from engine_plugin.kernels.layers.two_bone import Located, bend, limb_end, orient_end, solve, two_bone_at
+from engine_plugin.kernels.records import ROTATION, TRANSLATION, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
 from engine_plugin.kernels.runtime.types import Address
-from engine_plugin.kernels.spaces import locate, move_in_model, turn_in_model
+from engine_plugin.kernels.spaces import locate, locate_evenly, move_in_model, turn_in_model
 
 # A character in the world: the spot that it stands over, its yaw, its leg length, and -1 in a mirror or else
 # 1.
@@ -63,6 +67,7 @@ class LegRecord(Record):
     bend_x: float  # The axis in their own space about which they bend down.
     bend_y: float
     bend_z: float
+    is_direct: bool  # Its knee is a child of its hip, and its foot of its knee.
     hip_x: float  # For a creature, x and z are those of the standing foot.
     hip_z: float
     length: float
@@ -149,19 +154,22 @@ def human_speed(speed: float, leg: float) -> float:
     return speed / leg * USUAL_LEG / tempo_of(leg)
 
 
-@compiled
-def sole_point(leg: LegRecord, index: int, pitch: float, bend: float) -> tuple[float, float, int]:
+@inlined
+def sole_point(leg: LegRecord, index: int, pitch: float, flex: float) -> tuple[float, float, int]:
     """How far a point of the sole is above and ahead of the ankle, and its index. -1 asks for the lowest."""
-    points, best = doubles_at(leg.points, 3 * leg.point_count), (math.inf, 0.0, 0)
-    sin, _, cos = heading(pitch)
-    more_sin, _, more_cos = minus(heading(pitch + bend), (sin, 0.0, cos))
-    for point in range(max(index, 0), index + 1 if index >= 0 else leg.point_count):
+    points, (sin, _, cos) = doubles_at(leg.points, 3 * leg.point_count), heading(pitch)
+    more_sin, _, more_cos = minus(heading(pitch + flex), (sin, 0.0, cos)) if flex else ORIGIN
+    lowest, best, ball = math.inf, max(index, 0), leg.ball_y * more_cos - leg.ball_z * more_sin
+    for point in range(best, index + 1 if index >= 0 else leg.point_count):
         y, z, share = vector_at(points, 3 * point)
-        toe_y, toe_z = share * (y - leg.ball_y), share * (z - leg.ball_z)
-        height = y * cos - z * sin + toe_y * more_cos - toe_z * more_sin
-        if height < best[0]:
-            best = height, y * sin + z * cos + toe_y * more_sin + toe_z * more_cos, point
-    return best
+        height = y * cos - z * sin + share * (y * more_cos - z * more_sin - ball)
+        lowest, best = min(lowest, height), point if height < lowest else best
+    y, z, share = vector_at(points, 3 * best)
+    return (
+        lowest,
+        y * sin + z * cos + share * ((y - leg.ball_y) * more_sin + (z - leg.ball_z) * more_cos),
+        best,
+    )
 
 
 @compiled
@@ -176,10 +184,15 @@ def carry_body(skeleton: Address, body: BodyRecord, pivot: Vector, turn: Quatern
     """Turns the whole body about a point, and moves it. All is in model space."""
     legs = legs_at(body.legs)
     for root in longs_at(legs.roots, legs.root_count):
-        position, rotation = locate(skeleton, root, ORIGIN)
+        (position, rotation, scale), local = locate_evenly(skeleton, root), local_placement(skeleton, root)
         turn_in_model(skeleton, root, rotation, turn)
         arm = minus(position, pivot)
-        move_in_model(skeleton, root, plus(step, minus(rotate(turn, arm), arm), 1.0))
+        move = plus(step, minus(rotate(turn, arm), arm), 1.0)
+        if scale > 0 and norm(move) < 1e17 * scale:
+            x, y, z = plus(local[0], rotate(multiply(local[1], inverse(rotation)), move), local[2][0] / scale)
+            write_local(skeleton, TRANSLATION, root, (x, y, z, 0.0))
+        else:
+            move_in_model(skeleton, root, move)
 
 
 @compiled
@@ -189,12 +202,16 @@ def longest_reach(skeleton: Address, leg: LegRecord, hip: Vector, ankle: Vector)
     It goes by the pose's bones, which a clip may scale.
     """
     limb = two_bone_at(leg.limb)
-    knee = locate(skeleton, limb.lower, ORIGIN)[0] if limb.lower >= 0 else hip
+    return reach_of(hip, locate(skeleton, limb.lower, ORIGIN)[0] if limb.lower >= 0 else hip, ankle)
+
+
+@inlined
+def reach_of(hip: Vector, knee: Vector, ankle: Vector) -> float:
     length = norm(minus(knee, hip)) + norm(minus(ankle, knee))
     return min(max(_STRAIGHT * length, norm(minus(ankle, hip))), 0.9995 * length)
 
 
-@compiled
+@inlined
 def within_reach(legs: LegsRecord, hip: Vector, ankle: Vector, length: float, free: float) -> Vector:
     """Where a leg of this many leg lengths gets its ankle. `free` is 0 near the ground, and 1 in mid-swing.
 
@@ -220,6 +237,38 @@ def join_foot(skeleton: Address, leg: LegRecord) -> None:
     if limb.loose:
         end = locate(skeleton, limb.lower, (leg.shin_x, leg.shin_y, leg.shin_z))[0]
         move_in_model(skeleton, limb.end, minus(end, limb_end(skeleton, limb)[0]))
+
+
+@inlined
+def follow_leg(skeleton: Address, leg: LegRecord, hip: Located, scale: float) -> tuple[Located, Located]:
+    """The knee and the ankle of a direct leg, from its hip and that joint's even scale."""
+    limb = two_bone_at(leg.limb)
+    lower, end = (
+        placement_of(skeleton_at(skeleton), limb.lower),
+        placement_of(skeleton_at(skeleton), limb.end),
+    )
+    knee = plus(hip[0], rotate(hip[1], lower[0]), scale), multiply(hip[1], lower[1])
+    return knee, (plus(knee[0], rotate(knee[1], end[0]), scale * lower[2][0]), multiply(knee[1], end[1]))
+
+
+@inlined
+def reach_directly(
+    skeleton: Address,
+    leg: LegRecord,
+    hip: Located,
+    scale: float,
+    ankle: Vector,
+    rotation: Quaternion,
+    left: Vector,
+    pull: float,
+) -> None:
+    """`reach_foot` for a leg that `follow_leg` serves. It never walks up the hierarchy."""
+    limb, (knee, end) = two_bone_at(leg.limb), follow_leg(skeleton, leg, hip, scale)
+    pole = plus(hip[0], cross(minus(ankle, hip[0]), left), 1.0)
+    turn = bend(skeleton, limb, hip, knee, end[0], ankle, pole, _KNEE_PULL * pull)[2]
+    write_local(
+        skeleton, ROTATION, limb.end, unit_rotation(multiply(inverse(multiply(turn, knee[1])), rotation))
+    )
 
 
 @compiled

@@ -3,6 +3,7 @@
 import math
 
 from engine_plugin.kernels.algebra import (
+    IDENTITY,
     ORIGIN,
     UP,
     Quaternion,
@@ -26,6 +27,7 @@ from engine_plugin.kernels.algebra import (
 )
 from engine_plugin.kernels.edits import blend_local
 from engine_plugin.kernels.groups import group_start
+from engine_plugin.kernels.joints import local_placement, parent_of, read_local
 from engine_plugin.kernels.layers.common import LayerRow, closing, ease, heading, left_of, within
 from engine_plugin.kernels.layers.feet import legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
@@ -38,12 +40,15 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     LegRecord,
     body_at,
     carry_body,
+    follow_leg,
     into_model,
     join_foot,
     leg_address,
     leg_at,
     longest_reach,
+    reach_directly,
     reach_foot,
+    reach_of,
     sole_point,
     tempo_of,
     within_reach,
@@ -74,15 +79,15 @@ from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import doubles_at, longs_at, singles_at
 from engine_plugin.kernels.runtime.simd import LANES, load, splat, store
 from engine_plugin.kernels.runtime.types import Address, Doubles, Singles
-from engine_plugin.kernels.spaces import locate, turn_in_model
+from engine_plugin.kernels.spaces import even_scale, locate, locate_evenly, turn_in_model
 
-_HIP, _ANKLE, _TURN, _LONGEST, LEG_SIZE = 0, 3, 6, 10, 11  # What the scratch holds of each leg.
+_HIP, _ANKLE, _TURN, _LONGEST, _SCALE, LEG_SIZE = 0, 3, 6, 10, 11, 12  # The scratch of each leg.
 _FOLDED = 0.33  # An ankle comes no nearer to its hip than this many leg lengths.
 _RISING = 2.5  # The hips make room for it at this many leg lengths a second.
 _DEEPEST_DROP = 0.16  # A foot slides before the hips sink this many leg lengths below their standing height.
 
 
-@compiled
+@inlined
 def _add_row(
     link: LinkRecord, blocks: int, poses: PosesRecord, place: float, share: float, mixed: Singles
 ) -> None:
@@ -139,7 +144,7 @@ def _normal(foot: FootRecord) -> Vector:
     return direction((-foot.slope_x, 1.0, -foot.slope_z), UP)
 
 
-@compiled
+@inlined
 def _ankle(foot: FootRecord, leg: LegRecord, frame: Frame, yaw: float) -> Vector:
     """In the world."""
     spot = plus((foot.x, foot.y, foot.z), left_of(heading(yaw)), foot.aside * frame[2])
@@ -147,13 +152,13 @@ def _ankle(foot: FootRecord, leg: LegRecord, frame: Frame, yaw: float) -> Vector
     return plus(spot, _normal(foot), -(sole_point(leg, -1, foot.pitch, foot.bend)[0] + PRESS) * frame[2])
 
 
-@compiled
+@inlined
 def _shortfall(span: Vector, longest: float) -> float:
     """How far a hip must sink to be `longest` from the ankle. `span` leads from the ankle to it."""
     return span[1] - math.sqrt(max(longest * longest - span[0] * span[0] - span[2] * span[2], 0.25))
 
 
-@compiled
+@inlined
 def _needed_drop(
     layer: LocomotionRecord, velocity: Vector, foot: FootRecord, span: Vector, longest: float, size: float
 ) -> float:
@@ -169,7 +174,7 @@ def _needed_drop(
     return min(ease(1 - foot.time_left / warning), ease(4 * foot.progress - 1)) * _shortfall(landing, longest)
 
 
-@compiled
+@inlined
 def _body_turn(layer: LocomotionRecord, transform: Address, frame: Frame, bow: float) -> Quaternion:
     """The hips' warp, the lean and the slope, in model space."""
     tilt = plus((layer.tilt_x, 0.0, layer.tilt_z), heading(frame[1]), bow)
@@ -179,7 +184,7 @@ def _body_turn(layer: LocomotionRecord, transform: Address, frame: Frame, bow: f
     return into_model(transform, multiply(lean, about(UP, frame[3] * layer.warp * layer.shown)))
 
 
-@compiled
+@inlined
 def _feel_slope(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Frame) -> None:
     """A body on many legs follows the plane through its feet, and one on none the way that it goes."""
     ahead, travel = heading(frame[1]), travel_at(link.memory)
@@ -202,7 +207,7 @@ def _feel_slope(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, fra
     layer.slope_z += (z * (1 - layer.hanging) - layer.slope_z) * share
 
 
-@compiled
+@inlined
 def _bend_spine(skeleton: Address, body: BodyRecord, curve: float) -> None:
     for index in range(body.bend_count * (abs(curve) > 1e-3)):
         pivot = pivot_at(body.bends + PIVOT_BYTES * index)
@@ -210,7 +215,7 @@ def _bend_spine(skeleton: Address, body: BodyRecord, curve: float) -> None:
         twist(skeleton, pivot, (pivot.x * sin, pivot.y * sin, pivot.z * sin, cos))
 
 
-@compiled
+@inlined
 def _set_foot(
     row: LayerRow,
     foot: FootRecord,
@@ -236,34 +241,41 @@ def _set_foot(
     if share < 1:
         now, turned = limb_end(row.skeleton, limb)
         ankle, rotation = plus(now, minus(ankle, now), share), partly(turned, rotation, share)
+    thigh = own[_TURN], own[_TURN + 1], own[_TURN + 2], own[_TURN + 3]
     if leg.hinge_count:
-        read_leg(row.skeleton, leg, hip, (own[_TURN], own[_TURN + 1], own[_TURN + 2], own[_TURN + 3]), chain)
+        read_leg(row.skeleton, leg, hip, thigh, chain)
         reach_paw(row.skeleton, leg, up, ankle, rotation, chain)
         return
-    reach_foot(row.skeleton, leg, hip, ankle, rotation, rotate(turn, left), share)
+    if own[_SCALE]:
+        reach_directly(
+            row.skeleton, leg, (hip, thigh), own[_SCALE], ankle, rotation, rotate(turn, left), share
+        )
+    else:
+        reach_foot(row.skeleton, leg, hip, ankle, rotation, rotate(turn, left), share)
     if leg.toes >= 0:
         toes = leg.toes_x, leg.toes_y, leg.toes_z, leg.toes_w
-        blend_local(
-            row.skeleton,
-            ROTATION,
-            leg.toes,
-            multiply(toes, about((leg.bend_x, leg.bend_y, leg.bend_z), foot.bend)),
-            share,
-        )
+        sin, _, cos = heading(foot.bend / 2)
+        bent = multiply(toes, (leg.bend_x * sin, leg.bend_y * sin, leg.bend_z * sin, cos))
+        blend_local(row.skeleton, ROTATION, leg.toes, bent, share)
 
 
-@compiled
+@inlined
 def _read_legs(skeleton: Address, body: BodyRecord, turn: Quaternion, scratch: Doubles) -> Vector:
     """Notes each leg's reach, and its hip as `turn` will leave it. Gives the middle of the hips."""
     legs, pivot = legs_at(body.legs), (body.spot_x, body.spot_y, body.spot_z)
     for index in range(body.leg_count):
         leg, own = leg_at(leg_address(body, index)), scratch[LEG_SIZE * index :]
-        hip, rotation = locate(skeleton, two_bone_at(leg.limb).upper, ORIGIN)
+        hip, rotation, scale = locate_evenly(skeleton, two_bone_at(leg.limb).upper)
+        is_direct = leg.is_direct and even_scale(local_placement(skeleton, two_bone_at(leg.limb).lower)) > 0
+        own[_SCALE] = scale * is_direct
         pivot = plus(pivot if index else ORIGIN, hip, 1 / body.leg_count)
         own[_HIP], own[_HIP + 1], own[_HIP + 2] = hip
         own[_TURN], own[_TURN + 1], own[_TURN + 2], own[_TURN + 3] = multiply(turn, rotation)
         longest = leg.taut + 0.6 * leg.glide
-        if leg.hinge_count == 0:
+        if own[_SCALE]:
+            knee, ankle = follow_leg(skeleton, leg, (hip, rotation), scale)
+            longest = reach_of(hip, knee[0], ankle[0])
+        elif leg.hinge_count == 0:
             join_foot(skeleton, leg)
             longest = longest_reach(skeleton, leg, hip, limb_end(skeleton, two_bone_at(leg.limb))[0])
         own[_LONGEST] = longest / legs.length
@@ -274,7 +286,7 @@ def _read_legs(skeleton: Address, body: BodyRecord, turn: Quaternion, scratch: D
     return pivot
 
 
-@compiled
+@inlined
 def _find_rise(
     row: LayerRow, layer: LocomotionRecord, link: LinkRecord, frame: Frame, pivot: Vector, scratch: Doubles
 ) -> float:
@@ -330,8 +342,14 @@ def pose_legs(
     carry_body(skeleton, body, pivot, turn, step)
     if abs(layer.warp) > 1e-3:
         back = about(rotate(turn, body_axes(legs)[1]), -layer.warp * layer.shown / max(body.spine_count, 1))
+        above, rotation = -2, IDENTITY
         for joint in longs_at(body.spine, body.spine_count):
-            turn_in_model(skeleton, joint, locate(skeleton, joint, ORIGIN)[1], back)
+            if parent_of(skeleton, joint) == above and even_scale(local_placement(skeleton, above)):
+                rotation = multiply(multiply(back, rotation), read_local(skeleton, ROTATION, joint))
+            else:
+                rotation = locate(skeleton, joint, ORIGIN)[1]
+            turn_in_model(skeleton, joint, rotation, back)
+            above = joint
 
     for index in range(body.leg_count * (share > 0)):
         leg, foot, own = (

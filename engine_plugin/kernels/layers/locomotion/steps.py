@@ -57,7 +57,7 @@ def spot_of(foot: FootRecord) -> Vector:
     return foot.x, 0.0, foot.z
 
 
-@compiled
+@inlined
 def _placed(frame: Frame, yaw: float, x: float, z: float) -> Vector:
     """A point of the character's frame on the map, if it had this yaw."""
     (at_x, _, at_z), _, leg, hand = frame
@@ -109,7 +109,7 @@ def _unrest(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: 
     return max(miss / _NEAR_HOME, abs(wrapped(yaw - foot.yaw)) / _FACING_HOME)
 
 
-@compiled
+@inlined
 def _time_left(
     layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Frame, index: int
 ) -> float:
@@ -178,7 +178,7 @@ def _set_off(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame:
             )
 
 
-@compiled
+@inlined
 def _roll(foot: FootRecord, leg: LegRecord, size: float, pitch: float, bend: float, grip: float) -> None:
     """Takes on a new pitch and bend. With a `grip` of 1, the lowest point of the sole stays where it is."""
     if grip > 0 and (pitch != foot.pitch or bend != foot.bend):
@@ -240,7 +240,7 @@ def _swing(
         foot.is_up, foot.progress, foot.has_landed = 0.0, 0.0, 1.0
 
 
-@compiled
+@inlined
 def _shape(
     layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Frame, index: int, dt: float
 ) -> None:
@@ -267,7 +267,7 @@ def _shape(
         _roll(foot, leg, size, pitch + foot.heel, (bend - foot.heel) * (leg.toes >= 0), grip)
 
 
-@compiled
+@inlined
 def _go_round(link: LinkRecord, body: BodyRecord, frame: Frame, yaw: float, index: int) -> None:
     """A swinging foot passes the other on its own side."""
     foot, other = foot_at(foot_address(link, index)), foot_at(foot_address(link, index ^ 1))

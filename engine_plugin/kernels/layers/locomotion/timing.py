@@ -20,7 +20,7 @@ from engine_plugin.kernels.layers.locomotion.records import (
     weight_address,
 )
 from engine_plugin.kernels.layers.locomotion.travel import travel_at, velocity_of
-from engine_plugin.kernels.runtime.compiling import compiled
+from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import doubles_at
 
 # Speeds are a person's, in metres a second. Cadences are a person's too, in cycles a second.
@@ -37,7 +37,7 @@ _WALK_STANCE, _RUN_STANCE, _SIDE_STANCE = (
 _BLEND = 0.085  # In seconds.
 
 
-@compiled
+@inlined
 def foot_row(link: LinkRecord, leg: int, row: float, vigour: float) -> Quaternion:
     """A row of a foot's table, or a place between two, in the present mix.
 
@@ -63,7 +63,7 @@ def foot_row(link: LinkRecord, leg: int, row: float, vigour: float) -> Quaternio
     return (a / total, b / total, c / total, d / total) if total > 0 else (0.0, 0.0, 0.0, 0.0)
 
 
-@compiled
+@inlined
 def _nearest(link: LinkRecord, paces: int, course: float, pace: float) -> tuple[int, int, float]:
     """Of the cycles that go most nearly this way, the two around this pace, and the second's share."""
     motions = set_at(link.motions)
@@ -92,7 +92,7 @@ def _nearest(link: LinkRecord, paces: int, course: float, pace: float) -> tuple[
     return slower, faster, ease((pace - below) / (above - below))
 
 
-@compiled
+@inlined
 def _choose(
     layer: LocomotionRecord, link: LinkRecord, pace: float, moving: float, running: float, dt: float
 ) -> None:
@@ -113,7 +113,7 @@ def _choose(
     weights[sprint] += share * moving * running * of_sprint
 
 
-@compiled
+@inlined
 def cycling(link: LinkRecord, course: float) -> tuple[float, float, float, float, float]:
     """The weight of all cycles, and their mean stride, cadence, duty and angle to this course."""
     weights = doubles_at(weight_address(link), set_at(link.motions).count)
