@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import esper
 import numpy as np
-from pyglet.window import key
 
 from engine_plugin import (
     CharacterMover,
@@ -74,7 +73,7 @@ class Scene(Demo):
 
     def process(self, dt: float) -> None:
         self.controls.steer(self.camera, dt)
-        for digit, pace in zip((key._1, key._2, key._3, key._4), _PACES, strict=True):
+        for digit, pace in zip(map(ord, "1234"), _PACES, strict=True):
             self.pace = pace if digit in self.controls.pressed else self.pace
         self.time += dt
         self.firefly.position = 2.5 * math.sin(0.9 * self.time), 1.8 + 0.6 * math.sin(1.4 * self.time), 3

@@ -52,8 +52,8 @@ def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
     if is_creature(clip.rig) or is_creature(rig):
         raise ValueError(
             f"retarget needs two bodies of one build, but the rig of clip {clip.name!r} "
-            f"{describe(clip.rig)}, and the target {describe(rig)}. `esper-rig inspect` shows what was "
-            "found, and with_anatomy(legs=...) or with_roles(hips=...) corrects it"
+            f"{describe(clip.rig)}, and the target rig {describe(rig)}. If that is wrong, name a humanoid's "
+            "hips, arms and legs by with_roles, or a creature's legs by with_anatomy"
         )
     clip.rig.humanoid.require("hips", *LIMB_ROOTS, user=f"retarget, in the rig of clip {clip.name!r},")
     rig.humanoid.require("hips", *LIMB_ROOTS, user="retarget, in the target rig,")

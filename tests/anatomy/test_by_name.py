@@ -63,7 +63,7 @@ def test_a_creature_that_shares_a_few_names_is_refused():
 @pytest.mark.parametrize("name", ["Walk", "Run", "Death"])
 def test_a_horses_clips_do_not_deform_a_fox(name):
     fox, clip = (
-        corpus.load("creatures/fox-dog.glb"),
+        corpus.load("creatures/fox-dog.glb").with_anatomy(legs=[], spine=[]),  # Or it would be retargeted.
         corpus.load("creatures/horse-animations.glb").clips[name],
     )
     with pytest.warns(ModelWarning) as caught:

@@ -86,10 +86,10 @@ def test_with_clips_and_locomotion_retarget_too():
 @pytest.mark.parametrize(
     ("source", "target", "message"),
     [
-        ("horse", "spider", "has 4 legs under its body, and the target has 8 legs that sprawl"),
-        ("shark", "snake", "has no legs and swims, and the target has no legs and crawls"),
-        ("bird", None, "has 2 legs under its body, and the target is a humanoid"),
-        (None, "our pony", "is a humanoid, and the target has 4 legs"),
+        ("horse", "spider", "has 4 legs under its body, and the target rig has 8 legs that sprawl"),
+        ("shark", "snake", "has no legs and swims, and the target rig has no legs and crawls"),
+        ("bird", None, "has 2 legs under its body, and the target rig is a humanoid"),
+        (None, "our pony", "is a humanoid, and the target rig has 4 legs"),
     ],
 )
 def test_unlike_builds_are_refused_with_the_reason(source, target, message):
