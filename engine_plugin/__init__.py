@@ -13,11 +13,13 @@ from engine_plugin.assets.model import CollisionBox, Model
 from engine_plugin.assets.quaternions import from_axis_angle
 from engine_plugin.assets.rig import Morph, Pose, Rig
 from engine_plugin.assets.shader import Shader
+from engine_plugin.assets.shapes import Capsule, Plane, Sphere
 from engine_plugin.bundled import bundled_character
 from engine_plugin.components.ambient_light import AmbientLight
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.attachment import Attachment
 from engine_plugin.components.blend_space import BlendSpace1D, BlendSpace2D
+from engine_plugin.components.body_shapes import BodyShapes
 from engine_plugin.components.box_collider import BoxCollider
 from engine_plugin.components.camera import Camera
 from engine_plugin.components.character_mover import CharacterMover
@@ -28,6 +30,7 @@ from engine_plugin.components.level_of_detail import LevelOfDetail
 from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.mesh_collider import MeshCollider
 from engine_plugin.components.procedural_pose import ProceduralPose
+from engine_plugin.components.ragdoll import Ragdoll
 from engine_plugin.components.root_motion import RootMotion
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh
@@ -67,6 +70,7 @@ from engine_plugin.systems.hierarchy import HierarchySystem
 from engine_plugin.systems.movement import MovementSystem
 from engine_plugin.systems.palette_upload import PaletteUploadSystem
 from engine_plugin.systems.procedural import ProceduralSystem
+from engine_plugin.systems.ragdolls import RagdollSystem
 from engine_plugin.systems.render import RenderSystem
 from engine_plugin.systems.root_movement import RootMovementSystem
 from engine_plugin.systems.sampling import SamplingSystem
@@ -86,9 +90,11 @@ __all__ = [
     "BlendSpace1D",
     "BlendSpace2D",
     "BlendingSystem",
+    "BodyShapes",
     "BoxCollider",
     "Breathing",
     "Camera",
+    "Capsule",
     "ChainIK",
     "Channel",
     "CharacterMover",
@@ -128,11 +134,14 @@ __all__ = [
     "MovementSystem",
     "Paces",
     "PaletteUploadSystem",
+    "Plane",
     "Plugin",
     "Pose",
     "ProceduralPose",
     "ProceduralSystem",
     "ProceduralWalk",
+    "Ragdoll",
+    "RagdollSystem",
     "RenderSystem",
     "Rig",
     "RootMotion",
@@ -144,6 +153,7 @@ __all__ = [
     "Skin",
     "SkinnedMesh",
     "Sky",
+    "Sphere",
     "SpringChain",
     "Stage",
     "State",

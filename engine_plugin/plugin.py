@@ -6,6 +6,7 @@ import esper
 
 from engine_plugin.components.character_mover import CharacterMover
 from engine_plugin.components.follow_camera import FollowCamera
+from engine_plugin.components.ragdoll import Ragdoll
 from engine_plugin.ecs.database import in_world
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.reminder import note_install
@@ -30,6 +31,7 @@ from engine_plugin.systems.hierarchy import HierarchySystem
 from engine_plugin.systems.movement import MovementSystem
 from engine_plugin.systems.palette_upload import PaletteUploadSystem
 from engine_plugin.systems.procedural import ProceduralSystem
+from engine_plugin.systems.ragdolls import RagdollSystem
 from engine_plugin.systems.render import RenderSystem
 from engine_plugin.systems.root_movement import RootMovementSystem
 from engine_plugin.systems.sampling import SamplingSystem
@@ -53,6 +55,7 @@ _SYSTEMS: tuple[type[System], ...] = (
 _DRAWING_SYSTEMS: tuple[type[System], ...] = (PaletteUploadSystem, RenderSystem)
 # Those of `install_gameplay`, each with its priority and the component that it serves.
 _GAMEPLAY_SYSTEMS: tuple[tuple[type[System], int, type], ...] = (
+    (RagdollSystem, Stage.CONTROL + 60, Ragdoll),
     (MovementSystem, Stage.CONTROL + 50, CharacterMover),
     (RootMovementSystem, Stage.SAMPLING - 50, CharacterMover),
     (FollowCameraSystem, Stage.ATTACHMENTS - 50, FollowCamera),

@@ -3,6 +3,7 @@
 from engine_plugin.components.attachment import Attachment
 from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.procedural_pose import ProceduralPose
+from engine_plugin.components.ragdoll import Ragdoll
 from engine_plugin.components.state_machine import StateMachine
 from engine_plugin.stage import Stage
 from engine_plugin.world.attachments import AttachmentGraph
@@ -17,7 +18,7 @@ class ProceduralSystem(System):
     """
 
     stage = Stage.PROCEDURAL
-    _SERVES = ProceduralPose, StateMachine, Locomotion, Attachment
+    _SERVES = ProceduralPose, StateMachine, Locomotion, Ragdoll, Attachment
 
     def _run(self, dt: float) -> None:
         graph, schedule = self._world.shared(AttachmentGraph), self._world.shared(LayerSchedule)

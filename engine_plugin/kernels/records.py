@@ -54,6 +54,7 @@ class SkeletonRecord(Record):
     version: int  # rises with every change of the pose
     edited: bool  # written to since it was blended
     held: bool  # level of detail skips this tick: the pose stays, and writes are dropped
+    is_down: bool  # A ragdoll has it, so its mover stands aside and its feet take no steps.
 
 
 @record

@@ -3,7 +3,7 @@
 import copy
 import ctypes
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,6 +29,7 @@ class Layer(Component[Any]):
 
     _RECORD: ClassVar[type[Weighted]] = PlainRecord
     _AHEAD_OF: ClassVar[tuple[type, ...]] = ()  # It moves in front of layers of these classes.
+    _TRAILS: ClassVar[bool] = False  # It follows whatever the pose is, and so runs after a ragdoll.
     _SHARED: ClassVar[tuple[str, ...]] = ()  # A copy shares these attributes with its original.
     _NEVER_NEGATIVE: ClassVar[tuple[str, ...]] = ()  # Fields of the record that `set_state` checks so.
     _ADDED: ClassVar[tuple[str, ...]] = ()  # Fields that older states lack. They then keep their values.
@@ -171,6 +172,15 @@ def in_running_order(layers: Iterable[Layer]) -> list[Layer]:
         later = (place for place, other in enumerate(ordered) if isinstance(other, layer._AHEAD_OF))
         ordered.insert(next(later, len(ordered)) if layer._AHEAD_OF else len(ordered), layer)
     return ordered
+
+
+def with_ragdoll(layers: Sequence[Layer], doll: Layer) -> list[Layer]:
+    """It overrules all layers but those that trail."""
+    return [
+        *(layer for layer in layers if not layer._TRAILS),
+        doll,
+        *(layer for layer in layers if layer._TRAILS),
+    ]
 
 
 def _is_plain(value: object) -> bool:

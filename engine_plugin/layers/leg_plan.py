@@ -71,7 +71,7 @@ class LegPlan(Immutable):
         leg.is_direct = (
             limb.has_end and limb.lower >= 0 and not leg.hinge_count and parents == [limb.upper, limb.lower]
         )
-        leg.flat_x, leg.flat_y, leg.flat_z, leg.flat_w = _model_rotation(self.flat, limb.end)
+        leg.flat_x, leg.flat_y, leg.flat_z, leg.flat_w = model_rotation(self.flat, limb.end)
         if toes >= 0:
             leg.toes_x, leg.toes_y, leg.toes_z, leg.toes_w = self.flat.rotations[toes]
             leg.bend_x, leg.bend_y, leg.bend_z = own_axis(self.rig, toes, self.frame[:, 0])
@@ -188,7 +188,7 @@ class CreaturePlan(LegPlan):
             leg.softness, arm = 1 - shares[dips.argmax()], arms[dips.argmax()]
             leg.soft_x, leg.soft_y, leg.soft_z = arm
             leg.dragged_x, leg.dragged_y, leg.dragged_z = rotate(
-                inverse(_model_rotation(self.flat, shin)), arm
+                inverse(model_rotation(self.flat, shin)), arm
             )
         return leg
 
@@ -197,7 +197,7 @@ class CreaturePlan(LegPlan):
         joints, length, (bones, axes, knee) = build.hinges[index], build.lengths[index], build.folding(index)
         hinges = []
         for joint, bone, axis in zip(joints, bones, axes, strict=True):
-            inward = inverse(_model_rotation(rest, joint))
+            inward = inverse(model_rotation(rest, joint))
             hinges.append(
                 HingeRecord(joint, *rotate(inward, bone), *rotate(inward, axis), *_mirror(rest, joint))
             )
@@ -259,7 +259,7 @@ def _mirror(pose: Pose, joint: int) -> Floats:
     return IDENTITY if x == y == z else np.array([y == z, x == z, x == y, 0], float)
 
 
-def _model_rotation(pose: Pose, joint: int) -> Floats:
+def model_rotation(pose: Pose, joint: int) -> Floats:
     """As kernels have it, where a mirror above the joint counts as a half turn."""
     rotation = pose.rotations[joint]
     while (joint := int(pose.rig.parents[joint])) >= 0:

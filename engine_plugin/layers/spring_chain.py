@@ -1,7 +1,7 @@
 """Tails, hair and capes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,21 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.anatomy.humanoid import figure_of, joint_index
 from engine_plugin.anatomy.vectors import length
-from engine_plugin.assets.arrays import ORIGIN, Floats, float_array
+from engine_plugin.assets.arrays import ORIGIN, Floats, finite, float_array
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Joint, Rig
+from engine_plugin.assets.shapes import Capsule, Plane, Sphere, checked_capsule, checked_plane
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.settings import Setting, VectorSetting
 from engine_plugin.kernels.layers import springs
+from engine_plugin.kernels.layers.common import LayerRow
+from engine_plugin.kernels.layers.spring_contacts import KEPT_SIZE, ContactsRecord, part_chains
 from engine_plugin.kernels.runtime.memory import Buffer
+from engine_plugin.kernels.runtime.types import Rows
 from engine_plugin.layers.layer import Layer
+from engine_plugin.layers.spring_contacts import contacts_of
 from engine_plugin.layers.step import LayerContext, Step
+from engine_plugin.tables.shape_table import ShapeTable
 
 _KEPT = springs.BONE  # numbers of a bone's state that last from tick to tick
 
@@ -28,9 +34,14 @@ class SpringChain(Layer):
     `frequency` is the swings a second of the tip: lower is softer. `damping` goes from 0, which rings for
     ever, to 1, which does not overshoot. `drag` makes it stream behind a steady run. `gravity` is an
     acceleration in the world, which also serves as wind. No bone swings beyond `max_angle` from the pose.
+
+    Bones keep `radius` from the entity's `BodyShapes`, unless `collides` is False, and from the `colliders`.
+    With `linked`, neighbouring chains hold on to each other, as in a skirt.
     """
 
     _RECORD = springs.SpringRecord
+    _TRAILS = True
+    _SHARED = ("_colliders",)
     _ADDED = ("leap_x", "leap_y", "leap_z")
 
     frequency = Setting(0.01, 1000)
@@ -49,7 +60,20 @@ class SpringChain(Layer):
         gravity: ArrayLike = ORIGIN,
         max_angle: float = math.radians(70),
         weight: float = 1.0,
+        radius: float = 0.015,
+        collides: bool = True,
+        colliders: Iterable[Capsule | Sphere | Plane] = (),
+        linked: bool = False,
     ) -> None:
+        self._colliders = tuple(
+            checked_plane(one) if isinstance(one, Plane) else checked_capsule(one) for one in colliders
+        )
+        self._radius, self._collides, self._linked = (
+            finite(radius, "radius", 0, 1e6),
+            bool(collides),
+            bool(linked),
+        )
+        self._kept = Buffer(0, np.float64)  # KEPT_SIZE numbers for each bone, if it meets anything.
         self._roots = (root,) if isinstance(root, str | int | np.integer) else tuple(root)
         if not self._roots:
             raise ValueError("root must name at least one joint")
@@ -59,19 +83,22 @@ class SpringChain(Layer):
 
     def reset(self) -> None:
         """Stills the chain. A teleport needs no call: the chain comes along as it is."""
-        self._core.settled = False
+        self._core.settled, self._kept.array[:] = False, 0
 
     def get_state(self) -> dict[str, Any]:
         return {
             **super().get_state(),
             "bones": self._states.array.reshape(-1, springs.STATE_SIZE)[:, :_KEPT].tolist(),
+            **({"contacts": self._kept.array.tolist()} if len(self._kept.array) else {}),
         }
 
     @locked
     def set_state(self, state: Mapping[str, Any]) -> None:
         self._load_record(state)
         bones = float_array(state.get("bones", math.nan), (None, _KEPT), "the state's bones", np.float64)
+        kept = float_array(state.get("contacts", []), (None,), "the state's contacts", np.float64)
         super().set_state(state)
+        self._kept = Buffer.of(kept, np.float64)
         self._states = Buffer.of(np.pad(bones, [(0, 0), (0, springs.STATE_SIZE - _KEPT)]), np.float64)
 
     def _prepare(self, context: LayerContext) -> Step:
@@ -83,10 +110,36 @@ class SpringChain(Layer):
             self.reset()
         longest = float(bones.array[springs.ALONG :: springs.BONE_SIZE].max())  # A snake has no height.
         size = max(rig.humanoid.size, longest)
-        return Step(
-            springs.swing_chains,
-            springs.ChainRecord.of(count=count, bones=bones, states=self._states, size=size),
+        plan = springs.ChainRecord.of(count=count, bones=bones, states=self._states, size=size)
+        body = context.shapes if self._collides else None
+        if not (body or self._colliders or self._linked):
+            return Step(springs.swing_chains, plan)
+        key = SpringChain, self._roots, body, repr(self._colliders), self._radius, self._linked
+        plan.point("contacts", derived(rig, key, lambda: self._contacts(rig, bones, body)))
+        if len(self._kept.array) != KEPT_SIZE * count:
+            self._kept = Buffer(KEPT_SIZE * count, np.float64)
+        plan.point("kept", self._kept)
+        return Step(_swing_and_part, plan)
+
+    def _contacts(self, rig: Rig, bones: Buffer, body: ShapeTable | None) -> ContactsRecord:
+        """It leaves out the body's capsules on the chain itself."""
+        rows = bones.array.reshape(-1, springs.BONE_SIZE)
+        own = {
+            below for joint in rows[:, springs.JOINT].tolist() for below in figure_of(rig).below(int(joint))
+        }
+        others = (
+            [shape for shape, joint in zip(body.shapes, body.joints, strict=True) if joint not in own]
+            if body
+            else []
         )
+        return contacts_of(
+            rig, rows, ShapeTable(rig, [*others, *self._colliders]), self._radius, self._linked
+        )
+
+
+def _swing_and_part(rows: Rows[LayerRow], dt: float) -> None:
+    springs.swing_chains(rows, dt)
+    part_chains(rows)
 
 
 def _measure(rig: Rig, roots: tuple[Joint, ...]) -> Buffer:

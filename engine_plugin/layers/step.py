@@ -14,6 +14,7 @@ from engine_plugin.ecs.links import Link
 from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.runtime.memory import Owner
 from engine_plugin.kernels.runtime.types import Rows
+from engine_plugin.tables.shape_table import ShapeTable
 
 
 class Events(NamedTuple):
@@ -47,10 +48,11 @@ class LayerContext:
         self.rig = rig
         self.components = components or {}
         self.earlier: list[Component[Any]] = []  # The layers that run before this one.
-        self.model: Model | None = None  # These four are those of its components and its world.
+        self.model: Model | None = None  # These five are those of its components and its world.
         self.clips = _NO_CLIPS
         self.mover: Owner | None = None
         self.level: Owner | None = None
+        self.shapes: ShapeTable | None = None
         self._serials = serials or itertools.count()
 
     @cached_property

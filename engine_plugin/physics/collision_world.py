@@ -6,20 +6,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.assets.arrays import LARGEST, Floats, as_direction, as_vector, finite, sample_points
+from engine_plugin.components.body_shapes import BodyShapes
+from engine_plugin.ecs.database import current_stamp, in_world
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.settings import entity_or_none, layer_bits
+from engine_plugin.kernels.physics.capsules import TargetRow, cast_at_bodies
 from engine_plugin.kernels.physics.casting import HIT_SIZE, cast_rays, find_heights
 from engine_plugin.kernels.runtime.types import Doubles, Longs
 from engine_plugin.physics.hits import RayHit, RayHits
 from engine_plugin.physics.level import Level, level_of
+from engine_plugin.physics.sweeps import sweep_rays
+from engine_plugin.physics.targets import Targets
+from engine_plugin.tables.shape_table import ShapeTable
+from engine_plugin.world.address_table import AddressTable
+from engine_plugin.world.info import EntityInfo
 from engine_plugin.world.tick import Tick
 
 
 class CollisionWorld:
     """Every collider of one esper world, where it is now, and the floor. `install_gameplay` gives it."""
 
-    def __init__(self, level: Level) -> None:
-        self._level = level
+    def __init__(self, level: Level, tick: Tick) -> None:
+        self._level, self._tick = level, tick
 
     @property
     def floor(self) -> float | None:
@@ -36,6 +44,18 @@ class CollisionWorld:
         """Centres, half extents and rotations in the world: `plugin.draw_boxes(*world.boxes)`."""
         rows = self._level.boxes()
         return rows[:, :3], rows[:, 7:], rows[:, 3:7]
+
+    @locked
+    def capsules(self, entity: int | None = None) -> tuple[Floats, Floats, Floats]:
+        """Starts, ends and radii of an entity's `BodyShapes`, or of all, as `draw_capsules` takes them."""
+        table = self._targets()
+        placed = [
+            shapes.placed(info.skeleton.address, info.transform.address if info.transform else 0)
+            for info, shapes in (table.members if table else ())
+            if info.skeleton and entity in (None, info.entity)
+        ]
+        rows = np.concatenate([np.zeros((0, 7)), *placed])
+        return rows[:, :3], rows[:, 3:6], rows[:, 6]
 
     @locked
     def ground_height(
@@ -75,7 +95,8 @@ class CollisionWorld:
     ) -> RayHit | None:
         """The first thing in a ray's way, with every surface moved out by `margin`.
 
-        A box that the ray starts in does not count. `ignore` and `layers` are as for `ground_height`.
+        It also finds `BodyShapes`. A box or a capsule that the ray starts in does not count. `ignore` and
+        `layers` are as for `ground_height`.
         """
         return self._cast_one(
             origin, direction, finite(margin, "margin", 0), True, ignore, layers, max_distance
@@ -127,9 +148,37 @@ class CollisionWorld:
         if not lengths.all():
             raise ValueError("directions must not be all zeros")
         rays[..., 3:6] /= lengths[..., None]
-        hits, entities = self._cast(rays, finite(radius, "radius", 0), False, ignore, layers)
-        return RayHits(hits[..., 0], entities, hits[..., 1:4], hits[..., 4:])
+        hits, entities, joints = self._cast(rays, finite(radius, "radius", 0), False, ignore, layers)
+        return RayHits(hits[..., 0], entities, hits[..., 1:4], hits[..., 4:], joints)
 
+    @locked
+    def sweep(
+        self,
+        before: ArrayLike,
+        after: ArrayLike,
+        radius: float = 0.02,
+        *,
+        ignore: int | None = None,
+        layers: int = -1,
+    ) -> RayHit | None:
+        """The first thing that a blade meets as it swings.
+
+        `before` and `after` are each its base and its tip. The hit's distance is the share of the swing, from
+        0 to 1.
+        """
+        blades = _numbers(before, "before"), _numbers(after, "after")
+        if not blades[0].shape == blades[1].shape == (2, 3):
+            raise ValueError("before and after must each be two points: the base and the tip")
+        rays, radius = sweep_rays(*blades, finite(radius, "radius", 1e-6))
+        hits, entities, joints = self._cast(rays, radius, False, ignore, layers)
+        shares = np.divide(
+            hits[..., 0], rays[..., 6], out=np.full(joints.shape, np.inf), where=rays[..., 6] > 0
+        )
+        hits[..., 0] = (np.arange(len(rays))[:, None] + shares) / len(rays)
+        first = np.unravel_index(hits[..., 0].argmin(), joints.shape)
+        return self._hit(hits[first], int(entities[first]), int(joints[first]))
+
+    @locked
     def _cast_one(
         self,
         origin: ArrayLike,
@@ -142,23 +191,46 @@ class CollisionWorld:
     ) -> RayHit | None:
         reach = math.inf if max_distance is None else finite(max_distance, "max_distance", 0, math.inf)
         ray = np.array([*as_vector(origin, "origin"), *as_direction(direction, "direction"), reach])
-        found, entity = self._cast(ray, radius, is_margin, ignore, layers)
+        found, entity, joint = self._cast(ray, radius, is_margin, ignore, layers)
+        return self._hit(found, int(entity), int(joint))
+
+    def _hit(self, found: Doubles, entity: int, joint: int) -> RayHit | None:
         if found[0] == math.inf:
             return None
-        hit = RayHit(float(found[0]), int(entity) if entity >= 0 else None)
+        hit = RayHit(float(found[0]), entity if entity >= 0 else None)
         hit.point, hit.normal = found[1:4], found[4:]
+        if joint >= 0 and (info := self._tick.world.get(entity)) and info.rig:
+            hit.joint = info.rig.names[joint]
         return hit
 
     @locked
     def _cast(
         self, rays: Doubles, radius: float, is_margin: bool, ignore: int | None, layers: int
-    ) -> tuple[Doubles, Longs]:
-        hits, entities = np.empty((*rays.shape[:-1], HIT_SIZE)), np.empty(rays.shape[:-1], np.int64)
-        seen = _entity(ignore), layer_bits(layers, "layers")
-        cast_rays(
-            self._level.placed(), *seen, rays.ravel(), radius, is_margin, hits.ravel(), entities.ravel()
+    ) -> tuple[Doubles, Longs, Longs]:
+        shape, seen = rays.shape[:-1], (_entity(ignore), layer_bits(layers, "layers"))
+        hits, entities, joints = (
+            np.empty((*shape, HIT_SIZE)),
+            np.empty(shape, np.int64),
+            np.empty(shape, np.int64),
         )
-        return hits, entities
+        joints.fill(-1)
+        arguments = *seen, rays.ravel(), radius, is_margin, hits.ravel(), entities.ravel()
+        cast_rays(self._level.placed(), *arguments)
+        if table := self._targets():
+            cast_at_bodies(table.rows, *arguments, joints.ravel())
+        return hits, entities, joints
+
+    def _targets(self) -> AddressTable[TargetRow, tuple[EntityInfo, ShapeTable]] | None:
+        """A world without bodies is not compared for a query."""
+        world = self._tick.world
+        if self._tick.is_closed or BodyShapes not in world.database.by_type:
+            return None
+        if current_stamp() is not world.tracker.stamp:
+            if not world.database.exists():
+                return None
+            with in_world(world.database.name):
+                world.refresh()
+        return world.shared(Targets).table()
 
 
 def _numbers(values: ArrayLike, what: str) -> Doubles:
@@ -176,5 +248,5 @@ def _entity(ignore: int | None) -> int:
 
 
 def collision_world_of(tick: Tick) -> CollisionWorld:
-    found: CollisionWorld = tick.kept.setdefault(CollisionWorld, CollisionWorld(level_of(tick)))
+    found: CollisionWorld = tick.kept.setdefault(CollisionWorld, CollisionWorld(level_of(tick), tick))
     return found

@@ -14,6 +14,7 @@ class RayHit(_Found):
     """It unpacks and compares as `(distance, entity)`. The entity is None for the floor.
 
     `point` is on the surface, and `normal` is the surface's there, on the side that the ray came from.
+    `joint` is the name of the one that carries a capsule of `BodyShapes`, or None.
     """
 
     point: Floats
@@ -28,3 +29,4 @@ class RayHits(NamedTuple):
     entities: Ints
     points: Floats
     normals: Floats
+    joints: Ints  # The index of a body's joint, or -1.

@@ -1,5 +1,8 @@
 """A world's colliders, laid out for the kernels."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats
@@ -16,6 +19,7 @@ from engine_plugin.kernels.physics.bodies import (
     ColliderRow,
     LevelRecord,
     place_level,
+    read_solids,
 )
 from engine_plugin.kernels.physics.tree import BOUNDS_SIZE
 from engine_plugin.kernels.records import TransformRecord
@@ -27,6 +31,11 @@ from engine_plugin.world.changes import ChangeTracker
 from engine_plugin.world.info import EntityInfo
 from engine_plugin.world.problems import Problems
 from engine_plugin.world.tick import Tick
+
+
+class _Member(NamedTuple):
+    bodies: int
+    triangles: Floats | None
 
 
 class Level:
@@ -69,12 +78,24 @@ class Level:
         bodies = self._bodies.array.view(row_dtype(BodyRecord))
         return np.column_stack([bodies[bodies["is_box"]][name] for name in declared_fields(TransformRecord)])
 
+    def solids(self) -> tuple[object, Floats]:
+        """A stamp that lasts until a collider comes or goes, and each body's placement and layers."""
+        level = self.placed()
+        rows = np.empty((len(self._bodies.array) // BODY_BYTES, TRANSFORM_SIZE + 1))
+        read_solids(level, rows.ravel())
+        return self._bodies, rows
+
+    def owners(self) -> Iterator[tuple[int, int, Floats | None]]:
+        """For each body: its entity, its place among that one's, and its triangles unless it is a box."""
+        for entity, member in zip(self._table.rows["entity"].tolist(), self._table.members, strict=True):
+            yield from ((entity, place, member.triangles) for place in range(member.bodies))
+
     def close(self) -> None:
         self._is_closed = True
         self._reset()
 
     def _reset(self) -> None:
-        self._table: AddressTable[ColliderRow, int] = AddressTable(ColliderRow)  # A member counts its bodies.
+        self._table: AddressTable[ColliderRow, _Member] = AddressTable(ColliderRow)
         self._complaints: dict[int, set[str]] = {}
         self._tracker.forget()
         self._publish()
@@ -84,7 +105,11 @@ class Level:
         info = EntityInfo(entity, components, components, self._complaints.setdefault(entity, set()))
         if (boxes := components.get(BoxCollider)) and boxes.boxes:
             self._table.put(
-                (entity, BoxCollider), len(boxes.boxes), info, collider=core_of(boxes), mesh=unit_cube()
+                (entity, BoxCollider),
+                _Member(len(boxes.boxes), None),
+                info,
+                collider=core_of(boxes),
+                mesh=unit_cube(),
             )
         if collider := components.get(MeshCollider):
             if collider.model is None and SkinnedMesh not in components:
@@ -94,10 +119,12 @@ class Level:
 
     def _add_mesh(self, info: EntityInfo, collider: MeshCollider) -> None:
         mesh = collision_mesh(collider.model or info.components[SkinnedMesh].model)
-        self._table.put((info.entity, MeshCollider), 1, info, collider=core_of(collider), mesh=mesh)
+        self._table.put(
+            (info.entity, MeshCollider), _Member(1, mesh.corners), info, collider=core_of(collider), mesh=mesh
+        )
 
     def _publish(self) -> None:
-        rows, count = len(self._table), sum(self._table.members)
+        rows, count = len(self._table), sum(member.bodies for member in self._table.members)
         tree, bodies = TreeMemory(count), Buffer(BODY_BYTES * count, np.uint8)
         record = BodiesRecord.of(
             row_count=rows,

@@ -14,7 +14,7 @@ from engine_plugin.ecs.component import core_of
 from engine_plugin.ecs.database import in_world
 from engine_plugin.ecs.lock import locked
 from engine_plugin.kernels.runtime.compiling import compile_kernels
-from engine_plugin.render.boxes import as_rows, box_edges
+from engine_plugin.render.boxes import as_rows, box_edges, capsule_edges
 from engine_plugin.render.draw_list import KERNELS, DrawList
 from engine_plugin.render.drawables import Drawables
 from engine_plugin.render.frame import DrawStats
@@ -89,6 +89,19 @@ class Canvas:
     ) -> None:
         """Draws the edges of one box, or of arrays of them, as `draw_lines` does."""
         self.draw_lines(box_edges(centers, half_extents, rotations), color, width=width, on_top=on_top)
+
+    def draw_capsules(
+        self,
+        starts: ArrayLike,
+        ends: ArrayLike,
+        radii: ArrayLike,
+        color: Color = "#7de3ff",
+        *,
+        width: float = 1.5,
+        on_top: bool = False,
+    ) -> None:
+        """Draws the outlines of capsules, such as those of `level.capsules()`, as `draw_lines` does."""
+        self.draw_lines(capsule_edges(starts, ends, radii), color, width=width, on_top=on_top)
 
     @locked
     def draw_with(self, program: Any, entities: Iterable[int] | None = None) -> None:

@@ -1,6 +1,7 @@
 """A model's triangles under a bounding hierarchy."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,13 @@ from engine_plugin.kernels.physics.tree import (
     build_tree,
 )
 from engine_plugin.kernels.runtime.memory import Buffer
+from engine_plugin.kernels.runtime.types import Address
+
+
+class CollisionMesh(NamedTuple):
+    address: Address
+    record: MeshRecord
+    corners: Floats  # Nine numbers for each triangle.
 
 
 class TreeMemory:
@@ -31,13 +39,13 @@ class TreeMemory:
         self.address = self.record.address
 
 
-def collision_mesh(model: Model) -> MeshRecord:
+def collision_mesh(model: Model) -> CollisionMesh:
     """That of the rest pose. It is built once for each model."""
-    return derived(model, MeshRecord, lambda: _build(_triangles(model), 4))
+    return derived(model, CollisionMesh, lambda: _build(_triangles(model), 4))
 
 
 @cache
-def unit_cube() -> MeshRecord:
+def unit_cube() -> CollisionMesh:
     """It reaches from -1 to 1."""
     corners = 2.0 * np.array(list(np.ndindex(2, 2, 2)), np.float32) - 1
     faces = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
@@ -60,7 +68,7 @@ def _triangles(model: Model) -> Floats:
     return np.asarray(corners[has_area])
 
 
-def _build(corners: Floats, leaf_size: int) -> MeshRecord:
+def _build(corners: Floats, leaf_size: int) -> CollisionMesh:
     memory, (a, b, c) = TreeMemory(len(corners)), corners.transpose(1, 0, 2)
     bounds = memory.bounds.array.reshape(-1, 2, 3)
     bounds[:, 0], bounds[:, 1] = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
@@ -68,4 +76,6 @@ def _build(corners: Floats, leaf_size: int) -> MeshRecord:
     count = memory.record.count
     nodes = Buffer.of(memory.nodes.array[: NODE_SIZE * (count + 1)], np.float32)
     tree = TreeRecord.of(count=count, nodes=nodes, items=len(corners))
-    return MeshRecord.of(tree=tree, triangles=Buffer.of(corners[memory.order.array], np.float32))
+    triangles = Buffer.of(corners[memory.order.array], np.float32)
+    record = MeshRecord.of(tree=tree, triangles=triangles)
+    return CollisionMesh(record.address, record, triangles.array)

@@ -4,26 +4,35 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from engine_plugin.components.character_mover import CharacterMover
+from engine_plugin.components.body_shapes import BodyShapes
 from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.procedural_pose import ProceduralPose
+from engine_plugin.components.ragdoll import Ragdoll
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.state_machine import StateMachine
 from engine_plugin.components.transform import Transform
 from engine_plugin.ecs.component import core_of
 from engine_plugin.ecs.links import Link
 from engine_plugin.kernels.runtime.memory import AddressArray, Owner
-from engine_plugin.layers.layer import Layer, in_running_order, prepare_layer, targets_of, watcher_of
-from engine_plugin.layers.step import Followed, LayerContext
+from engine_plugin.layers.layer import (
+    Layer,
+    in_running_order,
+    prepare_layer,
+    targets_of,
+    watcher_of,
+    with_ragdoll,
+)
+from engine_plugin.layers.step import Followed
 from engine_plugin.world.attachments import AttachmentGraph
 from engine_plugin.world.claims import Claims
 from engine_plugin.world.component_table import usable_component
+from engine_plugin.world.contexts import context_of
 from engine_plugin.world.followers import Followers
 from engine_plugin.world.index import WorldIndex
 from engine_plugin.world.info import EntityInfo
 from engine_plugin.world.layer_calls import CallKey, LayerCall, Order
 
-_HOLDERS = ProceduralPose, StateMachine, Locomotion
+_HOLDERS = ProceduralPose, StateMachine, Locomotion, Ragdoll
 
 
 class _Bound(NamedTuple):
@@ -43,7 +52,7 @@ class LayerSchedule:
         self._claims = Claims(world.problems)
         self._followers = Followers()
         self._serials = itertools.count()
-        world.subscribe(self._entity_changed, *_HOLDERS)
+        world.subscribe(self._entity_changed, *_HOLDERS, BodyShapes)
 
     def refresh(self) -> None:
         """Call it before the first layer runs, and not again in that tick."""
@@ -87,7 +96,8 @@ class LayerSchedule:
         if pose := usable_component(self._world, info, ProceduralPose, Skeleton):
             core_of(pose).watcher.watch(self._changed, info.entity)
             layers += in_running_order(core_of(pose).layers)
-        return layers
+        ragdoll = usable_component(self._world, info, Ragdoll, Skeleton)
+        return with_ragdoll(layers, core_of(ragdoll)) if ragdoll else layers
 
     def _unbind(self, entity: int) -> None:
         if bound := self._bound.pop(entity, None):
@@ -102,12 +112,9 @@ class LayerSchedule:
         if info.rig is None or not layers:
             return
         bound = self._bound[info.entity] = _Bound([], [])
-        context = LayerContext(info.rig, info.components, self._serials)
-        mover = info.components.get(CharacterMover)
-        context.mover, context.level = core_of(mover) if mover else None, self._world.level
-        context.model = info.mesh.model if info.mesh else None
-        if info.player or context.model:
-            context.clips = info.player.clips if info.player else context.model.clips  # type: ignore[union-attr]
+        context = context_of(self._world, info, self._serials)
+        if shapes := info.components.get(BodyShapes):
+            core_of(shapes).layers.watch(self._changed, info.entity)
         order = Order(self._attachments.depths.get(info.entity, 0), 0, False, 0)
         for layer in layers:
             if not self._claims.take(info, layer, bound.claimed, " layer"):

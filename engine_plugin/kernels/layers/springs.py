@@ -69,6 +69,9 @@ class ChainRecord(Record):
     bones: Address  # float64
     states: Address  # float64
     size: float  # of the model
+    contacts: Address  # These two are for spring_contacts.py.
+    kept: Address
+    waited: float  # The seconds that the latest swing covered.
 
 
 spring_at = accessor(SpringRecord)
@@ -198,4 +201,5 @@ def swing_chains(layers: Rows[LayerRow], dt: float) -> None:
         elif not skeleton_at(skeleton).held:
             _follow(layer, chain_at(layers[row].plan), skeleton, layers[row].transform)
             _bend(layer, chain_at(layers[row].plan), skeleton, layers[row].transform)
+            chain_at(layers[row].plan).waited = layer.waited
             layer.settled, layer.waited = True, 0.0

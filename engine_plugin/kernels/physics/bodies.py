@@ -28,7 +28,7 @@ from engine_plugin.kernels.physics.tree import (
 from engine_plugin.kernels.physics.triangles import Triangle
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record, singles_at
-from engine_plugin.kernels.runtime.types import Address, Singles
+from engine_plugin.kernels.runtime.types import Address, Doubles, Singles
 
 ALL_LAYERS, FLOOR_LAYER = 2**32 - 1, 1
 # What a query sees: a level, two entities that it leaves out or 0, and the layers that count.
@@ -273,3 +273,16 @@ def place_bodies(level: Address) -> None:
 @kernel
 def place_level(level: Address) -> None:
     place_bodies(level)
+
+
+@kernel
+def read_solids(level: Address, rows: Doubles) -> None:
+    """Writes each body's placement, and then its layers."""
+    for index in range(len(rows) // (TRANSFORM_SIZE + 1)):
+        address, at = (
+            bodies_at(level_at(level).bodies).bodies + BODY_BYTES * index,
+            (TRANSFORM_SIZE + 1) * index,
+        )
+        for cell in range(TRANSFORM_SIZE):
+            rows[at + cell] = doubles_at(address, TRANSFORM_SIZE)[cell]
+        rows[at + TRANSFORM_SIZE] = collider_at(body_at(address).collider).layers

@@ -74,7 +74,7 @@ def keep_apart(movers: Rows[MoverRow], address: Address, scratch: Address, dt: f
         feet, order[row], reach = feet_of(mover), row, 1.5 * mover.radius  # They move while the tree stands.
         for axis in range(3):
             low, high = (0.0, mover.height) if axis == 1 else (-reach, reach)
-            is_sound = norm(feet) < 1e17
+            is_sound = norm(feet) < 1e17 and mover.is_placed
             bounds[BOUNDS_SIZE * row + axis] = feet[axis] + low if is_sound else NOWHERE
             bounds[BOUNDS_SIZE * row + 3 + axis] = feet[axis] + high if is_sound else -NOWHERE
     build(tree, 4, scratch)
@@ -82,7 +82,7 @@ def keep_apart(movers: Rows[MoverRow], address: Address, scratch: Address, dt: f
         has_parted = False
         for row in range(len(movers)):
             mover = mover_at(movers[row].component)
-            if not mover.keep_apart:
+            if not (mover.keep_apart and mover.is_placed):
                 continue
             feet, radius = feet_of(mover), mover.radius
             low_corner, high_corner = (

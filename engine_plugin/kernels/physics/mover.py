@@ -16,6 +16,7 @@ class MoverRow(Record):
     component: Address
     transform: Address
     root_motion: Address
+    skeleton: Address
     entity: int
 
 

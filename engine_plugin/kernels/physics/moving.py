@@ -39,7 +39,7 @@ from engine_plugin.kernels.physics.riding import (
 )
 from engine_plugin.kernels.physics.steering import steer
 from engine_plugin.kernels.physics.stepping import advance
-from engine_plugin.kernels.records import root_motion_at, transform_at
+from engine_plugin.kernels.records import root_motion_at, skeleton_at, transform_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import prefetch, prefetch_bytes
 from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows
@@ -140,6 +140,15 @@ def _walk(mover: MoverRecord, feet: Vector, yaw: float, dt: float) -> tuple[Vect
     return feet, yaw
 
 
+@inlined
+def _stand_aside(mover: MoverRecord) -> None:
+    """It starts from rest, wherever the Transform is by then."""
+    mover.pace = mover.side_x = mover.side_z = mover.push_x = mover.push_z = mover.climb = mover.sunk = 0.0
+    mover.speed = mover.velocity_x = mover.velocity_y = mover.velocity_z = mover.landing_speed = 0.0
+    mover.carry_x = mover.carry_y = mover.carry_z = 0.0
+    mover.is_placed = mover.is_riding = False
+
+
 @kernel
 def move_characters(movers: Rows[MoverRow], level: Address, dt: float, whole: float) -> bool:
     """Plays `dt` seconds. With the `whole` tick's length above 0, they start it. True if any has landed."""
@@ -148,6 +157,9 @@ def move_characters(movers: Rows[MoverRow], level: Address, dt: float, whole: fl
         prefetch_bytes(movers[min(row + 4, len(movers) - 1)].component, _MOVER_BYTES)
         prefetch(movers[min(row + 4, len(movers) - 1)].transform)
         mover = mover_at(movers[row].component)
+        if movers[row].skeleton and skeleton_at(movers[row].skeleton).is_down:
+            _stand_aside(mover)
+            continue
         if not norm(position_of(mover.transform)) < 1e17:
             continue
         feet, turn = _start_tick(mover, whole) if whole else (feet_of(mover), 0.0)

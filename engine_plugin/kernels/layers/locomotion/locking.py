@@ -307,7 +307,7 @@ def lock_feet(layers: Rows[LayerRow], dt: float, scratch: Doubles, places: Doubl
             layer.unposed = 0.0
         for index in range(body.leg_count):
             pin, at = pin_at(_pin_address(link, index)), 3 * (body.leg_count * row + index)
-            if pin.has_landed and weight > 0.5:
+            if pin.has_landed and weight > 0.5 and not skeleton_at(layers[row].skeleton).is_down:
                 places[at], places[at + 1], places[at + 2], has_stepped = (
                     pin.sole_x,
                     pin.sole_y,

@@ -123,6 +123,10 @@ def _lean(layer: LocomotionRecord, travel: TravelRecord, body: BodyRecord, frame
 def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
     layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
     travel, steps = travel_at(link.memory), math.ceil(dt / _LONGEST_STEP)
+    if skeleton_at(row.skeleton).is_down:  # It stands still, ready for the end of getting up.
+        travel.is_started = travel.raw_x = travel.raw_y = travel.raw_z = travel.raw_turn = travel.falling = (
+            0.0
+        )
     is_new = not travel.is_started or steps > _MOST_STEPS
     if dt < 1e-9:
         carry = watch(travel, ground_at(link.ground), row.entity, frame, body.reach, dt)

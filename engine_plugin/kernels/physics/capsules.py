@@ -1,0 +1,203 @@
+"""Capsules on joints, and rays against the bodies that they make up."""
+
+import ctypes
+import math
+
+from engine_plugin.kernels.algebra import (
+    ORIGIN,
+    UP,
+    Vector,
+    direction,
+    dot,
+    minus,
+    norm,
+    place,
+    plus,
+    position_of,
+    scaled,
+    vector_at,
+    world_placement,
+)
+from engine_plugin.kernels.joints import to_model
+from engine_plugin.kernels.physics.casting import HIT_SIZE
+from engine_plugin.kernels.records import transform_at
+from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, record
+from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows
+
+PLACED_SIZE = 7  # A placed capsule is its two ends and its radius.
+
+
+@record
+class ShapeRecord(Record):
+    joint: int  # It is -1 for the model.
+    start_x: float  # The ends are in the joint's own space.
+    start_y: float
+    start_z: float
+    end_x: float  # A plane's is one unit of the model along its normal.
+    end_y: float
+    end_z: float
+    radius: float  # In the model's units. It is 0 for a plane.
+
+
+@record
+class ShapesRecord(Record):
+    count: int
+    shapes: Address  # ShapeRecords
+    scratch: Address  # float64: room to place them all.
+
+
+@record
+class TargetRecord(Record):
+    layers: int
+
+
+@record
+class TargetRow(Record):
+    component: Address
+    shapes: Address
+    skeleton: Address
+    transform: Address
+    entity: int
+    reach: float  # No pose takes a shape further from the origin, in the model's units.
+
+
+shape_at, shapes_at, target_at = accessor(ShapeRecord), accessor(ShapesRecord), accessor(TargetRecord)
+_SHAPE_BYTES = ctypes.sizeof(ShapeRecord)
+
+
+@inlined
+def shape_address(shapes: ShapesRecord, index: int) -> Address:
+    return shapes.shapes + _SHAPE_BYTES * index
+
+
+@compiled
+def place_shapes(skeleton: Address, transform: Address, shapes: ShapesRecord, placed: Doubles) -> None:
+    """In the world, or for the Transform 0 in model space."""
+    world = world_placement(transform)
+    for index in range(shapes.count):
+        shape, at = shape_at(shape_address(shapes, index)), PLACED_SIZE * index
+        start = to_model(skeleton, shape.joint, (shape.start_x, shape.start_y, shape.start_z))
+        end = to_model(skeleton, shape.joint, (shape.end_x, shape.end_y, shape.end_z))
+        placed[at], placed[at + 1], placed[at + 2] = place(world, start)
+        placed[at + 3], placed[at + 4], placed[at + 5] = place(world, end)
+        placed[at + 6] = shape.radius * norm(world[2]) / math.sqrt(3)
+
+
+@kernel
+def read_shapes(skeleton: Address, transform: Address, shapes: Address, placed: Doubles) -> None:
+    place_shapes(skeleton, transform, shapes_at(shapes), placed)
+
+
+@inlined
+def from_line(placed: Doubles, at: int, point: Vector) -> Vector:
+    """From the nearest place on a placed capsule's line to a point."""
+    start = vector_at(placed, at)
+    line, way = minus(vector_at(placed, at + 3), start), minus(point, start)
+    return plus(way, line, -min(max(dot(way, line) / (dot(line, line) + 1e-300), 0.0), 1.0))
+
+
+@inlined
+def _entry(offset: Vector, way: Vector, radius: float) -> float:
+    """When a point that starts at `offset` and moves by `way` comes within `radius` of the origin."""
+    speed, closing = dot(way, way), -dot(offset, way)
+    square = closing * closing - speed * (dot(offset, offset) - radius * radius)
+    return (closing - math.sqrt(square)) / speed if square >= 0 and closing > 0 else math.inf
+
+
+@compiled
+def _ray_to_capsule(placed: Doubles, at: int, origin: Vector, way: Vector, radius: float) -> float:
+    """The ray starts outside it."""
+    start, end = minus(origin, vector_at(placed, at)), minus(origin, vector_at(placed, at + 3))
+    axis = direction(minus(start, end), UP)
+    side = _entry(plus(start, axis, -dot(start, axis)), plus(way, axis, -dot(way, axis)), radius)
+    if side >= 0 and 0 <= dot(plus(start, way, side), axis) <= norm(minus(start, end)):
+        return side
+    return min(_entry(start, way, radius), _entry(end, way, radius))
+
+
+@compiled
+def _cast(shapes: ShapesRecord, ray: Doubles, radius: float, is_margin: bool, hit: Doubles) -> int:
+    """Improves on `hit`, and gives the shape that did so or -1."""
+    placed, origin, way, found = (
+        doubles_at(shapes.scratch, PLACED_SIZE * shapes.count),
+        vector_at(ray, 0),
+        vector_at(ray, 3),
+        -1,
+    )
+    for index in range(shapes.count):
+        at = PLACED_SIZE * index
+        gap, whole = from_line(placed, at, origin), placed[at + 6] + radius
+        if norm(gap) > whole:
+            distance = _ray_to_capsule(placed, at, origin, way, whole)
+        elif is_margin or radius == 0:
+            distance = (
+                0.0
+                if norm(gap) > placed[at + 6]
+                and _ray_to_capsule(placed, at, origin, way, placed[at + 6]) < math.inf
+                else math.inf
+            )
+        else:
+            distance = 0.0 if dot(gap, way) < 0 else math.inf
+        if distance < hit[0] and distance <= ray[6]:
+            centre = plus(origin, way, distance)
+            normal = direction(from_line(placed, at, centre), scaled(way, -1.0))
+            hit[0], found = distance, index
+            hit[1], hit[2], hit[3] = plus(
+                minus(centre, from_line(placed, at, centre)), normal, placed[at + 6]
+            )
+            hit[4], hit[5], hit[6] = normal
+    return found
+
+
+@inlined
+def _passes(rays: Doubles, at: int, most: float, centre: Vector, radius: float) -> bool:
+    offset, way = minus(centre, vector_at(rays, at)), vector_at(rays, at + 3)
+    gap = plus(offset, way, -min(max(dot(offset, way), 0.0), most))
+    return dot(gap, gap) <= radius * radius
+
+
+@kernel
+def cast_at_bodies(
+    rows: Rows[TargetRow],
+    ignore: int,
+    layers: int,
+    rays: Doubles,
+    radius: float,
+    is_margin: bool,
+    hits: Doubles,
+    entities: Longs,
+    joints: Longs,
+) -> None:
+    """Improves on what `cast_rays` has found. Only a body that some ray comes near is posed."""
+    middle, spread = vector_at(rays, 0) if len(entities) else ORIGIN, 0.0
+    for index in range(len(entities)):
+        spread = max(
+            spread,
+            norm(minus(vector_at(rays, 7 * index), middle))
+            + min(rays[7 * index + 6], hits[HIT_SIZE * index]),
+        )
+    for number in range(len(rows)):
+        row, scale = rows[number], 1.0
+        if row.transform:
+            t = transform_at(row.transform)
+            scale = max(abs(t.sx), abs(t.sy), abs(t.sz))
+        centre, reach, is_placed = position_of(row.transform), row.reach * scale + radius, False
+        gap = minus(centre, middle)
+        for index in range(len(entities) * (dot(gap, gap) <= (spread + reach) ** 2)):
+            if not _passes(rays, 7 * index, min(rays[7 * index + 6], hits[HIT_SIZE * index]), centre, reach):
+                continue
+            if row.entity == ignore or target_at(row.component).layers & layers == 0:
+                break
+            shapes = shapes_at(row.shapes)
+            if not is_placed:
+                place_shapes(
+                    row.skeleton,
+                    row.transform,
+                    shapes,
+                    doubles_at(shapes.scratch, PLACED_SIZE * shapes.count),
+                )
+                is_placed = True
+            found = _cast(shapes, rays[7 * index :], radius, is_margin, hits[HIT_SIZE * index :])
+            if found >= 0:
+                entities[index], joints[index] = row.entity, shape_at(shape_address(shapes, found)).joint
