@@ -15,6 +15,7 @@ from engine_plugin.assets.shapes import Capsule, checked_capsule
 
 _DENSITY = 700.0  # In kilograms a cubic metre. Flesh is denser, but capsules overlap.
 _HEAVIEST = 85 / 1.8**3  # A cartoon weighs no more than a stout person of its height.
+_AXIAL = {"trunk", "head", "tail"}
 _FLAT = 1.7  # What is this much wider than it is thick gets two capsules side by side.
 
 
@@ -29,8 +30,16 @@ def _fit(rig: Rig, body: Body) -> tuple[Capsule, ...]:
     for place, segment in enumerate(body.segments):
         start, points = figure.rest[segment.joint], figure.skin_points[owners == place]
         if len(points) >= 6:
+            joined = [
+                at
+                for at, other in enumerate(body.segments)
+                if (other.parent == place or at == segment.parent) and {segment.kind, other.kind} <= _AXIAL
+            ]
+            points = np.vstack(
+                [points, *(_halfway(points, figure.skin_points[owners == at]) for at in joined)]
+            )
             shapes = list(_around(points, start, segment.end, segment.kind, axes_of(rig)))
-        elif segment.kind == "welded":
+        elif segment.kind in ("welded", "foot") and not length(segment.end - start):
             shapes = []
         else:
             shapes = [(start, segment.end, size * (0.06 if segment.kind in ("trunk", "head") else 0.025))]
@@ -79,6 +88,15 @@ def _is_own(rig: Rig, body: Body) -> Flags:
     return np.asarray(is_own)
 
 
+def _halfway(points: Floats, others: Floats) -> Floats:
+    """Points on the way to a neighbour's skin. A coarse mesh has long faces there, and no vertices."""
+    points, others = points[:: 1 + len(points) // 100], others[:: 1 + len(others) // 200]
+    if not len(others):
+        return others
+    nearest = others[np.linalg.norm(points[:, None] - others, axis=-1).argmin(axis=1)]
+    return np.asarray(points + 0.65 * (nearest - points))
+
+
 def _around(
     points: Floats, start: Floats, end: Floats, kind: str, frame: Floats
 ) -> Iterator[tuple[Floats, Floats, float]]:
@@ -98,7 +116,7 @@ def _around(
     half, middle = (high - low) / 2, axes @ (low + high) / 2
     thin, wide, long = np.argsort(half).tolist()
     if half[wide] > _FLAT * half[thin] and not is_limb:
-        radius = max(float(half[thin]), 0.3 * float(half[wide]))
+        radius = max(float(half[thin]), 0.42 * float(half[wide]))
         sides = [sign * (half[wide] - radius) * axes[:, wide] for sign in (1, -1)]
     else:
         radius, sides = float(half[thin] + half[wide]) / 2, [np.zeros(3)]

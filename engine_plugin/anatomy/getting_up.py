@@ -58,7 +58,8 @@ def made_risings(rig: Rig, body: Body) -> Iterator[Rising]:
     if is_creature(rig):
         yield _of_creature(build_of(rig))
     else:
-        yield from (_of_humanoid(rig, body, keys) for keys in (_FROM_THE_BACK, _FROM_THE_FRONT))
+        yield _of_humanoid(rig, body, _FROM_THE_BACK, "hips", 0.9)
+        yield _of_humanoid(rig, body, _FROM_THE_FRONT, "right_lower_leg", 1.35)
 
 
 def gets_up(clip: Clip, body: Body) -> bool:
@@ -87,7 +88,7 @@ def _curves(keys: Sequence[Sequence[float]]) -> Floats:
     )
 
 
-def _of_humanoid(rig: Rig, body: Body, keys: Sequence[Sequence[float]]) -> Rising:
+def _of_humanoid(rig: Rig, body: Body, keys: Sequence[Sequence[float]], held: str, until: float) -> Rising:
     t_pose, (left, up, forward) = t_pose_of(rig), axes_of(rig).T
     joints, (hips, chest, head, upper, lower, *legs) = t_pose.figure.joints, np.radians(_curves(keys))
     pitches = {"hips": hips, "spine": (hips + chest) / 2, "chest": chest, "upper_chest": chest}
@@ -115,7 +116,7 @@ def _of_humanoid(rig: Rig, body: Body, keys: Sequence[Sequence[float]]) -> Risin
         if role in joints
     }
 
-    # It rests on whatever is lowest, and that does not slip.
+    # It rests on whatever is lowest.
     capsules = fitted_capsules(rig)
     carriers = [rig.index(capsule.joint or 0) for capsule in capsules]
     placed, rest = body.kinematics.place(posed, carriers), body.kinematics.rest
@@ -129,9 +130,14 @@ def _of_humanoid(rig: Rig, body: Body, keys: Sequence[Sequence[float]]) -> Risin
             for end in np.array([capsule.start, capsule.end])
         ]
     )
-    heights = ends @ up - (ends @ up).min(axis=0)
-    grips = np.exp(-(heights[:, 1:] + heights[:, :-1]) / (0.03 * rig.humanoid.size))
-    travel = np.cumsum([0, *-np.average(np.diff(ends @ forward), axis=0, weights=grips)])
+    # The joint that is `held` keeps its place for the first seconds, and then the left foot does.
+    shin = joints.get("left_lower_leg", joints["left_upper_leg"])
+    holds = [joints.get(held, joints["hips"]), joints.get("left_foot", shin)]
+    first, second = (
+        np.diff(np.broadcast_to(body.kinematics.place(posed, holds)[joint][1] @ forward, len(hips)))
+        for joint in holds
+    )
+    travel = np.cumsum([0, *-np.where(np.arange(len(first)) < until * RATE, first, second)])
     step = np.outer(travel - travel[-1], forward) + np.outer(t_pose.ground - (ends @ up).min(axis=0), up)
     roots = [root for root in body_roots(t_pose.figure) if root not in body.kinematics.leaders]
     return Rising(posed, dict.fromkeys(roots, step), len(hips), 0.55)

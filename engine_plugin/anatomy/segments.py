@@ -22,7 +22,7 @@ _MOST_FOLD = math.radians(140)
 
 
 class Segment(NamedTuple):
-    """Its kind is "trunk", "head", "tail", a limb's "ball" or "hinge", or "welded" if it only follows.
+    """Its kind is "trunk", "head", "tail", "ball", "hinge" or "foot", or "welded" if it only follows.
 
     `frames` are rotations in model space at rest, of which the first turns with the parent and the second
     with the segment. Their X is along the bone, and a hinge folds about Z. `limits` has the least and the
@@ -65,8 +65,10 @@ def _body(rig: Rig) -> Body:
     for joint in *kinematics.leaders, *(j for j in hubs if set(hubs).isdisjoint(kinematics.lineage(j)[1:])):
         chosen.setdefault(joint, Segment(joint, "welded", kinematics.rest[joint]))
 
+    carriers = chosen.keys() - set(hubs)
+
     def carrier(joint: int) -> int | None:
-        return next((j for j in kinematics.carriers(joint)[1:] if j in chosen and j not in hubs), None)
+        return next((j for j in kinematics.carriers(joint)[1:] if j in carriers), None)
 
     def distance(joint: int, other: Segment) -> float:
         ends = kinematics.rest[other.joint], other.end
@@ -125,7 +127,7 @@ def _of_humanoid(t_pose: TPose) -> Iterator[Segment]:
         yield segment("head", "head", crown, (up, forward), _cone(50, 28, 38))
     for side, out in ("left", left), ("right", -left):
         for kind, tip, axes, limits, fold in (
-            ("leg", "foot", (-up, forward, 0.85 * forward - up + 0.25 * out), _cone(25, 28, 58), -forward),
+            ("leg", "foot", (-up, forward, 0.7 * forward - up + 0.22 * out), _cone(25, 26, 48), -forward),
             ("arm", "hand", (out, forward, out + 0.45 * forward - 0.6 * up), _cone(55, 65, 70), forward),
         ):
             for part in ("upper", "lower"):
@@ -141,9 +143,13 @@ def _of_humanoid(t_pose: TPose) -> Iterator[Segment]:
                             (axes[0], fold),
                             np.array([(0, 0), (0, 0), (0.03, _MOST_FOLD)]),
                         )
-            if f"{side}_{tip}" in joints:
-                toes = f"{side}_toes" if tip == "foot" and f"{side}_toes" in joints else f"{side}_{tip}"
-                yield Segment(joints[f"{side}_{tip}"], "welded", figure.at(toes))
+            if tip == "foot" and {f"{side}_foot", f"{side}_lower_leg"} <= joints.keys():
+                toes = figure.at(f"{side}_toes" if f"{side}_toes" in joints else f"{side}_foot")
+                yield segment(
+                    f"{side}_foot", "foot", toes, (forward, -up, forward - 0.2 * up), _cone(12, 12, 38)
+                )
+            elif f"{side}_{tip}" in joints:
+                yield Segment(joints[f"{side}_{tip}"], "welded", figure.at(f"{side}_{tip}"))
 
 
 def _of_creature(build: Build) -> Iterator[Segment]:

@@ -13,7 +13,7 @@ _MOST_KICK, _FASTEST = (
     4.0,
     50.0,
 )  # The metres a second that a blow gives one part over the rest, and the whole.
-_GAIN, _PASSED_ON, _LAG = 2.5, 0.75, 0.35  # Muscles overreact, and a flinch is more than the momentum.
+_GAIN, _PASSED_ON, _LAG = 4.5, 0.75, 0.35  # Muscles overreact, and a flinch is more than the momentum.
 
 
 def shares_of(doll: Doll, blow: Blow, masses: list[float]) -> Floats:

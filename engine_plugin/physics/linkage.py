@@ -17,7 +17,15 @@ from engine_plugin.tables.rig_table import rig_table
 _FASTEST, _FASTEST_SPIN = 60.0, 15.0  # In metres and radians a second. A faster move was a teleport.
 _LIGHTEST = 0.012  # A part has at least this share of the mass, or the solver could not hold its joints.
 # What is left of the muscles draws each joint to the middle of its range: a stiffness and a damping.
-_TONES = {"trunk": (120, 25), "head": (120, 25), "tail": (10, 8), "ball": (25, 12), "hinge": (60, 12)}
+_TONES = {
+    "trunk": (120, 25),
+    "head": (120, 25),
+    "tail": (10, 8),
+    "ball": (40, 25),
+    "hinge": (100, 12),
+    "foot": (40, 12),
+}
+_BUCKLING = 2.0  # The radians a second at which a knee starts to give.
 _SLACK_FOLD = 0.7  # A limp knee or elbow tends to these radians, so that no leg stays locked.
 
 
@@ -66,7 +74,7 @@ def shape_masses(doll: Doll, transform: TransformRecord) -> tuple[Floats, list[i
 
 
 def linkage_of(doll: Doll, transform: TransformRecord, topples: float) -> Linkage:
-    """A creature starts to roll at `topples` radians a second, so that it does not stay on its feet."""
+    """Unless `topples` is 0 its knees give, and a creature rolls at those radians a second."""
     segments, numbers = doll.body.segments, np.array(rigid_bodies(doll.body))
     turns, places = doll.read(doll.link.latest, transform.address)
     turns, (velocities, spins) = multiply(turns, rest_turns(doll)), _motion(doll)
@@ -81,6 +89,14 @@ def linkage_of(doll: Doll, transform: TransformRecord, topples: float) -> Linkag
             velocities + np.cross(roll, places - (*places[0, :1], places[:, 1].min(), places[0, 2])),
             spins + roll,
         )
+
+    for index, segment in enumerate(segments if topples else ()):
+        if segment.kind == "hinge" and any(
+            doll.rig.names[segment.joint] in leg for leg in doll.rig.anatomy.legs
+        ):
+            fold = _BUCKLING * rotate(multiply(turns[index], segment.frames[1]), (0, 0, 1))
+            spins[[segment.parent, index]] += -fold, fold
+            velocities[index] += np.cross(-fold, places[index] - places[segment.parent])
 
     firsts, parts = [index for index, segment in enumerate(segments) if segment.kind != "welded"], []
     for index in firsts:

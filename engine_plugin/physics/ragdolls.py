@@ -37,7 +37,7 @@ from engine_plugin.world.info import EntityInfo
 from engine_plugin.world.tick import Tick
 
 RAGDOLL = "ragdoll"
-_TOPPLE = 1.6  # In radians a second.
+_TOPPLE = 1.1  # In radians a second.
 _PATIENCE = 4.0  # One that never comes to rest, as on a lift, gets up after these seconds.
 
 

@@ -157,17 +157,10 @@ def test_hips_stay_up_knees_bend_smoothly_and_legs_do_not_cross(clips):
     assert distance.min() > 0.08 and apart[distance < 0.25].min() > 0
 
 
-@functools.cache
-def real_level():
-    """Without the disc that the file lays over its stairs."""
-    model = corpus.load("level/testMap.glb")
-    return Model(model.rig, [mesh for mesh in model.meshes if mesh.name != "R100Disk"])
-
-
 @pytest.mark.parametrize("name", [name for name in FILES if name != "soldier"])
 def test_feet_are_planted_on_stairs_and_ramps(name):
     level, model = install_gameplay(floor=None), body(name, "own" if name in WITH_GAITS else "none")
-    spawn(real_level(), MeshCollider())
+    spawn(levels.real_level(), MeshCollider())
     routes = {(-10.5, 1): 1, (-5.2, 1): -1, (19.5, -75): 1, (19.5, -95): 1, (25, -95): -1, (19.5, -105): 1}
     walkers, speed = [], 1.4 * math.sqrt(model.rig.humanoid.leg_length / 0.85)
     for (x, z), way in routes.items():

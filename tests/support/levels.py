@@ -1,10 +1,13 @@
 """Small levels of triangles, and a plain float64 reference for them."""
 
+import functools
+
 import esper
 import numpy as np
 import trimesh
 
 from engine_plugin import CharacterMover, Mesh, MeshCollider, Model, Transform
+from tests.support import corpus
 
 
 def model_of(*parts):
@@ -91,3 +94,10 @@ def ray_distances(triangles, origin, way):
 def clearance(triangles, point):
     nearest = trimesh.triangles.closest_point(triangles, np.tile(point, (len(triangles), 1)))
     return np.linalg.norm(nearest - point, axis=1).min()
+
+
+@functools.cache
+def real_level():
+    """Without the disc that the file lays over its stairs."""
+    model = corpus.load("level/testMap.glb")
+    return Model(model.rig, [mesh for mesh in model.meshes if mesh.name != "R100Disk"])
