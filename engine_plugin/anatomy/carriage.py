@@ -1,12 +1,16 @@
-"""How a creature carries its tail and neck, which its rest pose may hold straight out."""
+"""How a creature carries its tail, neck and wings, which its rest pose may hold straight out."""
 
 import math
 
 import numpy as np
 
 from engine_plugin.anatomy.build import Build
-from engine_plugin.anatomy.vectors import unit
+from engine_plugin.anatomy.vectors import length, turn_onto, unit
 from engine_plugin.assets.arrays import Floats
+
+_SPREAD = 0.6  # A wing is spread if it reaches this share of its length to the side.
+# Shares of a wing's length, and how far back from straight out each part points when folded, in radians.
+_FOLD = (0.1, 0.25, 0.45, 0.7), (1.45, 1.0, 1.8, 1.9)
 
 
 class Carriage:
@@ -68,3 +72,21 @@ class Carriage:
         room = build.rest[root, 1] - build.spot[1]
         angles = np.linspace(0, 0.8, 17).tolist() if build.parts.legs else []
         return next((a for a in angles if (up * math.cos(a) + back * math.sin(a) > -room).all()), 0.0)
+
+    def folded(self, wing: tuple[int, ...], side: int) -> dict[int, Floats]:
+        """Turns that lay a spread wing back along the flank, with its trailing edge down."""
+        build, (left, up, forward) = self.build, self.build.frame.T
+        bones = np.diff(build.rest[list(wing)], axis=0)
+        lengths = np.linalg.norm(bones, axis=1)
+        span = build.rest[wing[-1]] - build.rest[wing[0]]
+        if not len(bones) or -span @ forward > (1 - _SPREAD / 3) * np.linalg.norm(span) or lengths.sum() == 0:
+            return {}
+        # It folds in its own plane, which drapes over the flank. The trailing edge ends towards the spine.
+        out, turns = unit(0.75 * side * left - 0.66 * up), {}
+        middles = (np.cumsum(lengths) - lengths / 2) / lengths.sum()
+        for joint, bone, angle in zip(wing, bones, np.interp(middles, *_FOLD).tolist(), strict=False):
+            way = math.cos(angle) * out - math.sin(angle) * forward
+            trailing = -forward if abs(unit(bone) @ forward) < 0.9 else -side * left
+            chord = -math.cos(angle) * forward - math.sin(angle) * out
+            turns[joint] = turn_onto(bone if length(bone) else span, trailing, way, chord)
+        return turns

@@ -149,7 +149,7 @@ def _of_creature(build: Build) -> Rising:
     count, tops = len(front), [leg[0] for leg in parts.legs]
     still, carriage = np.tile(IDENTITY, (count, 1)), Carriage(build)
     if not tops:
-        return Rising({}, {}, RATE + 1, 0.7)
+        return Rising({}, {}, round(2.4 * RATE), 1.3)
     hips = build.rest[tops] - build.spot
     along, is_low = hips @ forward, any(build.sprawls)
     belly = (
@@ -166,6 +166,8 @@ def _of_creature(build: Build) -> Rising:
         turns[joint] = from_axis_angle(
             left, own + pitch * (1 - neck) * (tail == 0) + (tail > 0) * 1.3 * (1 - hind)
         )
+    for index, wing in enumerate(parts.wings):
+        turns |= carriage.folded(wing, 1 - 2 * (index % 2))
     placed = build.kinematics.place(turns, tops)
     moved = np.mean([placed[top][1] - build.rest[top] for top in tops], axis=0)
     shifts = dict.fromkeys(roots, -moved - np.outer(np.mean(drops, axis=0), up))

@@ -10,15 +10,10 @@ import numpy as np
 
 from engine_plugin.anatomy.carriage import Carriage
 from engine_plugin.anatomy.creature_leg import reach
-from engine_plugin.anatomy.vectors import length, turn_onto, unit
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import IDENTITY, from_axis_angle, multiply, slerp
 from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS
 from engine_plugin.layers.poser import local_rows
-
-_SPREAD = 0.6  # A wing is spread if it reaches this share of its length to the side.
-# Shares of a wing's length, and how far back from straight out each part points when folded, in radians.
-_FOLD = (0.1, 0.25, 0.45, 0.7), (1.45, 1.0, 1.8, 1.9)
 
 
 class Shape(NamedTuple):
@@ -82,7 +77,7 @@ class CreaturePoser(Carriage):
             carrier = next(
                 (turns[above] for above in kinematics.carriers(wing[0]) if above in turns), IDENTITY
             )
-            for joint, folded in self._folded(wing, 1 - 2 * (index % 2)).items():
+            for joint, folded in self.folded(wing, 1 - 2 * (index % 2)).items():
                 turns[joint] = multiply(
                     carrier,
                     slerp(
@@ -109,21 +104,3 @@ class CreaturePoser(Carriage):
                 turns |= hinges if build.pegs[index] else hinges | {leg[-1]: still}
                 shifts[leg[0]] += glide
         return local_rows(kinematics, turns, shifts, count)
-
-    def _folded(self, wing: tuple[int, ...], side: int) -> dict[int, Floats]:
-        """Turns that lay a spread wing back along the flank, with its trailing edge down."""
-        build, (left, up, forward) = self.build, self.build.frame.T
-        bones = np.diff(build.rest[list(wing)], axis=0)
-        lengths = np.linalg.norm(bones, axis=1)
-        span = build.rest[wing[-1]] - build.rest[wing[0]]
-        if not len(bones) or -span @ forward > (1 - _SPREAD / 3) * np.linalg.norm(span) or lengths.sum() == 0:
-            return {}
-        # It folds in its own plane, which drapes over the flank. The trailing edge ends towards the spine.
-        out, turns = unit(0.75 * side * left - 0.66 * up), {}
-        middles = (np.cumsum(lengths) - lengths / 2) / lengths.sum()
-        for joint, bone, angle in zip(wing, bones, np.interp(middles, *_FOLD).tolist(), strict=False):
-            way = math.cos(angle) * out - math.sin(angle) * forward
-            trailing = -forward if abs(unit(bone) @ forward) < 0.9 else -side * left
-            chord = -math.cos(angle) * forward - math.sin(angle) * out
-            turns[joint] = turn_onto(bone if length(bone) else span, trailing, way, chord)
-        return turns

@@ -48,7 +48,7 @@ class Doll(Layer):
     """`rig`, `body`, `shapes` and `clips` are there once it is bound. `poses` are the `link`'s three."""
 
     _RECORD = RagdollRecord
-    _NEVER_NEGATIVE = ("phase", "time", "calm", "known", "gap", "waited", "rise", "rise_start")
+    _NEVER_NEGATIVE = ("phase", "time", "calm", "tired", "known", "gap", "waited", "rise", "rise_start")
 
     rig: Rig
     body: Body
@@ -99,7 +99,7 @@ class Doll(Layer):
             (0, 0, 0, 1),
             places,
         )
-        own[:, ragdoll.FLINCH :], self.record.is_flinching, self.link.is_stale = 0, False, False
+        own[:, ragdoll.HINGE :], self.record.is_flinching, self.link.is_stale = 0, False, False
 
     def _copy(self, memo: dict[Any, Any]) -> Self:
         twin = type(self)(self.named)

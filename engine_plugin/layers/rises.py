@@ -50,6 +50,7 @@ class Rise:
             travel=Buffer.of(travel[:, ::2], np.float64),
             duration=duration,
             blend_in=blend_in,
+            blend_out=0.8 * blend_in + 0.05,
         )
         self.address = self.record.address
 

@@ -7,15 +7,18 @@ import numpy as np
 from engine_plugin.anatomy.anatomy import axes_of, is_creature
 from engine_plugin.assets.arrays import Flags, Floats
 from engine_plugin.assets.immutable import derived
-from engine_plugin.assets.quaternions import from_axis_angle, inverse, multiply, rotate
+from engine_plugin.assets.quaternions import from_axis_angle, inverse, multiply, normalize, rotate
 from engine_plugin.assets.shapes import Capsule
-from engine_plugin.kernels.layers.ragdoll import BEFORE, LATEST
+from engine_plugin.kernels.layers.ragdoll import BEFORE, FLINCH, HINGE, LATEST
+from engine_plugin.kernels.physics.bodies import ALL_LAYERS
+from engine_plugin.kernels.physics.casting import HIT_SIZE, cast_rays
 from engine_plugin.kernels.records import TransformRecord
+from engine_plugin.kernels.runtime.types import Address
 from engine_plugin.layers.doll import Doll, rigid_bodies
 from engine_plugin.tables.rig_table import rig_table
 
 _FASTEST, _FASTEST_SPIN = 60.0, 15.0  # In metres and radians a second. A faster move was a teleport.
-_LIGHTEST = 0.012  # A part has at least this share of the mass, or the solver could not hold its joints.
+_LIGHTEST = 0.4  # A part has at least this share of the mean mass, or the solver could not hold its joints.
 # What is left of the muscles draws each joint to the middle of its range: a stiffness and a damping.
 _TONES = {
     "trunk": (120, 25),
@@ -73,8 +76,49 @@ def shape_masses(doll: Doll, transform: TransformRecord) -> tuple[Floats, list[i
     return masses * abs(transform.sx * transform.sy * transform.sz), owners
 
 
-def linkage_of(doll: Doll, transform: TransformRecord, topples: float) -> Linkage:
-    """Unless `topples` is 0 its knees give, and a creature rolls at those radians a second."""
+def way_clear(doll: Doll, transform: TransformRecord, level: Address, entity: int) -> Floats:
+    """The step that brings every limb to this side of the level.
+
+    One that started beyond it would be stuck.
+    """
+    places, placed = (
+        doll.read(doll.link.latest, transform.address)[1],
+        doll.shapes.placed(doll.link.latest, transform.address),
+    )
+    above = [max(doll.body.segments[owner].parent, 0) for owner in shape_masses(doll, transform)[1]]
+    starts, radii = np.repeat(places[above], 2, axis=0), np.repeat(placed[:, 6], 2)
+    ways, shift = placed[:, :6].reshape(-1, 3) - starts, np.zeros(3)
+    lengths, hits = np.linalg.norm(ways, axis=1), np.empty((len(ways), HIT_SIZE))
+    for _ in range(4 * bool(len(ways))):
+        rays = np.column_stack([starts + shift, normalize(ways + 1e-30), lengths])
+        cast_rays(
+            level,
+            entity,
+            doll.record.collides_with & ALL_LAYERS,
+            rays.ravel(),
+            0.0,
+            False,
+            hits.ravel(),
+            np.empty(len(ways), np.int64),
+        )
+        depths = np.nan_to_num(
+            ((hits[:, 1:4] - starts - shift - ways) * hits[:, 4:]).sum(axis=1) + 0.7 * radii
+        )
+        if depths.max() <= 0:
+            break
+        shift += depths.max() * hits[depths.argmax(), 4:]
+    return (
+        shift
+        if np.linalg.norm(shift) < 0.5 * (doll.body.size * abs(transform.sy) + 2 * radii.max(initial=0))
+        else 0 * shift
+    )
+
+
+def linkage_of(doll: Doll, transform: TransformRecord, topples: float, shift: Floats) -> Linkage:
+    """Unless `topples` is 0 its knees give, and a creature rolls at those radians a second.
+
+    It also notes the hinges in the doll's memory.
+    """
     segments, numbers = doll.body.segments, np.array(rigid_bodies(doll.body))
     turns, places = doll.read(doll.link.latest, transform.address)
     turns, (velocities, spins) = multiply(turns, rest_turns(doll)), _motion(doll)
@@ -82,7 +126,7 @@ def linkage_of(doll: Doll, transform: TransformRecord, topples: float) -> Linkag
         doll.shapes.placed(doll.link.latest, transform.address),
         shape_masses(doll, transform),
     )
-    size, whole = doll.body.size * abs(transform.sy), float(masses.sum()) or 70.0
+    size, mean = doll.body.size * abs(transform.sy), (float(masses.sum()) or 70.0) / (numbers.max() + 1)
     if is_creature(doll.rig):
         roll = topples * rotate(turns[0], axes_of(doll.rig)[:, 2])
         velocities, spins = (
@@ -102,13 +146,13 @@ def linkage_of(doll: Doll, transform: TransformRecord, topples: float) -> Linkag
     for index in firsts:
         own = numbers[owners] == numbers[index]
         rows = np.column_stack([placed[own] - (*places[index], *places[index], 0), masses[own]])
-        rows = rows if len(rows) else np.array([[0, 0, 0, 0, 0, 0, 0.01 * size, _LIGHTEST * whole]])
-        rows[:, 7] *= max(_LIGHTEST * whole / rows[:, 7].sum(), 1)
+        rows = rows if len(rows) else np.array([[0, 0, 0, 0, 0, 0, 0.01 * size, _LIGHTEST * mean]])
+        rows[:, 7] *= max(_LIGHTEST * mean / rows[:, 7].sum(), 1)
         centre = rows[:, 7] @ (rows[:, :3] + rows[:, 3:6]) / (2 * rows[:, 7].sum())
         velocity = velocities[index] + np.cross(spins[index], centre)
         parts.append(
             Part(
-                places[index].tolist(),
+                (places[index] + shift).tolist(),
                 velocity.tolist(),
                 spins[index].tolist(),
                 rows.tolist(),
@@ -131,8 +175,9 @@ def linkage_of(doll: Doll, transform: TransformRecord, topples: float) -> Linkag
         rest = (low + high) / 2
         if kind == "hinge":  # What the pose has turned it about other axes stays.
             second, rest[2] = multiply(first, from_axis_angle((0, 0, 1), angles[2])), _SLACK_FOLD
+            doll.segments[index, HINGE:FLINCH] = *rotate(first, (0, 0, 1)), min(low[2] - angles[2], 0)
         limits = np.column_stack([np.minimum(low, angles), np.maximum(high, angles)])
-        anchor = places[index] - parts[numbers[parent]].place
+        anchor = places[index] + shift - parts[numbers[parent]].place
         links.append(
             Link(
                 int(numbers[parent]),

@@ -1,5 +1,6 @@
 """A world's ragdolls. Python acts for one only when it is struck, comes to rest or gets up."""
 
+import bisect
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from engine_plugin.kernels.layers.ragdoll import (
     LYING,
     RISING,
     STANDING,
+    TIRING,
     RagdollRow,
     find_wanted,
     take_bodies,
@@ -26,7 +28,7 @@ from engine_plugin.kernels.records import SkeletonRecord, TransformRecord
 from engine_plugin.layers.doll import Blow, Doll, rigid_bodies
 from engine_plugin.physics.blows import flinch, shares_of
 from engine_plugin.physics.level import level_of
-from engine_plugin.physics.linkage import linkage_of
+from engine_plugin.physics.linkage import linkage_of, way_clear
 from engine_plugin.physics.obstacles import Obstacles
 from engine_plugin.physics.rapier import Assembly, Simulation, read_bodies
 from engine_plugin.physics.rising import start_rising
@@ -143,6 +145,9 @@ class Ragdolls:
             link.has_bodies = False
         for blow in blows:
             self._strike(member, blow)
+        if record.phase == FALLING and (tired := bisect.bisect_left(TIRING, record.time)) != record.tired:
+            record.tired = tired
+            self._limp[info.entity].tire(tired)
         if record.phase == FALLING and record.calm >= CALM_TIME:
             self._limp[info.entity].sleep()
             self._awake.drop(info.entity)
@@ -165,7 +170,9 @@ class Ragdolls:
             topple = -_TOPPLE if push > 0 else _TOPPLE
         self._stiffen(info.entity)
         doll.capture(transform.address)
-        linkage = linkage_of(doll, transform, topple)
+        shift = way_clear(doll, transform, level_of(self._tick).placed(), info.entity)
+        doll.record.shift_x, doll.record.shift_y, doll.record.shift_z = shift
+        linkage = linkage_of(doll, transform, topple, shift)
         self._limp[info.entity] = Assembly(self._simulation, linkage, doll.record.collides_with)
         doll.memory.array[ANCHOR : ANCHOR + TRANSFORM_SIZE], doll.link.has_bodies = placement, True
         self._wake(info.entity)
@@ -173,6 +180,9 @@ class Ragdolls:
     def _wake(self, entity: int) -> None:
         info, doll, *_ = self._members[entity]
         doll.record.phase, doll.record.time, doll.record.calm = FALLING, 0.0, 0.0
+        if doll.record.tired:
+            doll.record.tired = 0
+            self._limp[entity].tire(0)
         self._awake.put(entity, self._limp[entity], info, layer=doll.record, doll=doll.link)
 
     def _strike(self, member: _Member, blow: Blow) -> None:

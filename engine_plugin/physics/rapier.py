@@ -14,7 +14,7 @@ from engine_plugin.kernels.runtime.types import Doubles
 from engine_plugin.physics.linkage import Linkage
 
 _LONGEST_STEP, _MOST_STEPS = 1 / 59, 15  # The rest of a longer tick is lost.
-_FRICTION, _DRAG, _SPIN_DRAG = 0.9, 0.08, 1.2
+_FRICTION, _DRAG, _SPIN_DRAGS = 1.1, 0.08, (1.2, 4.0, 10.0, 30.0)
 _AXES = rapier.JointAxis.ANG_X, rapier.JointAxis.ANG_Y, rapier.JointAxis.ANG_Z
 _MASKS = rapier.JointAxesMask
 
@@ -28,6 +28,7 @@ class Simulation:
         self.world = rapier.PhysicsWorld(gravity=(0, -9.81, 0), auto_update_query=False)
         self.world.set_num_threads(1)  # So that a fall is the same each time.
         self.world.integration_parameters.num_solver_iterations = 6
+        self.world.integration_parameters.num_internal_pgs_iterations = 2
         self.moves: list[
             tuple[Any, Any, Any]
         ] = []  # Each obstacle that the next step takes from a pose to another.
@@ -115,7 +116,7 @@ class Assembly:
             body = rapier.RigidBody.dynamic().translation(part.place).linvel(part.velocity).angvel(part.spin)
             body = (
                 body.linear_damping(_DRAG)
-                .angular_damping(_SPIN_DRAG)
+                .angular_damping(_SPIN_DRAGS[0])
                 .soft_ccd_prediction(0.5)
                 .gyroscopic_forces(False)
             )
@@ -158,6 +159,10 @@ class Assembly:
             self.bodies[part].apply_impulse(list(impulse), True)
         else:
             self.bodies[part].apply_impulse_at_point(list(impulse), list(point), True)
+
+    def tire(self, level: int) -> None:
+        for body in self.bodies:
+            body.angular_damping = _SPIN_DRAGS[level]
 
     def sleep(self) -> None:
         for body in self.bodies:

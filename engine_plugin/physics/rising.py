@@ -51,4 +51,5 @@ def start_rising(doll: Doll, transform: TransformRecord) -> None:
         row / (rise.record.rows - 1) * rise.record.duration,
     )
     doll.memory.array[LATEST : LATEST + TRANSFORM_SIZE] = placement
+    record.lift = 0.0
     link.point("rise", rise)

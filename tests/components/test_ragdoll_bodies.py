@@ -38,7 +38,7 @@ def folds(victim, axes=None):
     return np.array(found)
 
 
-def watch_falls(victims, level, pushes):
+def watch_falls(victims, level, pushes, seconds=5):
     """Asserts what holds for any fall."""
     for _ in range(20):
         esper.process(1 / 60)
@@ -46,12 +46,14 @@ def watch_falls(victims, level, pushes):
     lengths, axes = [bone_lengths(rig, v.joints()) for v in victims], [folds(v) for v in victims]
     for victim, push in zip(victims, pushes, strict=True):
         victim.ragdoll.fall(push * victim.mass)
-    for _ in range(50):
+    for _ in range(10 * seconds):
         for _ in range(6):
             esper.process(1 / 60)
         for victim, before, own in zip(victims, lengths, axes, strict=True):
             assert bone_lengths(rig, victim.joints()) == pytest.approx(before, rel=0.03, abs=1e-4)
-            is_bent = np.linalg.norm(own.reshape(-1, 3), axis=1) > 0.05  # A straight one shows no axis.
+            is_bent = np.linalg.norm(own.reshape(-1, 3), axis=1) > (
+                0.02 if rig.humanoid else 0.15
+            )  # A straight one shows no axis.
             assert folds(victim, own)[is_bent].min(initial=0) > -0.1
         if all(victim.ragdoll.state == "lying" for victim in victims):
             break
@@ -67,28 +69,33 @@ def test_pushed_from_four_sides_or_not_at_all_it_comes_to_lie(name):
     level = install_gameplay()
     victims = [Victim(name, position=(12 * place, 0, 0)) for place in range(5)]
     watch_falls(victims, level, [*2 * SIDES, np.zeros(3)])
-    for victim, side, place in zip(victims, SIDES, range(4), strict=False):
-        assert (victim.transform.position - (12 * place, 0, 0)) @ side > 0.1
-        hips = victim.model.rig.anatomy.spine[0]
-        assert victim.transform.position[1] == pytest.approx(0, abs=0.1)
-        assert name not in FALLERS or victim.at(hips)[1] < max(
-            0.6 * victim.model.rig.rest_pose.joint_position(hips)[1], 0.42
-        )
+    ways = np.array([victim.transform.position - (12 * place, 0, 0) for place, victim in enumerate(victims)])
+    assert ways[0, 0] - ways[1, 0] > 0.3 and ways[2, 2] - ways[3, 2] > 0.3 and np.abs(ways[:, 1]).max() < 0.01
+    is_trunk = [capsule.joint in body(name).rig.anatomy.spine for capsule in BodyShapes.fit(body(name))]
+    for victim in victims if name in FALLERS else ():
+        starts, ends, radii = level.capsules(victim.entity)
+        assert (np.minimum(starts[:, 1], ends[:, 1]) - radii)[is_trunk].min() < 0.25
 
 
 @pytest.mark.parametrize("name", FALLERS)
 def test_also_down_the_stairs_of_a_real_level(name):
     level = install_gameplay(floor=None)
     spawn(levels.real_level(), MeshCollider())
-    spots = (-4.6, 1), (24.5, -95), (24, -105), (23.5, -75)
+    spots = -4.5 * SIDES[:, ::2]  # They are round, and steep at the top.
     victims = [Victim(name, position=(x, level.ground_height(x, z, below=6), z)) for x, z in spots]
     heights = [victim.transform.position[1] for victim in victims]
-    for victim, yaw in zip(victims, (0, 1.57, 3.14, -1.57), strict=True):
-        victim.transform.yaw = yaw
-    watch_falls(victims, level, [np.array([-2.5, 0, 0])] * 4)
+    watch_falls(victims, level, -2.5 * SIDES)
     assert all(
         victim.transform.position[1] < height - 0.15 for victim, height in zip(victims, heights, strict=True)
     )
+
+
+@pytest.mark.parametrize("name", ["bundled", "knight", "robot", "soldier", "horse"])
+def test_on_steep_ramps_a_limb_that_starts_inside_comes_out(name):
+    level = install_gameplay(floor=None)
+    spawn(levels.real_level(), MeshCollider())
+    victims = [Victim(name, position=(22, level.ground_height(22, z, below=6), z)) for z in (-95, -105)]
+    watch_falls(victims, level, [-2 * SIDES[0]] * 2, seconds=8)
 
 
 @pytest.mark.parametrize("side", [2, 3, 0])

@@ -12,6 +12,7 @@ from engine_plugin.kernels.algebra import (
     Vector,
     about,
     direction,
+    dot,
     frame,
     inverse,
     minus,
@@ -45,23 +46,15 @@ STANDING, FALLING, LYING, RISING = range(4)
 # left.
 BEFORE, LATEST, ANCHOR, SEGMENTS_START = range(0, 4 * TRANSFORM_SIZE, TRANSFORM_SIZE)
 # Then it has these of each segment. All are in the world but the flinch, a rotation vector in model space.
-TURN, OFFSET, DELTA, PLACE, CALM_DELTA, CALM_PLACE, FLINCH, FLINCH_SPEED, SEGMENT_SIZE = (
-    0,
-    4,
-    7,
-    11,
-    14,
-    18,
-    21,
-    24,
-    27,
-)
+TURN, OFFSET, DELTA, PLACE, CALM_DELTA, CALM_PLACE = 0, 4, 7, 11, 14, 18
+# A hinge has its axis as it was captured, and the least that it may turn about that.
+HINGE, FLINCH, FLINCH_SPEED, SEGMENT_SIZE = 21, 25, 28, 31
 JOINT, PARENT, BODY, ORDER, PLAN_SIZE = range(5)  # What the plan has of each. ORDER sorts them by joint.
 BODY_SIZE = 7  # A rigid body's rotation and place.
 
 FLINCH_RATE, _FLINCH_DAMPING, MOST_FLINCH = 11.0, 0.62, 0.6  # In radians a second, and radians.
 _CALM, CALM_TIME = 0.008, 0.35  # It is at rest when nothing strays this share of its size for these seconds.
-BLEND_OUT = 0.45  # In seconds.
+TIRING = 1.8, 2.8, 3.6  # After these seconds it grows stiffer, so that it does not rock and creep for ever.
 
 
 @record
@@ -69,6 +62,10 @@ class RagdollRecord(Weighted):
     phase: int
     time: float  # The seconds since it fell or was pushed, or since it began to get up.
     calm: float  # The seconds for which it has been still.
+    tired: int  # How many of TIRING have passed.
+    shift_x: float  # Its rigid bodies started this far from the pose, which is catching up.
+    shift_y: float
+    shift_z: float
     known: int  # How many poses it has kept, up to 2.
     gap: float  # The seconds between those.
     waited: float  # The seconds since the latest.
@@ -76,6 +73,7 @@ class RagdollRecord(Weighted):
     rise: int  # Which of its ways to get up it takes, and from what time of that.
     rise_start: float
     rise_floor: float  # The height of its lowest point in model space, as it began.
+    lift: float  # How far it is raised to clear the ground.
     collides_with: int
 
 
@@ -98,6 +96,7 @@ class RiseRecord(Record):
     travel: Address  # float64: x and z for each, in model space.
     duration: float
     blend_in: float
+    blend_out: float
 
 
 @record
@@ -284,7 +283,9 @@ def _move_up(row: LayerRow, layer: RagdollRecord, doll: DollRecord, dt: float) -
     """The Transform travels as the motion does, on the ground."""
     rise, world, t = rise_at(doll.rise), world_placement(row.transform), transform_at(row.transform)
     time, height = layer.rise_start + layer.time, segments_at(doll.plan).size * abs(t.sy) / 2
-    x, y, z = place(world, minus(_travel(rise, time + dt), _travel(rise, time)))
+    # It stops before the end, or the feet would start a step as they take over.
+    share = ease(3 * (rise.duration - time - 0.05) / rise.blend_out)
+    x, y, z = place(world, scaled(minus(_travel(rise, time + dt), _travel(rise, time)), share))
     ground = _ground(layer, doll, row.entity, (x, y + height / 2, z), 1.5 * height)
     t.x, t.y, t.z = x, y + (ground - y) * closing(dt, 0.12) if ground > -math.inf else y, z
     layer.time += dt
@@ -302,21 +303,20 @@ def _get_up(layer: RagdollRecord, doll: DollRecord, skeleton: Address) -> None:
     left = 1 - ease(layer.time / rise.blend_in)
     if left > 0:
         _blend(doll.latest, singles_at(skeleton_at(doll.start).pose, size), 0, left, False)
-    # That blend may swing a limb or roll the trunk through the ground, so the body is lifted clear.
+    shown = ease((rise.duration - layer.rise_start - layer.time) / rise.blend_out)
+    _blend(skeleton, singles_at(skeleton_at(doll.latest).pose, size), 0, shown, True)
+    # Either blend may swing a limb or roll the trunk through the ground, so the body is lifted clear.
     shapes, plan, lift = shapes_at(doll.shapes), segments_at(doll.plan), 0.0
-    placed, needed = (
-        doubles_at(shapes.scratch, PLACED_SIZE * shapes.count),
-        1 - ease(layer.time / rise.blend_in - 1),
-    )
+    placed = doubles_at(shapes.scratch, PLACED_SIZE * shapes.count)
+    needed = max(1 - ease(layer.time / rise.blend_in - 1), ease(4 * (1 - shown)))
     if needed > 0:
-        place_shapes(doll.latest, 0, shapes, placed)
+        place_shapes(skeleton, 0, shapes, placed)
         for at in range(0, len(placed), PLACED_SIZE):
             lift = max(lift, layer.rise_floor * left - min(placed[at + 1], placed[at + 4]) + placed[at + 6])
-    for top in longs_at(plan.tops, plan.top_count * (lift > 0)):
-        x, y, z, w = read_local(doll.latest, TRANSLATION, top)
-        write_local(doll.latest, TRANSLATION, top, (x, y + lift * needed, z, w))
-    shown = ease((rise.duration - layer.rise_start - layer.time) / BLEND_OUT)
-    _blend(skeleton, singles_at(skeleton_at(doll.latest).pose, size), 0, shown, True)
+    layer.lift += (lift * needed - layer.lift) * closing(layer.waited, 0.03)
+    for top in longs_at(plan.tops, plan.top_count):
+        x, y, z, w = read_local(skeleton, TRANSLATION, top)
+        write_local(skeleton, TRANSLATION, top, (x, y + layer.lift * ease(4 * shown), z, w))
 
 
 @kernel
@@ -368,9 +368,22 @@ def find_wanted(rows: Rows[RagdollRow], wanted: Longs) -> int:
         if layer.phase != STANDING and has_moved(row.transform, doll.memory + 8 * ANCHOR):
             _copy_transform(row.transform, doll.memory + 8 * ANCHOR)  # The game has moved it.
             doll.has_bodies, is_wanted = False, is_wanted or is_limp
-        if is_wanted or (layer.phase == FALLING and layer.calm >= CALM_TIME):
+        is_tiring = layer.tired < len(TIRING) and layer.time > TIRING[layer.tired]
+        if is_wanted or (layer.phase == FALLING and (layer.calm >= CALM_TIME or is_tiring)):
             wanted[count], count = index, count + 1
     return count
+
+
+@compiled
+def _unlocked(memory: Doubles, at: int, parent: Quaternion, delta: Quaternion) -> Quaternion:
+    """A hard landing can force a hinge past straight for a moment, which is not shown."""
+    axis, (x, y, z, w) = vector_at(memory, at), multiply(inverse(parent), delta)
+    if axis == ORIGIN:
+        return delta
+    sin, cos = dot((x, y, z), axis) * math.copysign(1.0, w), abs(w)
+    return (
+        multiply(parent, about(axis, memory[at + 3])) if 2 * math.atan2(sin, cos) < memory[at + 3] else delta
+    )
 
 
 @kernel
@@ -380,7 +393,9 @@ def take_bodies(rows: Rows[RagdollRow], bodies: Doubles, dt: float) -> None:
     for number in range(len(rows)):
         row, layer, doll = rows[number], ragdoll_at(rows[number].layer), doll_at(rows[number].doll)
         (plan, memory), sizes, t = _open(doll), segments_at(doll.plan), transform_at(row.transform)
-        hips, size, strayed, last = vector_at(bodies, first), sizes.size * abs(t.sy), 0.0, 0
+        shift = scaled((layer.shift_x, layer.shift_y, layer.shift_z), 1 - closing(dt, 0.1))
+        layer.shift_x, layer.shift_y, layer.shift_z = shift
+        hips, size, strayed, last = minus(vector_at(bodies, first), shift), sizes.size * abs(t.sy), 0.0, 0
         for index in range(sizes.count):
             at, above, body = (
                 SEGMENT_SIZE * index,
@@ -398,18 +413,24 @@ def take_bodies(rows: Rows[RagdollRow], bodies: Doubles, dt: float) -> None:
                     rotate(_quaternion(memory, above + DELTA), vector_at(memory, at + OFFSET)),
                     1.0,
                 )
+                delta = _unlocked(memory, at + HINGE, _quaternion(memory, above + DELTA), delta)
             _put(memory, at + DELTA, delta, point if norm(point) < 1e17 else vector_at(memory, at + PLACE))
             turned = multiply(inverse(delta), _quaternion(memory, at + CALM_DELTA))[:3]
-            strayed = max(
-                strayed, norm(minus(point, vector_at(memory, at + CALM_PLACE))) / size, 0.2 * norm(turned)
-            )
+            if index == 0 or layer.tired < len(
+                TIRING
+            ):  # In the end, a limb that still creeps does not count.
+                strayed = max(
+                    strayed, norm(minus(point, vector_at(memory, at + CALM_PLACE))) / size, 0.2 * norm(turned)
+                )
         first += 3 + 4 * (last + 1)
         layer.time, layer.calm, doll.is_stale = layer.time + dt, layer.calm + dt, True
-        for at in range(0, len(memory) * (strayed > _CALM), SEGMENT_SIZE):
+        for at in range(
+            0, len(memory) * (strayed > _CALM * max(layer.tired * layer.tired / 2, 1.0)), SEGMENT_SIZE
+        ):
             _put(memory, at + CALM_DELTA, _quaternion(memory, at + DELTA), vector_at(memory, at + PLACE))
             layer.calm = 0.0
         hips, world = vector_at(memory, PLACE), world_placement(row.transform)
         t.x, _, t.z = minus(hips, place((ORIGIN, world[1], world[2]), (sizes.hips_x, 0.0, sizes.hips_z)))
-        height = max(sizes.hips_y * abs(t.sy), 0.1 * size)
+        height = max(sizes.hips_y * abs(t.sy), 0.0) + 0.15 * size
         t.y = max(_ground(layer, doll, row.entity, hips, height), hips[1] - height)
         _copy_transform(row.transform, doll.memory + 8 * ANCHOR)

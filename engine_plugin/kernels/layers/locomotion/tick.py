@@ -124,9 +124,10 @@ def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
     layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
     travel, steps = travel_at(link.memory), math.ceil(dt / _LONGEST_STEP)
     if skeleton_at(row.skeleton).is_down:  # It stands still, ready for the end of getting up.
-        travel.is_started = travel.raw_x = travel.raw_y = travel.raw_z = travel.raw_turn = travel.falling = (
-            0.0
-        )
+        travel.is_started = travel.raw_y = travel.raw_turn = travel.falling = travel.turning = 0.0
+        travel.raw_x = travel.raw_z = travel.velocity_x = travel.velocity_z = travel.push_x = (
+            travel.push_z
+        ) = 0.0
     is_new = not travel.is_started or steps > _MOST_STEPS
     if dt < 1e-9:
         carry = watch(travel, ground_at(link.ground), row.entity, frame, body.reach, dt)
