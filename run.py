@@ -15,7 +15,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 # For each task: the extra that it needs, and its commands. Arguments go to the last.
 TASKS = {
-    "demo": ("", [["engine_plugin", "demo"]]),
+    "demo": ("[physics]", [["engine_plugin", "demo"]]),
     "test": ("[test]", [["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]]),
     "lint": ("[test,lint]", [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"]]),
     "benchmark": ("[benchmark]", [["benchmarks"]]),

@@ -11,7 +11,7 @@ from benchmarks import chart, ticks
 from benchmarks.contestants.protocol import ROOT, knight_path
 from benchmarks.report import Row, print_table
 
-PARTS = ("ticks", "starting", "frame", "loading", "level")
+PARTS = ("ticks", "starting", "frame", "loading", "level", "bodies")
 PACKAGES = ("numba", "numpy", "esper", "pyglet", "panda3d")
 
 

@@ -72,7 +72,7 @@ class Ragdoll(Component[Doll]):
     ) -> None:
         """Goes limp, from its pose and velocity.
 
-        `impulse` is in N·s in the world, on `joint` or else the chest. `point` is where in the world that
+        `impulse` is in N·s in the world, on `joint` or else all of it. `point` is where in the world that
         strikes, such as a hit's.
         """
         self._strike(True, ORIGIN if impulse is None else impulse, joint, point)

@@ -18,6 +18,7 @@ _STILLS = {
     "procedural": 1.9,
     "custom": 1.4,
     "creatures": 1.9,
+    "ragdoll": 3.0,
 }  # seconds into each tour
 _STILL_SIZE, _FILM_SIZE = (800, 450), (512, 288)
 _FILM_SECONDS = 11.5

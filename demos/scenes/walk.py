@@ -38,7 +38,7 @@ class Scene(Demo):
         ("W A S D, left stick", "walk"),
         ("Shift, right trigger", "run"),
         ("Space, button A", "wave"),
-        ("E, button X", "jump"),
+        ("F, button X", "jump"),
         ("B, button Y", "show boxes"),
     )
 
@@ -73,7 +73,7 @@ class Scene(Demo):
         controls, body, (walk, run) = self.controls, self.body, self.paces
         controls.steer(self.camera, dt)
         self.mover.wish = (walk + controls.hurry * (run - walk)) * self.camera.direction(*controls.move)
-        if key.E in controls.pressed:
+        if key.F in controls.pressed:
             self.mover.jump(0.7)
         if key.SPACE in controls.pressed and self.wave:
             self.player.play(
@@ -118,7 +118,7 @@ class Scene(Demo):
         yield from self._go_to(6, 2.9, view=3.6)
         controls.on_key_press(key.LSHIFT)
         yield from self._go_to(9.2, 2.4, view=3.6)
-        controls.tap(key.E)
+        controls.tap(key.F)
         yield from self._go_to(9.4, -5.6, view=3.5)
         controls.on_key_release(key.LSHIFT)
         while self.lift.position[1] > 0.06:

@@ -20,7 +20,7 @@ _MOVES = {
 # A controller's buttons stand for keys.
 _BUTTONS = {
     "a": key.SPACE,
-    "x": key.E,
+    "x": key.F,
     "b": key.LSHIFT,
     "y": key.B,
     "back": key.H,
@@ -40,6 +40,8 @@ class Controls:
     def __init__(self) -> None:
         self.held: set[int] = set()
         self.pressed: set[int] = set()  # since the last frame
+        self.clicks: list[tuple[float, float, int]] = []  # Likewise, each with its place and its button.
+        self._pressed_at = math.inf, math.inf
         self._dragged, self._scrolled = Vec2(), 0.0
         self._sticks: dict[tuple[Any, str], Vec2] = {}  # by controller and name
         self._triggers: dict[Any, float] = {}
@@ -76,6 +78,7 @@ class Controls:
 
     def end_frame(self) -> None:
         self.pressed.clear()
+        self.clicks.clear()
         self._dragged, self._scrolled = Vec2(), 0.0
 
     def watch_controllers(self, manager: Any) -> None:
@@ -99,6 +102,13 @@ class Controls:
 
     def on_deactivate(self) -> None:
         self.held.clear()  # their release goes to another window
+
+    def on_mouse_press(self, x: float, y: float, button: int, modifiers: int) -> None:
+        self._pressed_at = x, y
+
+    def on_mouse_release(self, x: float, y: float, button: int, modifiers: int) -> None:
+        if math.dist(self._pressed_at, (x, y)) < 5:  # A longer move was a drag of the camera.
+            self.clicks.append((x, y, button))
 
     def on_mouse_drag(self, x: int, y: int, dx: float, dy: float, buttons: int, modifiers: int) -> None:
         self._dragged += Vec2(dx, dy)

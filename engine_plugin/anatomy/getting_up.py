@@ -68,8 +68,9 @@ def gets_up(clip: Clip, body: Body) -> bool:
         return False
     joints, rest = [body.segments[0].joint, body.segments[body.chest].joint], clip.rig.rest_pose.matrices
     first, last = joint_matrices(clip.rig, curves_of(clip), joints, np.array([0, clip.duration]))
-    turns = orientations(last @ np.linalg.pinv(rest[joints]))
-    is_low = (first[:, 1, 3] < 0.55 * last[:, 1, 3]).all()
+    tipped, turns = orientations(np.array([first, last]) @ np.linalg.pinv(rest[joints]))
+    # The hips of a stout body are hardly lower when it lies.
+    is_low = (first[:, 1, 3] < (1.0 if tipped[:, 1, 1].max() < 0.5 else 0.55) * last[:, 1, 3]).all()
     return bool(
         is_low and (last[:, 1, 3] > 0.8 * rest[joints, 1, 3]).all() and np.trace(turns.mean(axis=0)) > 2.5
     )
@@ -156,15 +157,17 @@ def _of_creature(build: Build) -> Rising:
         build.skin_points[np.isin(build.skin_joints, parts.spine), 1].min(initial=build.rest[tops, 1].min())
         - build.spot[1]
     )
-    sink = min(0.58 * float(hips[:, 1].mean()), belly) / 0.58
+    sink = min(0.58 * float(hips[:, 1].mean()), belly) / (2 if parts.wings else 0.58)
     drops = (1 - front) * sink, (1 - hind) * sink
     pitch = np.arctan2(drops[0] - drops[1], np.ptp(along)) * (len(tops) > 2 and not is_low)
     roots = [root for root in build.roots if root not in build.kinematics.leaders]
     turns = dict.fromkeys(roots, from_axis_angle(left, pitch))
     # The tail keeps off the ground, and the head level.
-    for joint, own, tail, neck in zip(build.axis, carriage.pitch, carriage.tail, carriage.neck, strict=True):
+    for joint, own, droop, tail, neck in zip(
+        build.axis, carriage.pitch, carriage.droop, carriage.tail, carriage.neck, strict=True
+    ):
         turns[joint] = from_axis_angle(
-            left, own + pitch * (1 - neck) * (tail == 0) + (tail > 0) * 1.3 * (1 - hind)
+            left, own + pitch * (1 - neck) * (tail == 0) + (0.2 * tail - 1.5 * droop) * (1 - hind)
         )
     for index, wing in enumerate(parts.wings):
         turns |= carriage.folded(wing, 1 - 2 * (index % 2))

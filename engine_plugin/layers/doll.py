@@ -45,7 +45,7 @@ class Blow(NamedTuple):
 
 
 class Doll(Layer):
-    """`rig`, `body`, `shapes` and `clips` are there once it is bound. `poses` are the `link`'s three."""
+    """The attributes that are declared here are there once it is bound. `poses` are the `link`'s three."""
 
     _RECORD = RagdollRecord
     _NEVER_NEGATIVE = ("phase", "time", "calm", "tired", "known", "gap", "waited", "rise", "rise_start")
@@ -54,6 +54,7 @@ class Doll(Layer):
     body: Body
     shapes: ShapeTable
     clips: Clips
+    plan: SegmentsRecord
 
     def __init__(self, named: Sequence[ClipKey] | None) -> None:
         self.named, self.link = named, DollRecord()
@@ -148,7 +149,7 @@ class Doll(Layer):
                 [Buffer.of(table.rest.array, np.float32) for _ in _POSES],
             )
             self.record.phase, self.record.known, link.has_bodies = STANDING, 0, False
-        link.has_bodies &= shapes is getattr(self, "shapes", None)
+        link.has_bodies &= shapes is getattr(self, "shapes", None) and body is getattr(self, "body", None)
         self.rig, self.body, self.shapes, self.clips = rig, body, shapes, context.clips
         for name, pose in zip(_POSES, self.poses, strict=True):
             link.point(name, SkeletonRecord.of(rig=table.record, pose=pose, moved=-1))
@@ -157,7 +158,8 @@ class Doll(Layer):
         link.point("memory", self.memory)
         link.point("shapes", shapes)
         link.point("level", context.level)
-        link.point("plan", derived(rig, SegmentsRecord, lambda: _plan(rig, body)))
+        self.plan = derived(rig, SegmentsRecord, lambda: _plan(rig, body))
+        link.point("plan", self.plan)
 
     def _prepare(self, context: LayerContext) -> Step:
         self._attach(context)

@@ -26,12 +26,13 @@ def contacts_of(rig: Rig, bones: Floats, shapes: ShapeTable, radius: float, link
         depths[row] = depths[above] + 1 if above >= 0 else 0
     order = np.argsort(depths, kind="stable")
     joints, pivots, tips, depths = joints[order], pivots[order], tips[order], depths[order]
+    carriers = np.append(np.argsort(order), -1)[bones[order, springs.ABOVE].astype(int)]
     neighbours = np.full(len(bones), -1)
     for rows in (np.flatnonzero(depths == depth) for depth in np.unique(depths) if linked):
         for one, other in _neighbours(tips[rows]):
             neighbours[rows[one]] = rows[other]
 
-    strands = []
+    strands: list[StrandRecord] = []
     for joint, pivot, tip, depth, other in zip(
         joints.tolist(), pivots, tips, depths, neighbours, strict=True
     ):
@@ -39,6 +40,7 @@ def contacts_of(rig: Rig, bones: Floats, shapes: ShapeTable, radius: float, link
         strands.append(
             StrandRecord.of(
                 joint=joint,
+                above=carriers[len(strands)],
                 depth=depth,
                 reach=np.linalg.norm(points - pivot, axis=1).max() + radius,
                 point_count=len(points),

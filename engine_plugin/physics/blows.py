@@ -16,10 +16,15 @@ _MOST_KICK, _FASTEST = (
 _GAIN, _PASSED_ON, _LAG = 4.5, 0.75, 0.35  # Muscles overreact, and a flinch is more than the momentum.
 
 
-def shares_of(doll: Doll, blow: Blow, masses: list[float]) -> Floats:
+def shares_of(doll: Doll, blow: Blow, masses: list[float], transform: TransformRecord) -> Floats:
     """The impulse on each rigid body. What would tear a light one off passes on to those that carry it."""
     impulse, whole = np.array(blow.impulse), np.array(masses)
     strength, numbers = float(np.linalg.norm(impulse)), rigid_bodies(doll.body)
+    if blow.joint is None and blow.point is None:  # It grows with height, so that the body topples that way.
+        placed, (own, owners) = doll.shapes.placed(doll.link.latest, 0), shape_masses(doll, transform)
+        heights = np.maximum(placed[:, 1] + placed[:, 4], 1e-9)
+        levers = np.bincount(np.array(numbers)[owners], own * heights, len(masses)) + 1e-30
+        return np.outer(min(1, _FASTEST * whole.sum() / (strength or 1)) * levers / levers.sum(), impulse)
     left, shares, index = (
         min(strength, _FASTEST * whole.sum()),
         np.zeros(len(masses)),

@@ -64,6 +64,7 @@ class Boom:
             ignore=camera.target,
             layers=camera.collides_with,
             max_distance=reach,
+            bodies=False,
         )
         return hit.distance if hit else math.inf
 

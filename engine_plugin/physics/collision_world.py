@@ -92,14 +92,15 @@ class CollisionWorld:
         ignore: int | None = None,
         layers: int = -1,
         max_distance: float | None = None,
+        bodies: bool = True,
     ) -> RayHit | None:
         """The first thing in a ray's way, with every surface moved out by `margin`.
 
-        It also finds `BodyShapes`. A box or a capsule that the ray starts in does not count. `ignore` and
-        `layers` are as for `ground_height`.
+        With `bodies` it also finds `BodyShapes`. A box or a capsule that the ray starts in does not count.
+        `ignore` and `layers` are as for `ground_height`.
         """
         return self._cast_one(
-            origin, direction, finite(margin, "margin", 0), True, ignore, layers, max_distance
+            origin, direction, finite(margin, "margin", 0), True, ignore, layers, max_distance, bodies
         )
 
     def spherecast(
@@ -188,10 +189,11 @@ class CollisionWorld:
         ignore: int | None,
         layers: int,
         max_distance: float | None,
+        bodies: bool = True,
     ) -> RayHit | None:
         reach = math.inf if max_distance is None else finite(max_distance, "max_distance", 0, math.inf)
         ray = np.array([*as_vector(origin, "origin"), *as_direction(direction, "direction"), reach])
-        found, entity, joint = self._cast(ray, radius, is_margin, ignore, layers)
+        found, entity, joint = self._cast(ray, radius, is_margin, ignore, layers, bodies)
         return self._hit(found, int(entity), int(joint))
 
     def _hit(self, found: Doubles, entity: int, joint: int) -> RayHit | None:
@@ -205,7 +207,13 @@ class CollisionWorld:
 
     @locked
     def _cast(
-        self, rays: Doubles, radius: float, is_margin: bool, ignore: int | None, layers: int
+        self,
+        rays: Doubles,
+        radius: float,
+        is_margin: bool,
+        ignore: int | None,
+        layers: int,
+        bodies: bool = True,
     ) -> tuple[Doubles, Longs, Longs]:
         shape, seen = rays.shape[:-1], (_entity(ignore), layer_bits(layers, "layers"))
         hits, entities, joints = (
@@ -216,7 +224,7 @@ class CollisionWorld:
         joints.fill(-1)
         arguments = *seen, rays.ravel(), radius, is_margin, hits.ravel(), entities.ravel()
         cast_rays(self._level.placed(), *arguments)
-        if table := self._targets():
+        if bodies and (table := self._targets()):
             cast_at_bodies(table.rows, *arguments, joints.ravel())
         return hits, entities, joints
 

@@ -128,9 +128,16 @@ class Ragdolls:
     def _serve(self, member: _Member) -> None:
         (info, doll, skeleton, transform), record, link = member, member.doll.record, member.doll.link
         placement = np.frombuffer(memoryview(transform), np.float64)
-        if not (np.abs(placement).max() < 1e7 and np.abs(placement[7:]).min() > 1e-6):
-            self._stiffen(info.entity)  # It waits for a Transform that rigid bodies can be made from.
-            link.has_bodies = False
+        if not (
+            link.plan
+            and record.known
+            and np.abs(placement).max() < 1e7
+            and np.abs(placement[7:]).min() > 1e-6
+        ):
+            self._stiffen(
+                info.entity
+            )  # It waits for a pose and a Transform that rigid bodies can be made from.
+            link.has_bodies = link.is_simulated = False
             return
         blows, doll.blows, link.is_wanted = doll.blows, [], False
         if record.phase == RISING and (
@@ -138,7 +145,9 @@ class Ragdolls:
         ):
             self._enter(member, STANDING)
         falls = record.phase in (STANDING, RISING) and any(blow.fells for blow in blows)
-        if falls or (record.phase in (FALLING, LYING) and not link.has_bodies):
+        if falls or (
+            record.phase in (FALLING, LYING) and not (link.has_bodies and info.entity in self._limp)
+        ):
             self._go_limp(member, blows if falls else None)
         elif record.phase in (STANDING, RISING):
             self._stiffen(info.entity)
@@ -157,6 +166,7 @@ class Ragdolls:
             doll.wants_up = link.has_bodies = False
             start_rising(doll, transform)
         doll.wants_up &= record.phase == FALLING
+        link.is_simulated = info.entity in self._limp
         link.is_wanted, skeleton.is_down = doll.wants_up, record.phase != STANDING
 
     def _go_limp(self, member: _Member, blows: list[Blow] | None) -> None:
@@ -178,12 +188,20 @@ class Ragdolls:
         self._wake(info.entity)
 
     def _wake(self, entity: int) -> None:
-        info, doll, *_ = self._members[entity]
+        (info, doll, *_), assembly = self._members[entity], self._limp[entity]
         doll.record.phase, doll.record.time, doll.record.calm = FALLING, 0.0, 0.0
         if doll.record.tired:
             doll.record.tired = 0
-            self._limp[entity].tire(0)
-        self._awake.put(entity, self._limp[entity], info, layer=doll.record, doll=doll.link)
+            assembly.tire(0)
+        self._awake.put(
+            entity,
+            assembly,
+            info,
+            layer=doll.record,
+            doll=doll.link,
+            plan=doll.plan,
+            bodies=len(assembly.bodies),
+        )
 
     def _strike(self, member: _Member, blow: Blow) -> None:
         doll, assembly = member.doll, self._limp.get(member.info.entity)
@@ -191,7 +209,9 @@ class Ragdolls:
             flinch(doll, blow, member.transform)
         elif any(blow.impulse):
             struck = rigid_bodies(doll.body)[doll.segment_of(blow.joint)]
-            for part, impulse in enumerate(shares_of(doll, blow, assembly.masses()).tolist()):
+            for part, impulse in enumerate(
+                shares_of(doll, blow, assembly.masses(), member.transform).tolist()
+            ):
                 assembly.push(part, impulse, blow.point if part == struck else None)
             self._wake(member.info.entity)
 

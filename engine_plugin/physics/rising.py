@@ -12,7 +12,8 @@ from engine_plugin.layers.doll import Doll
 from engine_plugin.physics.linkage import rest_turns
 from engine_plugin.tables.rig_table import rig_table
 
-_CLIP_BONUS = 1.2  # A clip is taken unless it starts about 70° further from the body than what is made up.
+# A clip is taken if the trace of the turn from its start to the body is above this, which is about 75°.
+_ALIKE = 1.5
 
 
 def start_rising(doll: Doll, transform: TransformRecord) -> None:
@@ -25,7 +26,8 @@ def start_rising(doll: Doll, transform: TransformRecord) -> None:
             match = np.einsum("sab,scb->ac", lying, rise.turns[row]) / 2
             sin, cos = match[0, 2] - match[2, 0], match[0, 0] + match[2, 2]
             miss = 4 * abs(places[0, 1] - rise.heights[row]) / doll.body.size + 0.02 * row
-            merit = match[1, 1] + math.hypot(sin, cos) - miss + _CLIP_BONUS * bool(rise.clip)
+            likeness = match[1, 1] + math.hypot(sin, cos)
+            merit = likeness - miss + (10 * math.copysign(1, likeness - _ALIKE) if rise.clip else 0)
             options.append((merit, number, row, math.atan2(sin, cos)))
     _, record.rise, row, yaw = max(options)
     rise, link.is_stale = rises[record.rise], False

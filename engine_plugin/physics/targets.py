@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine_plugin.anatomy.kinematics import Kinematics
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.clip import Clips, curves_of
 from engine_plugin.assets.immutable import derived
@@ -41,14 +42,24 @@ class Targets:
         rig, clips = info.rig, info.player.clips if info.player else None
         assert rig is not None
         shapes = core_of(component).table(rig)
-        reach = derived(rig, (Targets, shapes, clips), lambda: _reach(rig, shapes, clips))
+        reach, hub, span = derived(rig, (Targets, shapes, clips), lambda: _reach(rig, shapes, clips))
         self._table.put(
-            info.entity, (info, shapes), info, component=core_of(component), shapes=shapes, reach=reach
+            info.entity,
+            (info, shapes),
+            info,
+            component=core_of(component),
+            shapes=shapes,
+            reach=reach,
+            hub=hub,
+            span=span,
         )
 
 
-def _reach(rig: Rig, shapes: ShapeTable, clips: Clips | None) -> float:
-    """How far from the origin its shapes get, with every bone at its longest and all in line."""
+def _reach(rig: Rig, shapes: ShapeTable, clips: Clips | None) -> tuple[float, int, float]:
+    """How far from the origin its shapes get, the last joint that carries them all, and how far from that.
+
+    It takes every bone at its longest, and all in line.
+    """
     rest = np.concatenate([rig.rest_pose.matrices, np.eye(4)[None]])
     lengths: Floats = np.linalg.norm(rig.rest_pose.translations, axis=1)
     for group in (group for clip in clips or () if clip.rig.matches(rig) for group in curves_of(clip)):
@@ -62,4 +73,9 @@ def _reach(rig: Rig, shapes: ShapeTable, clips: Clips | None) -> float:
     ends = np.linalg.norm(
         shapes.rest[:, :6].reshape(-1, 2, 3) - rest[shapes.joints, None, :3, 3], axis=2
     ).max(axis=1)
-    return _SLACK * float((reach[shapes.joints] + ends + shapes.rest[:, 6]).max(initial=0))
+    furthest, lineage = (
+        float((reach[shapes.joints] + ends + shapes.rest[:, 6]).max(initial=0)),
+        Kinematics(rig).lineage,
+    )
+    hub = max(set(range(len(rig))).intersection(*map(lineage, shapes.joints)), default=-1)
+    return _SLACK * furthest, hub, _SLACK * (furthest - float(reach[hub]))

@@ -10,9 +10,11 @@ import pytest
 
 from engine_plugin import (
     BodyShapes,
+    Camera,
     Capsule,
     Channel,
     Clip,
+    FollowCamera,
     Model,
     Skeleton,
     Sphere,
@@ -36,8 +38,10 @@ def arrays(capsules):
     return [np.array([getattr(capsule, name) for capsule in capsules]) for name in ("start", "end", "radius")]
 
 
-# The first has its mesh off its bones, the second is mostly weapons, and the third mostly plumes.
-@pytest.mark.parametrize("name", [name for name in BODIES if name not in ("basic", "knight", "phoenix")])
+# The first has its mesh off its bones. The vertices of the others are mostly in weapons or plumes.
+@pytest.mark.parametrize(
+    "name", [name for name in BODIES if name not in ("basic", "knight", "lumberjack", "phoenix")]
+)
 def test_capsules_keep_close_to_the_skin(name):
     model = body(name)
     depths = depth_inside(model.vertices(model.rig.rest_pose)[::7], *arrays(BodyShapes.fit(model)))
@@ -129,6 +133,15 @@ def test_walls_layers_and_ignoring_hide_a_body(level):
     assert level.raycast(*ray).distance == pytest.approx(39.9, abs=0.1)
     esper.switch_world("another")
     assert level.raycast(*ray).entity == far and esper.current_world == "another"
+
+
+def test_a_follow_camera_does_not_shy_from_bodies(level):
+    spawn(body("bundled"), BodyShapes(), position=(0, 0, -1))
+    esper.create_entity(
+        eye := Transform(), Camera(), FollowCamera(None, 4, offset=(0, 1.2, 0), yaw=0, pitch=0)
+    )
+    esper.process(0.1)
+    assert eye.position[2] == pytest.approx(-4) and level.raycast((0, 1.2, 0), (0, 0, -1)).distance < 1
 
 
 def test_a_clip_that_walks_off_takes_the_capsules_along(level):

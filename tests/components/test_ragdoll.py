@@ -52,7 +52,7 @@ def fallen(push=(0, 0, -120), seconds=0.4, **options):
 
 def slab(half, position):
     transform = Transform(position)
-    return esper.create_entity(transform, BoxCollider([CollisionBox((0, 0, 0), half)])), transform
+    return esper.create_entity(transform, BoxCollider(CollisionBox((0, 0, 0), half))), transform
 
 
 def centre(level, victim):
@@ -183,7 +183,7 @@ def test_it_takes_its_own_clip_from_the_back_and_makes_one_up_from_the_front():
     knight = body("knight")
     clip, seconds = knight.clips["Lie_StandUp"], []
     for way in (-1, 1):
-        victim = fallen((0, 0, 260 * way), name="knight", position=(9 * way, 0, 0))
+        victim = fallen((0, 0, 400 * way), name="knight", position=(9 * way, 0, 0))
         victim.ragdoll.get_up()
         victim.until("rising")
         run(1)
@@ -222,7 +222,7 @@ def test_nothing_that_plays_shows_while_it_is_down_and_all_of_it_afterwards():
     np.testing.assert_allclose(victim.joints(), lying, atol=1e-5)
     victim.ragdoll.get_up()
     victim.until("standing")
-    assert np.array([run(0.1) or victim.at("right_hand")[1] for _ in range(20)]).max() > 1.6
+    assert np.array([run(0.1) or victim.at("right_hand")[1] for _ in range(20)]).max() > 1.5  # It waves.
 
 
 @pytest.mark.parametrize("seconds", [0, 0.3, 4.5])

@@ -6,7 +6,16 @@ import esper
 import numpy as np
 import pytest
 
-from engine_plugin import AnimationPlayer, LevelOfDetail, Skeleton, SkinnedMesh, Transform, bundled_character
+from engine_plugin import (
+    AnimationPlayer,
+    LevelOfDetail,
+    Ragdoll,
+    Skeleton,
+    SkinnedMesh,
+    Transform,
+    bundled_character,
+    screenshot,
+)
 from engine_plugin.demos.support import animals
 from engine_plugin.demos.support.demo import TOUR_RATE
 from engine_plugin.demos.support.options import Options
@@ -128,3 +137,38 @@ def test_the_creatures_keep_to_their_rounds_at_each_pace(window):
         assert {row.name: row.value for row in game.scene.readout()}["pony"] == gait
         for animal in game.scene.animals:
             assert math.hypot(*animal.body.position[::2]) == pytest.approx(animal.radius, abs=0.8)
+
+
+def test_a_click_hits_a_character_where_it_lands_and_a_drag_does_not(window):
+    game = start(window, "ragdoll")
+    run(game, 0.5)
+    game.draw()
+    entity = next(iter(game.scene.masses))
+    skeleton, ragdoll = (esper.component_for_entity(entity, kind) for kind in (Skeleton, Ragdoll))
+    x, y, _ = game.scene.plugin.to_screen(skeleton.joint_position("head", "world") + np.array([0, 0.1, 0]))
+    for button, start_x, last, state in (
+        (4, x - 50, "none", "standing"),
+        (1, x, "head", "standing"),
+        (4, x, "head", "falling"),
+    ):
+        game.controls.on_mouse_press(start_x, y, button, 0)
+        game.controls.on_mouse_release(x, y, button, 0)
+        game.step(0.01)
+        assert (game.scene.readout()[0].value, ragdoll.state) == (last, state)
+    plain = np.asarray(game.draw() or screenshot(window))
+    game.controls.tap(ord("b"))
+    game.step(0)
+    outlined = np.asarray(game.draw() or screenshot(window))
+    assert (outlined[..., 2].astype(int) - plain[..., 2] > 80).sum() > 100
+    run(game, 9)
+    assert ragdoll.state == "standing"
+
+
+def test_the_ragdoll_tour_fells_some_and_they_get_up(window):
+    game, down = start(window, "ragdoll"), []
+    for frame, _ in enumerate(game.scene.tour()):
+        game.step(1 / TOUR_RATE)
+        if frame == 0:
+            game.draw()
+        down.append(int(game.scene.readout()[1].value))
+    assert max(down) == 3 > down[-1]

@@ -111,7 +111,8 @@ class DollRecord(Record):
     before: Address  # Three SkeletonRecords: the last two poses, and the one that it gets up from.
     latest: Address
     start: Address
-    has_bodies: bool
+    is_simulated: bool  # Some world has rigid bodies for it,
+    has_bodies: bool  # and they still stand for it.
     is_wanted: bool  # Python has something to do for it.
     is_stale: bool  # The latest pose does not show the latest deltas.
 
@@ -123,6 +124,8 @@ class RagdollRow(Record):
     skeleton: Address
     transform: Address
     entity: int
+    plan: Address  # For one that is awake: the plan that its rigid bodies were made for, and their number.
+    bodies: int
 
 
 ragdoll_at, segments_at = accessor(RagdollRecord), accessor(SegmentsRecord)
@@ -334,6 +337,10 @@ def pose_ragdolls(layers: Rows[LayerRow], dt: float) -> None:
                 _copy_transform(row.transform, doll.memory + 8 * ANCHOR)
         if skeleton_at(row.skeleton).held:
             continue
+        if layer.phase in (FALLING, LYING) and not doll.has_bodies:  # Its last two poses hold its velocity.
+            _copy_pose(doll.latest, row.skeleton)
+            layer.waited = 0.0
+            continue
         if layer.waited > 0:
             _copy_pose(doll.latest, doll.before)
             _copy_transform(doll.memory + 8 * LATEST, doll.memory + 8 * BEFORE)
@@ -360,9 +367,10 @@ def find_wanted(rows: Rows[RagdollRow], wanted: Longs) -> int:
         row, layer, doll = rows[index], ragdoll_at(rows[index].layer), doll_at(rows[index].doll)
         skeleton_at(row.skeleton).is_down = layer.phase != STANDING and doll.plan != 0
         if doll.plan == 0 or layer.known == 0:
+            wanted[count], count = index, count + doll.is_simulated
             continue
         is_limp = layer.phase == FALLING or layer.phase == LYING
-        is_wanted = doll.is_wanted or is_limp != doll.has_bodies
+        is_wanted = doll.is_wanted or is_limp != doll.has_bodies or is_limp != doll.is_simulated
         if layer.phase == RISING:
             is_wanted |= doll.rise == 0 or layer.rise_start + layer.time >= rise_at(doll.rise).duration
         if layer.phase != STANDING and has_moved(row.transform, doll.memory + 8 * ANCHOR):
@@ -389,24 +397,23 @@ def _unlocked(memory: Doubles, at: int, parent: Quaternion, delta: Quaternion) -
 @kernel
 def take_bodies(rows: Rows[RagdollRow], bodies: Doubles, dt: float) -> None:
     """`bodies` has the place of each row's first rigid body, and then the rotation of each of its own."""
-    first = 0
+    end = 0
     for number in range(len(rows)):
         row, layer, doll = rows[number], ragdoll_at(rows[number].layer), doll_at(rows[number].doll)
+        first, end = end, end + 3 + 4 * row.bodies
+        if doll.plan != row.plan:
+            continue
         (plan, memory), sizes, t = _open(doll), segments_at(doll.plan), transform_at(row.transform)
         shift = scaled((layer.shift_x, layer.shift_y, layer.shift_z), 1 - closing(dt, 0.1))
         layer.shift_x, layer.shift_y, layer.shift_z = shift
-        hips, size, strayed, last = minus(vector_at(bodies, first), shift), sizes.size * abs(t.sy), 0.0, 0
+        hips, size, strayed = minus(vector_at(bodies, first), shift), sizes.size * abs(t.sy), 0.0
         for index in range(sizes.count):
             at, above, body = (
                 SEGMENT_SIZE * index,
                 SEGMENT_SIZE * plan[PLAN_SIZE * index + PARENT],
                 plan[PLAN_SIZE * index + BODY],
             )
-            delta, point, last = (
-                unit_rotation(_quaternion(bodies, first + 3 + 4 * body)),
-                hips,
-                max(last, body),
-            )
+            delta, point = unit_rotation(_quaternion(bodies, first + 3 + 4 * body)), hips
             if index:  # It hangs from its parent, so that no joint can part.
                 point = plus(
                     vector_at(memory, above + PLACE),
@@ -422,7 +429,6 @@ def take_bodies(rows: Rows[RagdollRow], bodies: Doubles, dt: float) -> None:
                 strayed = max(
                     strayed, norm(minus(point, vector_at(memory, at + CALM_PLACE))) / size, 0.2 * norm(turned)
                 )
-        first += 3 + 4 * (last + 1)
         layer.time, layer.calm, doll.is_stale = layer.time + dt, layer.calm + dt, True
         for at in range(
             0, len(memory) * (strayed > _CALM * max(layer.tired * layer.tired / 2, 1.0)), SEGMENT_SIZE

@@ -44,6 +44,7 @@ KEPT_SIZE = 8
 # rotation now.
 _PIVOT, _OUTER, _WANTED, _NOW, WORK_SIZE = 0, 3, 7, 11, 15
 _STEP, _MOST_STEPS, _ROUNDS, _RELEASE = 0.1, 12, 3, 0.04  # The first is in radians, and the last in seconds.
+_RETURN = 3.0  # A bone that is let go comes back by at most these radians a second.
 _LONGEST_LINK, _SHORTEST_LINK = 1.25, 0.5
 
 
@@ -52,6 +53,7 @@ class StrandRecord(Record):
     """A bone. They are sorted by how deep they are in their chains."""
 
     joint: int
+    above: int  # The bone that carries it, or -1.
     depth: int
     reach: float  # That of its furthest point.
     point_count: int
@@ -186,11 +188,22 @@ def keep_out(contacts: ContactsRecord, kept: Doubles, skeleton: Address, weight:
             strand, at = strand_at(contacts.strands + _STRAND_BYTES * end), WORK_SIZE * end
             pivot, wanted = locate(skeleton, strand.joint, ORIGIN)
             outer = multiply(wanted, inverse(read_local(skeleton, ROTATION, strand.joint)))
+            if strand.above >= 0:  # It keeps its own direction when the bone above is pushed.
+                meant, got = (
+                    _quaternion(work, WORK_SIZE * strand.above + _WANTED),
+                    _quaternion(work, WORK_SIZE * strand.above + _NOW),
+                )
+                wanted = multiply(multiply(meant, inverse(partly(meant, got, weight))), wanted)
             last, offset = (
                 _quaternion(kept, KEPT_SIZE * end),
                 unit_rotation(_quaternion(kept, KEPT_SIZE * end + 4)),
             )
-            goal = multiply(wanted, partly(offset, IDENTITY, closing(dt, _RELEASE)))
+            goal = multiply(
+                wanted,
+                partly(
+                    offset, IDENTITY, min(closing(dt, _RELEASE), _RETURN * dt / (2 * norm(offset[:3]) + 1e-9))
+                ),
+            )
             start = unit_rotation(multiply(outer, last)) if last != (0.0, 0.0, 0.0, 0.0) else wanted
             work[at], work[at + 1], work[at + 2] = pivot
             _put(work, at + _OUTER, outer)

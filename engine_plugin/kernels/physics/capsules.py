@@ -4,6 +4,7 @@ import ctypes
 import math
 
 from engine_plugin.kernels.algebra import (
+    IDENTITY,
     ORIGIN,
     UP,
     Vector,
@@ -14,6 +15,7 @@ from engine_plugin.kernels.algebra import (
     place,
     plus,
     position_of,
+    rotate,
     scaled,
     vector_at,
     world_placement,
@@ -24,6 +26,7 @@ from engine_plugin.kernels.records import transform_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows
+from engine_plugin.kernels.spaces import locate_evenly
 
 PLACED_SIZE = 7  # A placed capsule is its two ends and its radius.
 
@@ -59,7 +62,9 @@ class TargetRow(Record):
     skeleton: Address
     transform: Address
     entity: int
-    reach: float  # No pose takes a shape further from the origin, in the model's units.
+    reach: float  # No pose takes a shape further from the origin, in the model's units,
+    hub: int
+    span: float  # nor further than this from the joint that carries them all.
 
 
 shape_at, shapes_at, target_at = accessor(ShapeRecord), accessor(ShapesRecord), accessor(TargetRecord)
@@ -74,11 +79,19 @@ def shape_address(shapes: ShapesRecord, index: int) -> Address:
 @compiled
 def place_shapes(skeleton: Address, transform: Address, shapes: ShapesRecord, placed: Doubles) -> None:
     """In the world, or for the Transform 0 in model space."""
-    world = world_placement(transform)
+    world, joint, (origin, rotation, scale) = world_placement(transform), -1, (ORIGIN, IDENTITY, 1.0)
     for index in range(shapes.count):
         shape, at = shape_at(shape_address(shapes, index)), PLACED_SIZE * index
-        start = to_model(skeleton, shape.joint, (shape.start_x, shape.start_y, shape.start_z))
-        end = to_model(skeleton, shape.joint, (shape.end_x, shape.end_y, shape.end_z))
+        start, end = (shape.start_x, shape.start_y, shape.start_z), (shape.end_x, shape.end_y, shape.end_z)
+        if shape.joint != joint:
+            joint, (origin, rotation, scale) = shape.joint, locate_evenly(skeleton, shape.joint)
+        if scale:
+            start, end = (
+                plus(origin, rotate(rotation, start), scale),
+                plus(origin, rotate(rotation, end), scale),
+            )
+        else:
+            start, end = to_model(skeleton, joint, start), to_model(skeleton, joint, end)
         placed[at], placed[at + 1], placed[at + 2] = place(world, start)
         placed[at + 3], placed[at + 4], placed[at + 5] = place(world, end)
         placed[at + 6] = shape.radius * norm(world[2]) / math.sqrt(3)
@@ -191,6 +204,15 @@ def cast_at_bodies(
                 break
             shapes = shapes_at(row.shapes)
             if not is_placed:
+                hub = place(world_placement(row.transform), to_model(row.skeleton, row.hub, ORIGIN))
+                if not _passes(
+                    rays,
+                    7 * index,
+                    min(rays[7 * index + 6], hits[HIT_SIZE * index]),
+                    hub,
+                    row.span * scale + radius,
+                ):
+                    continue
                 place_shapes(
                     row.skeleton,
                     row.transform,
