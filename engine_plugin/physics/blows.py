@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine_plugin.anatomy.anatomy import is_creature
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import inverse, multiply, rotate
 from engine_plugin.kernels.layers.ragdoll import FLINCH_RATE, FLINCH_SPEED, MOST_FLINCH
@@ -58,6 +59,8 @@ def flinch(doll: Doll, blow: Blow, transform: TransformRecord) -> None:
     )
     if struck == 0:  # The hips stay over the feet, so the body folds round the blow.
         struck, point, impulse = doll.body.chest, ends[doll.body.chest], -0.6 * impulse
+    elif segments[struck].kind == "trunk" and not is_creature(doll.rig):  # The whole back gives.
+        struck, point = doll.body.chest, point + ends[doll.body.chest] - (places[struck] + ends[struck]) / 2
 
     spins, share, size = np.zeros((len(segments), 3)), _GAIN, doll.body.size * abs(transform.sy)
     for index in (index for index in lineages[struck][:-1] if segments[index].kind != "welded"):

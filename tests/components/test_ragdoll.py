@@ -29,7 +29,7 @@ from engine_plugin import (
 )
 from engine_plugin.demos.support import props
 from tests.support import ROOT, levels
-from tests.support.bodies import Victim, body
+from tests.support.bodies import Victim, body, centre_of
 
 
 @pytest.fixture(autouse=True)
@@ -53,11 +53,6 @@ def fallen(push=(0, 0, -120), seconds=0.4, **options):
 def slab(half, position):
     transform = Transform(position)
     return esper.create_entity(transform, BoxCollider(CollisionBox((0, 0, 0), half))), transform
-
-
-def centre(level, victim):
-    starts, ends, _ = level.capsules(victim.entity)
-    return np.average((starts + ends) / 2, axis=0, weights=[c.mass for c in BodyShapes.fit(victim.model)])
 
 
 def test_it_starts_from_its_pose_and_its_velocity_and_the_mover_stands_aside():
@@ -89,9 +84,9 @@ def test_an_impulse_is_in_newton_seconds_wherever_it_strikes(level, joint, scale
     victim = Victim(scale=scale)
     victim.ragdoll.fall((300, 0, 0), joint)
     run(0.1)
-    start = centre(level, victim)
+    start = centre_of(level, victim)
     run(0.25)
-    speed = (centre(level, victim) - start)[0] / 0.25
+    speed = (centre_of(level, victim) - start)[0] / 0.25
     assert speed == pytest.approx(300 / victim.mass / abs(np.prod(np.broadcast_to(scale, 3))), rel=0.15)
 
 
@@ -183,7 +178,7 @@ def test_it_takes_its_own_clip_from_the_back_and_makes_one_up_from_the_front():
     knight = body("knight")
     clip, seconds = knight.clips["Lie_StandUp"], []
     for way in (-1, 1):
-        victim = fallen((0, 0, 400 * way), name="knight", position=(9 * way, 0, 0))
+        victim = fallen((0, 0, 160 * way), name="knight", position=(9 * way, 0, 0))
         victim.ragdoll.get_up()
         victim.until("rising")
         run(1)

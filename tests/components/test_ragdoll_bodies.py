@@ -6,7 +6,7 @@ import pytest
 
 from engine_plugin import BodyShapes, Locomotion, MeshCollider, Ragdoll, install_gameplay, spawn
 from tests.support import levels
-from tests.support.bodies import BODIES, PEOPLE, Victim, body
+from tests.support.bodies import BODIES, PEOPLE, Victim, body, centre_of
 from tests.support.creatures import CREATURES
 
 SIDES = np.array([(1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)])
@@ -70,7 +70,9 @@ def test_pushed_from_four_sides_or_not_at_all_it_comes_to_lie(name):
     victims = [Victim(name, position=(12 * place, 0, 0)) for place in range(5)]
     watch_falls(victims, level, [*2 * SIDES, np.zeros(3)])
     ways = np.array([victim.transform.position - (12 * place, 0, 0) for place, victim in enumerate(victims)])
-    assert ways[0, 0] - ways[1, 0] > 0.3 and ways[2, 2] - ways[3, 2] > 0.3 and np.abs(ways[:, 1]).max() < 0.01
+    assert np.abs(ways[:, 1]).max() < 0.01
+    ways = np.array([centre_of(level, victim) - (12 * place, 0, 0) for place, victim in enumerate(victims)])
+    assert ways[0, 0] - ways[1, 0] > 0.3 and ways[2, 2] - ways[3, 2] > 0.3
     is_trunk = [capsule.joint in body(name).rig.anatomy.spine for capsule in BodyShapes.fit(body(name))]
     for victim in victims if name in FALLERS else ():
         starts, ends, radii = level.capsules(victim.entity)

@@ -155,10 +155,10 @@ def test_a_click_hits_a_character_where_it_lands_and_a_drag_does_not(window):
         game.controls.on_mouse_release(x, y, button, 0)
         game.step(0.01)
         assert (game.scene.readout()[0].value, ragdoll.state) == (last, state)
-    plain = np.asarray(game.draw() or screenshot(window))
+    plain = np.asarray(window.clear() or game.scene.draw() or screenshot(window))
     game.controls.tap(ord("b"))
     game.step(0)
-    outlined = np.asarray(game.draw() or screenshot(window))
+    outlined = np.asarray(window.clear() or game.scene.draw() or screenshot(window))
     assert (outlined[..., 2].astype(int) - plain[..., 2] > 80).sum() > 100
     run(game, 9)
     assert ragdoll.state == "standing"

@@ -81,6 +81,7 @@ def test_no_modules_import_each_other_in_a_circle():
     [
         ("esper", [name for name in ORDER[ORDER.index("ecs") :] if name != "playback"]),
         ("numba", ["kernels.runtime"]),
+        ("rapier3d", ["physics.rapier"]),
         ("pyglet.gl", ["render.gl", "demos"]),
         ("engine_plugin.assets", [name for name in ORDER if name != "kernels"]),
     ],

@@ -77,3 +77,8 @@ class Victim:
             esper.process(1 / rate)
             poses.append(self.joints())
         return np.array(poses)
+
+
+def centre_of(level, victim):
+    starts, ends, _ = level.capsules(victim.entity)
+    return np.average((starts + ends) / 2, axis=0, weights=[c.mass for c in BodyShapes.fit(victim.model)])
