@@ -12,8 +12,8 @@ from engine_plugin.layers.doll import Doll
 from engine_plugin.physics.linkage import rest_turns
 from engine_plugin.tables.rig_table import rig_table
 
-# A clip is taken if the trace of the turn from its start to the body is above this, which is about 75°.
-_ALIKE = 1.5
+# A clip is taken if the trace of the turn from its start to the body is above this, which is about 105°.
+_ALIKE = 0.5
 
 
 def start_rising(doll: Doll, transform: TransformRecord) -> None:

@@ -26,7 +26,7 @@ from engine_plugin import (
 )
 from engine_plugin.demos.support import props
 from tests.support import levels
-from tests.support.bodies import BODIES, body, depth_inside, mass_of
+from tests.support.victims import BODIES, body, depth_inside, mass_of
 
 
 @pytest.fixture

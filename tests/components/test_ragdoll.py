@@ -29,7 +29,7 @@ from engine_plugin import (
 )
 from engine_plugin.demos.support import props
 from tests.support import ROOT, levels
-from tests.support.bodies import Victim, body, centre_of
+from tests.support.victims import Victim, body, centre_of
 
 
 @pytest.fixture(autouse=True)

@@ -6,8 +6,8 @@ import pytest
 
 from engine_plugin import BodyShapes, Locomotion, MeshCollider, Ragdoll, install_gameplay, spawn
 from tests.support import levels
-from tests.support.bodies import BODIES, PEOPLE, Victim, body, centre_of
 from tests.support.creatures import CREATURES
+from tests.support.victims import BODIES, PEOPLE, Victim, body, centre_of
 
 SIDES = np.array([(1, 0, 0), (-1, 0, 0), (0, 0, 1), (0, 0, -1)])
 FALLERS = [*PEOPLE, *(name for name, labels in CREATURES.items() if len(labels.shins) == 2)]

@@ -24,9 +24,9 @@ from engine_plugin import (
     install_gameplay,
     spawn,
 )
-from tests.support.bodies import body, depth_inside
 from tests.support.layer_helpers import SPACES, TAIL, character, positions, run, transform_of
 from tests.support.skeletons import disguised, transformed
+from tests.support.victims import body, depth_inside
 
 HEAVY = {"gravity": (0, -60, 0), "frequency": 1}
 

@@ -63,7 +63,7 @@ def test_rays_on_a_real_level_equal_the_reference(world, scale):
         0, 3, (150, 3)
     )
     hits = world.raycast_many(origins, 7 * ways)
-    for origin, way, distance, found, point, normal in zip(origins, ways, *hits, strict=True):
+    for origin, way, distance, found, point, normal in zip(origins, ways, *hits[:4], strict=True):
         distances = ray_distances(triangles, origin, way)
         assert distance == pytest.approx(distances.min(), abs=2e-3)
         one = world.raycast(origin, way)

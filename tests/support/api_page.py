@@ -21,7 +21,7 @@ SECTIONS = {
     "Procedural motion": """ProceduralPose Layer Breathing Idle ProceduralWalk LookAt TwoBoneIK FootPlacement
         SpringChain JointOffset Aim ChainIK skeleton_batches SkeletonBatch PoseArrays LayerBatch""",
     "Locomotion": "Locomotion Footstep FootLock Gait Paces",
-    "Bodies": "BodyShapes Capsule Sphere Plane Ragdoll RagdollSystem",
+    "Bodies": "BodyShapes Capsule Sphere Plane Ragdoll",
     "Creatures": "Anatomy Leg",
     "Assets": """load_model load_model_async bundled_character retarget Model Rig Humanoid Morph Pose Clips
         Clip Channel Mesh Skin MorphTarget Material Texture CollisionBox ModelError ModelWarning""",

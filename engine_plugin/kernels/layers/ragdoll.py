@@ -437,6 +437,6 @@ def take_bodies(rows: Rows[RagdollRow], bodies: Doubles, dt: float) -> None:
             layer.calm = 0.0
         hips, world = vector_at(memory, PLACE), world_placement(row.transform)
         t.x, _, t.z = minus(hips, place((ORIGIN, world[1], world[2]), (sizes.hips_x, 0.0, sizes.hips_z)))
-        height = max(sizes.hips_y * abs(t.sy), 0.0) + 0.15 * size
+        height = max(sizes.hips_y * abs(t.sy) + 0.15 * size, 0.5 * size)
         t.y = max(_ground(layer, doll, row.entity, hips, height), hips[1] - height)
         _copy_transform(row.transform, doll.memory + 8 * ANCHOR)
