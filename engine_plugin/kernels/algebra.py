@@ -23,6 +23,16 @@ def vector_at(numbers: Doubles, at: int) -> Vector:
 
 
 @inlined
+def quaternion_at(numbers: Doubles, at: int) -> Quaternion:
+    return numbers[at], numbers[at + 1], numbers[at + 2], numbers[at + 3]
+
+
+@inlined
+def put_quaternion(numbers: Doubles, at: int, rotation: Quaternion) -> None:
+    numbers[at], numbers[at + 1], numbers[at + 2], numbers[at + 3] = rotation
+
+
+@inlined
 def multiply(a: Quaternion, b: Quaternion) -> Quaternion:
     """The rotation `b` followed by the rotation `a`."""
     ax, ay, az, aw = a

@@ -74,9 +74,9 @@ def test_pushed_from_four_sides_or_not_at_all_it_comes_to_lie(name):
     ways = np.array([centre_of(level, victim) - (12 * place, 0, 0) for place, victim in enumerate(victims)])
     assert ways[0, 0] - ways[1, 0] > 0.3 and ways[2, 2] - ways[3, 2] > 0.3
     is_trunk = [capsule.joint in body(name).rig.anatomy.spine for capsule in BodyShapes.fit(body(name))]
-    for victim in victims if name in FALLERS else ():
+    for victim in victims if name in FALLERS else ():  # A huge head may prop the trunk up.
         starts, ends, radii = level.capsules(victim.entity)
-        assert (np.minimum(starts[:, 1], ends[:, 1]) - radii)[is_trunk].min() < 0.25
+        assert (np.minimum(starts[:, 1], ends[:, 1]) - radii)[is_trunk].min() < max(0.25, radii.max())
 
 
 @pytest.mark.parametrize("name", FALLERS)

@@ -19,6 +19,7 @@ from engine_plugin.kernels.algebra import (
     norm,
     partly,
     plus,
+    quaternion_at,
     rotate,
     scaled,
     unplace,
@@ -28,7 +29,7 @@ from engine_plugin.kernels.algebra import (
 from engine_plugin.kernels.layers.common import LayerRow, advance_weight, closing, ease, within
 from engine_plugin.kernels.layers.targets import Aims, main_target
 from engine_plugin.kernels.records import skeleton_at
-from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.compiling import compiled, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
 from engine_plugin.kernels.spaces import locate, turn_in_model
@@ -59,11 +60,6 @@ class CurlRecord(Aims):
 chain_at, curl_at = accessor(ChainRecord), accessor(CurlRecord)
 
 
-@inlined
-def _quaternion(work: Doubles, at: int) -> Quaternion:
-    return work[at], work[at + 1], work[at + 2], work[at + 3]
-
-
 @compiled
 def _set_turn(work: Doubles, index: int, turn: Quaternion, limit: float) -> None:
     if abs(turn[3]) < math.cos(limit / 2):
@@ -81,7 +77,7 @@ def _lay_out(work: Doubles, count: int) -> Vector:
         work[at + _CARRIED], work[at + _CARRIED + 1], work[at + _CARRIED + 2], work[at + _CARRIED + 3] = (
             carried
         )
-        carried = multiply(carried, _quaternion(work, at + _TURN))
+        carried = multiply(carried, quaternion_at(work, at + _TURN))
         place = plus(place, rotate(carried, minus(vector_at(work, at + LINK_SIZE), vector_at(work, at))), 1.0)
     return place
 
@@ -134,8 +130,8 @@ def _improve(work: Doubles, limits: Doubles, tip: Vector, miss: Vector, length: 
         at = LINK_SIZE * index
         arm = minus(tip, vector_at(work, at + _PLACE))
         step = scaled(cross(arm, pull), 1 / (dot(arm, arm) + 0.2 * length**2))
-        step = rotate(inverse(_quaternion(work, at + _CARRIED)), step)
-        turn = multiply(about(direction(step, UP), norm(step)), _quaternion(work, at + _TURN))
+        step = rotate(inverse(quaternion_at(work, at + _CARRIED)), step)
+        turn = multiply(about(direction(step, UP), norm(step)), quaternion_at(work, at + _TURN))
         _set_turn(work, index, turn, limits[index])
 
 
@@ -164,8 +160,8 @@ def _reach(layer: CurlRecord, skeleton: Address, chain: ChainRecord, target: Vec
             break
         _improve(work, limits, tip, miss, length)
     for index in range(chain.count - 1):
-        turn = partly(IDENTITY, _quaternion(work, LINK_SIZE * index + _TURN), layer.weight)
-        turn_in_model(skeleton, joints[index], _quaternion(work, LINK_SIZE * index + _ROTATION), turn)
+        turn = partly(IDENTITY, quaternion_at(work, LINK_SIZE * index + _TURN), layer.weight)
+        turn_in_model(skeleton, joints[index], quaternion_at(work, LINK_SIZE * index + _ROTATION), turn)
 
 
 @kernel

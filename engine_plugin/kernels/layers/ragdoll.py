@@ -20,6 +20,7 @@ from engine_plugin.kernels.algebra import (
     norm,
     place,
     plus,
+    quaternion_at,
     rotate,
     scaled,
     unit_rotation,
@@ -142,11 +143,6 @@ def _open(doll: DollRecord) -> tuple[Longs, Doubles]:
 
 
 @inlined
-def _quaternion(memory: Doubles, at: int) -> Quaternion:
-    return memory[at], memory[at + 1], memory[at + 2], memory[at + 3]
-
-
-@inlined
 def _put(memory: Doubles, at: int, rotation: Quaternion, point: Vector) -> None:
     memory[at], memory[at + 1], memory[at + 2], memory[at + 3] = rotation
     memory[at + 4], memory[at + 5], memory[at + 6] = point
@@ -216,7 +212,8 @@ def _pose_segments(doll: DollRecord, skeleton: Address, transform: Address) -> N
         joint, at = plan[PLAN_SIZE * index + JOINT], SEGMENT_SIZE * index
         point, rotation = locate(skeleton, joint, ORIGIN)
         wanted = multiply(
-            inverse(frame(world)), multiply(_quaternion(memory, at + DELTA), _quaternion(memory, at + TURN))
+            inverse(frame(world)),
+            multiply(quaternion_at(memory, at + DELTA), quaternion_at(memory, at + TURN)),
         )
         turn_in_model(skeleton, joint, rotation, multiply(wanted, inverse(rotation)))
         move_in_model(skeleton, joint, minus(unplace(world, vector_at(memory, at + PLACE)), point))
@@ -413,16 +410,16 @@ def take_bodies(rows: Rows[RagdollRow], bodies: Doubles, dt: float) -> None:
                 SEGMENT_SIZE * plan[PLAN_SIZE * index + PARENT],
                 plan[PLAN_SIZE * index + BODY],
             )
-            delta, point = unit_rotation(_quaternion(bodies, first + 3 + 4 * body)), hips
+            delta, point = unit_rotation(quaternion_at(bodies, first + 3 + 4 * body)), hips
             if index:  # It hangs from its parent, so that no joint can part.
                 point = plus(
                     vector_at(memory, above + PLACE),
-                    rotate(_quaternion(memory, above + DELTA), vector_at(memory, at + OFFSET)),
+                    rotate(quaternion_at(memory, above + DELTA), vector_at(memory, at + OFFSET)),
                     1.0,
                 )
-                delta = _unlocked(memory, at + HINGE, _quaternion(memory, above + DELTA), delta)
+                delta = _unlocked(memory, at + HINGE, quaternion_at(memory, above + DELTA), delta)
             _put(memory, at + DELTA, delta, point if norm(point) < 1e17 else vector_at(memory, at + PLACE))
-            turned = multiply(inverse(delta), _quaternion(memory, at + CALM_DELTA))[:3]
+            turned = multiply(inverse(delta), quaternion_at(memory, at + CALM_DELTA))[:3]
             if index == 0 or layer.tired < len(
                 TIRING
             ):  # In the end, a limb that still creeps does not count.
@@ -433,7 +430,7 @@ def take_bodies(rows: Rows[RagdollRow], bodies: Doubles, dt: float) -> None:
         for at in range(
             0, len(memory) * (strayed > _CALM * max(layer.tired * layer.tired / 2, 1.0)), SEGMENT_SIZE
         ):
-            _put(memory, at + CALM_DELTA, _quaternion(memory, at + DELTA), vector_at(memory, at + PLACE))
+            _put(memory, at + CALM_DELTA, quaternion_at(memory, at + DELTA), vector_at(memory, at + PLACE))
             layer.calm = 0.0
         hips, world = vector_at(memory, PLACE), world_placement(row.transform)
         t.x, _, t.z = minus(hips, place((ORIGIN, world[1], world[2]), (sizes.hips_x, 0.0, sizes.hips_z)))

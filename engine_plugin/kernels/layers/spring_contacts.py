@@ -22,6 +22,8 @@ from engine_plugin.kernels.algebra import (
     norm,
     partly,
     plus,
+    put_quaternion,
+    quaternion_at,
     rotate,
     scaled,
     unit_rotation,
@@ -32,7 +34,7 @@ from engine_plugin.kernels.layers.common import LayerRow, closing
 from engine_plugin.kernels.layers.springs import chain_at, spring_at
 from engine_plugin.kernels.physics.capsules import PLACED_SIZE, from_line, place_shapes, shapes_at
 from engine_plugin.kernels.records import ROTATION, skeleton_at
-from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.compiling import compiled, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
 from engine_plugin.kernels.spaces import locate
@@ -77,16 +79,6 @@ class ContactsRecord(Record):
 
 strand_at, contacts_at = accessor(StrandRecord), accessor(ContactsRecord)
 _STRAND_BYTES = ctypes.sizeof(StrandRecord)
-
-
-@inlined
-def _quaternion(numbers: Doubles, at: int) -> Quaternion:
-    return numbers[at], numbers[at + 1], numbers[at + 2], numbers[at + 3]
-
-
-@inlined
-def _put(numbers: Doubles, at: int, rotation: Quaternion) -> None:
-    numbers[at], numbers[at + 1], numbers[at + 2], numbers[at + 3] = rotation
 
 
 @compiled
@@ -160,8 +152,8 @@ def _hold_link(contacts: ContactsRecord, one: int, work: Doubles) -> None:
         doubles_at(shapes.scratch, PLACED_SIZE * shapes.count),
     )
     a, b = WORK_SIZE * one, WORK_SIZE * strand.neighbour
-    first = rotate(_quaternion(work, a + _NOW), vector_at(doubles_at(strand.points, 3), 0))
-    second = rotate(_quaternion(work, b + _NOW), vector_at(doubles_at(other.points, 3), 0))
+    first = rotate(quaternion_at(work, a + _NOW), vector_at(doubles_at(strand.points, 3), 0))
+    second = rotate(quaternion_at(work, b + _NOW), vector_at(doubles_at(other.points, 3), 0))
     start = plus(vector_at(work, a + _PIVOT), first, 1.0)
     span = minus(plus(vector_at(work, b + _PIVOT), second, 1.0), start)
     excess = norm(span) - min(max(norm(span), _SHORTEST_LINK * strand.width), _LONGEST_LINK * strand.width)
@@ -174,8 +166,8 @@ def _hold_link(contacts: ContactsRecord, one: int, work: Doubles) -> None:
             ),
             1.0,
         )
-    _put(work, a + _NOW, _pushed(_quaternion(work, a + _NOW), first, plus(push, pull, 1.0)))
-    _put(work, b + _NOW, _pushed(_quaternion(work, b + _NOW), second, minus(push, pull)))
+    put_quaternion(work, a + _NOW, _pushed(quaternion_at(work, a + _NOW), first, plus(push, pull, 1.0)))
+    put_quaternion(work, b + _NOW, _pushed(quaternion_at(work, b + _NOW), second, minus(push, pull)))
 
 
 @compiled
@@ -190,13 +182,13 @@ def keep_out(contacts: ContactsRecord, kept: Doubles, skeleton: Address, weight:
             outer = multiply(wanted, inverse(read_local(skeleton, ROTATION, strand.joint)))
             if strand.above >= 0:  # It keeps its own direction when the bone above is pushed.
                 meant, got = (
-                    _quaternion(work, WORK_SIZE * strand.above + _WANTED),
-                    _quaternion(work, WORK_SIZE * strand.above + _NOW),
+                    quaternion_at(work, WORK_SIZE * strand.above + _WANTED),
+                    quaternion_at(work, WORK_SIZE * strand.above + _NOW),
                 )
                 wanted = multiply(multiply(meant, inverse(partly(meant, got, weight))), wanted)
             last, offset = (
-                _quaternion(kept, KEPT_SIZE * end),
-                unit_rotation(_quaternion(kept, KEPT_SIZE * end + 4)),
+                quaternion_at(kept, KEPT_SIZE * end),
+                unit_rotation(quaternion_at(kept, KEPT_SIZE * end + 4)),
             )
             goal = multiply(
                 wanted,
@@ -206,9 +198,9 @@ def keep_out(contacts: ContactsRecord, kept: Doubles, skeleton: Address, weight:
             )
             start = unit_rotation(multiply(outer, last)) if last != (0.0, 0.0, 0.0, 0.0) else wanted
             work[at], work[at + 1], work[at + 2] = pivot
-            _put(work, at + _OUTER, outer)
-            _put(work, at + _WANTED, wanted)
-            _put(
+            put_quaternion(work, at + _OUTER, outer)
+            put_quaternion(work, at + _WANTED, wanted)
+            put_quaternion(
                 work,
                 at + _NOW,
                 _settle(contacts, strand, pivot, start, goal) if dt > 0 or start == wanted else start,
@@ -221,14 +213,14 @@ def keep_out(contacts: ContactsRecord, kept: Doubles, skeleton: Address, weight:
         for index in range(first, end):
             strand, at = strand_at(contacts.strands + _STRAND_BYTES * index), WORK_SIZE * index
             now, wanted, inward = (
-                _quaternion(work, at + _NOW),
-                _quaternion(work, at + _WANTED),
-                inverse(_quaternion(work, at + _OUTER)),
+                quaternion_at(work, at + _NOW),
+                quaternion_at(work, at + _WANTED),
+                inverse(quaternion_at(work, at + _OUTER)),
             )
             if is_linked and dt > 0:
                 now = _settle(contacts, strand, vector_at(work, at + _PIVOT), now, now)
-            _put(kept, KEPT_SIZE * index, unit_rotation(multiply(inward, now)))
-            _put(kept, KEPT_SIZE * index + 4, unit_rotation(multiply(inverse(wanted), now)))
+            put_quaternion(kept, KEPT_SIZE * index, unit_rotation(multiply(inward, now)))
+            put_quaternion(kept, KEPT_SIZE * index + 4, unit_rotation(multiply(inverse(wanted), now)))
             write_local(skeleton, ROTATION, strand.joint, multiply(inward, partly(wanted, now, weight)))
         first = end
 
