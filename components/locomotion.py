@@ -43,7 +43,7 @@ class Locomotion(Stance, Stepping):
     _RECORD = LocomotionRecord
     _AHEAD_OF = (Idle,)
     _SHARED = ("_ground", "_request", "_played", "_former", "_set")
-    _NEVER_NEGATIVE = ("cadence", "duty", "unsupported", "air", "hanging", "unposed", "grade")
+    _NEVER_NEGATIVE = ("cadence", "duty", "unsupported", "air", "hanging", "unposed", "grade", "size")
 
     lean = Setting(0, 3)
 

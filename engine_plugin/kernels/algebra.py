@@ -54,10 +54,13 @@ def inverse(q: Quaternion) -> Quaternion:
 def unit_rotation(q: Quaternion) -> Quaternion:
     """`q` at length 1. Zero, NaN and infinity give the identity."""
     x, y, z, w = q
-    length = math.sqrt(x * x + y * y + z * z + w * w)
-    if not 1e-30 < length < math.inf:
+    square = x * x + y * y + z * z + w * w
+    if abs(square - 1) < 1e-6:  # One step of Newton's is then exact to 1e-12, and needs no root.
+        share = 1.5 - 0.5 * square
+    elif 1e-60 < square < math.inf:
+        share = 1 / math.sqrt(square)
+    else:
         return IDENTITY
-    share = 1 / length
     return x * share, y * share, z * share, w * share
 
 
@@ -150,6 +153,19 @@ def about(axis: Vector, angle: float) -> Quaternion:
     """The turn about a unit axis."""
     sin = math.sin(angle / 2)
     return axis[0] * sin, axis[1] * sin, axis[2] * sin, math.cos(angle / 2)
+
+
+@inlined
+def by_vector(turn: Vector) -> Quaternion:
+    """The turn about a vector by its length, which must be under 2 radians. It is exact to 1e-6."""
+    s = dot(turn, turn) / 4
+    sin = 0.5 * (1 - s * (1 / 6 - s * (1 / 120 - s * (1 / 5040 - s * (1 / 362880)))))
+    return (
+        turn[0] * sin,
+        turn[1] * sin,
+        turn[2] * sin,
+        1 - s * (0.5 - s * (1 / 24 - s * (1 / 720 - s * (1 / 40320)))),
+    )
 
 
 @compiled

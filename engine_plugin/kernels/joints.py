@@ -33,7 +33,7 @@ def parent_of(skeleton: Address, joint: int) -> int:
     return longs_at(rig.parents, rig.joint_count)[joint]  # type: ignore[no-any-return]
 
 
-@compiled
+@inlined
 def read_local(skeleton: Address, kind: int, index: int) -> Quaternion:
     """One property of a joint, or a morph weight in x. Only a rotation has a w."""
     state = skeleton_at(skeleton)
@@ -43,7 +43,7 @@ def read_local(skeleton: Address, kind: int, index: int) -> Quaternion:
     return np.float64(pose[at]), np.float64(pose[at + LANES]), np.float64(pose[at + 2 * LANES]), w
 
 
-@compiled
+@inlined
 def write_local(skeleton: Address, kind: int, index: int, value: Quaternion) -> None:
     """Sets one property of a joint for this tick. A rotation must have length 1; others ignore w."""
     state = skeleton_at(skeleton)

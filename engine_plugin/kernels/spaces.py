@@ -38,7 +38,7 @@ def locate(skeleton: Address, joint: int, point: Vector) -> tuple[Vector, Quater
 def even_scale(placement: Placement) -> float:
     """Its scale if that is positive and the same along all axes, and otherwise 0."""
     x, y, z = placement[2]
-    return x if abs(x - y) + abs(x - z) < 1e-5 * x else 0.0
+    return x if abs(x - y) + abs(x - z) < 2e-4 * x else 0.0
 
 
 @compiled
@@ -55,9 +55,9 @@ def locate_evenly(skeleton: Address, joint: int) -> tuple[Vector, Quaternion, fl
     return point, unit_rotation(rotation), scale
 
 
-@compiled
+@inlined
 def turn_in_model(skeleton: Address, joint: int, rotation: Quaternion, turn: Quaternion) -> None:
-    """Turns a joint that has `rotation` in model space by a turn of that space."""
+    """Turns a joint that has `rotation` in model space by a turn of that space, of any length."""
     x, y, z = rotate(inverse(rotation), turn[:3])
     own = x, y, z, turn[3]
     write_local(

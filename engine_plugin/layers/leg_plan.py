@@ -83,6 +83,15 @@ class LegPlan(Immutable):
         return leg
 
     def _finish(self, each: list[LegRecord], **fields: Any) -> None:
+        lineage, parents = figure_of(self.rig).kinematics.lineage, self.rig.parents.tolist()
+        trunk = sorted({joint for limb in self.limbs for joint in lineage(limb.upper)})
+        places = {joint: place for place, joint in enumerate(trunk)} | {-1: -1}
+        for leg, limb in zip(each, self.limbs, strict=True):
+            leg.hip_place = places[limb.upper]
+        fields |= {
+            "trunk_count": len(trunk),
+            "trunk": Buffer.of([(j, places[parents[j]]) for j in trunk], np.int64),
+        }
         self.record = BodyRecord.of(
             leg_count=len(each), each_leg=RecordArray(each), hip_y=self.standing, **fields
         )

@@ -10,10 +10,14 @@ from engine_plugin.assets.arrays import Floats, float_array
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import VERSION, reading
 from engine_plugin.kernels.layers.common import LayerRow
-from engine_plugin.kernels.layers.locomotion.hinges import CHAIN_SIZE
-from engine_plugin.kernels.layers.locomotion.posture import LEG_SIZE
 from engine_plugin.kernels.layers.locomotion.records import SAMPLES, LinkRecord
-from engine_plugin.kernels.layers.locomotion.tick import plan_steps, read_footsteps, read_level, take_steps
+from engine_plugin.kernels.layers.locomotion.tick import (
+    find_needs,
+    plan_steps,
+    read_footsteps,
+    read_level,
+    take_steps,
+)
 from engine_plugin.kernels.layers.locomotion.travel import GroundRecord, TravelRecord
 from engine_plugin.kernels.runtime.memory import Buffer, Owner
 from engine_plugin.kernels.runtime.types import Rows
@@ -90,16 +94,15 @@ class Stepper:
     feet: tuple[str, ...]
 
     def __call__(self, rows: Rows[LayerRow], dt: float) -> Events | None:
-        width = 1 + SAMPLES * len(self.feet)
+        has_level, room = find_needs(rows)
+        width = (1 + SAMPLES * len(self.feet)) * bool(self.ground or has_level)
         xs, zs = np.empty((2, width * len(rows)))
         plan_steps(rows, dt, width, xs, zs)
-        if self.ground is None:
+        if self.ground is None and width:
             read_level(rows, width, xs, zs)
-        elif (wanted := np.flatnonzero(xs == xs)).size:
+        elif self.ground and (wanted := np.flatnonzero(xs == xs)).size:
             xs[wanted] = self.ground.heights(xs[wanted], zs[wanted])
-        has_stepped = take_steps(
-            rows, dt, width, xs, thread_scratch(), np.empty(LEG_SIZE * len(self.feet) + CHAIN_SIZE)
-        )
+        has_stepped = take_steps(rows, dt, width, xs, thread_scratch(), np.empty(room))
         return Events(FOOTSTEP, self._footsteps(rows)) if has_stepped else None
 
     def _footsteps(self, rows: Rows[LayerRow]) -> Iterator[tuple[int, Footstep]]:

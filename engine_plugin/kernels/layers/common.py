@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine_plugin.kernels.algebra import Vector
-from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
+from engine_plugin.kernels.runtime.compiling import inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, prefetch, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
 
@@ -94,13 +94,31 @@ def within(value: float, most: float) -> float:
     return min(max(value, -most), most)
 
 
-@compiled
+@inlined
 def closing(dt: float, time: float) -> float:
-    """The share of a gap that closes in `dt`, if about two thirds do in `time`."""
-    return 1 - math.exp(-dt / time)
+    """The share of a gap that closes in `dt`, if about two thirds do in `time`. It is exact to 1e-8."""
+    x = dt * (1 / (16 * time))
+    if not 0 <= x < 0.125:
+        return 1 - math.exp(-16 * x)
+    kept = 1 - x * (1 - x * (1 / 2 - x * (1 / 6 - x * (1 / 24 - x * (1 / 120 - x * (1 / 720))))))
+    for _ in range(4):
+        kept *= kept
+    return 1 - kept
 
 
-@compiled
+@inlined
+def fraction(value: float) -> float:
+    """`value % 1`, without a call to the library."""
+    return value - np.floor(value)  # type: ignore[no-any-return]
+
+
+@inlined
+def flat_length(x: float, z: float) -> float:
+    """`math.hypot`, likewise."""
+    return math.sqrt(x * x + z * z)
+
+
+@inlined
 def heading(yaw: float) -> Vector:
     return sine(yaw), 0.0, sine(yaw + math.pi / 2)
 

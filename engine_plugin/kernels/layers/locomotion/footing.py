@@ -10,7 +10,6 @@ from engine_plugin.kernels.layers.locomotion.records import (
     HEEL,
     MIDDLE,
     NEAR,
-    SAMPLES,
     SIDE,
     TIP,
     FootRecord,
@@ -78,13 +77,18 @@ def _read_footprint(foot: FootRecord, leg: LegRecord, size: float, heights: Doub
 
 
 @inlined
-def fit_foot(foot: FootRecord, leg: LegRecord, size: float, heights: Doubles, dt: float) -> None:
-    """`heights` are the foot's own samples."""
+def fit_foot(
+    foot: FootRecord, leg: LegRecord, size: float, heights: Doubles, floor: float, dt: float
+) -> None:
+    """`heights` are the foot's own samples. Without any, the ground is level at `floor`."""
+    middle = heights[MIDDLE] if len(heights) else floor
     if not (foot.is_up or foot.closed):
-        foot.y, foot.goal_y, foot.hop = foot.y + heights[MIDDLE] - foot.goal_y, heights[MIDDLE], 0.0
+        foot.y, foot.goal_y, foot.hop = foot.y + middle - foot.goal_y, middle, 0.0
         foot.level = foot.y
         return
-    slope_x, height, slope_z = _read_footprint(foot, leg, size, heights, dt)
+    slope_x, height, slope_z = (
+        _read_footprint(foot, leg, size, heights, dt) if len(heights) else (0.0, floor, 0.0)
+    )
     # A slope is followed evenly. A stair up is taken early, and one down late.
     left = slope_x * (foot.goal_x - foot.x) + slope_z * (foot.goal_z - foot.z)
     come = left * foot.closed / (1 - foot.closed) if foot.closed < 0.999 else 0.0
@@ -94,9 +98,9 @@ def fit_foot(foot: FootRecord, leg: LegRecord, size: float, heights: Doubles, dt
     foot.level += (height - foot.level) * foot.closed
     foot.slope_x += (slope_x - foot.slope_x) * foot.closed
     foot.slope_z += (slope_z - foot.slope_z) * foot.closed
-    foot.goal_y, foot.closed, foot.closed_up, foot.closed_down = heights[MIDDLE], 0.0, 0.0, 0.0
+    foot.goal_y, foot.closed, foot.closed_up, foot.closed_down = middle, 0.0, 0.0, 0.0
     needed = least = 0.0
-    for sample in range(AHEAD, SAMPLES * (foot.is_up > 0)):
+    for sample in range(AHEAD, len(heights) * (foot.is_up > 0)):
         x, _, z = minus(sample_spot(foot, leg, size, sample), spot_of(foot))
         above = (heights[sample] - foot.y - foot.slope_x * x - foot.slope_z * z) / size
         needed = max(needed, above + min(above, 0.04) - foot.lift)

@@ -1,6 +1,7 @@
 """A creature's leg, which has any number of hinges and a hip that can glide.
 
-It is solved on a copy in `chain`: for each hinge its place and rotation in model space, and then the ankle.
+It is solved on a copy in `chain`: the hip, the rotations of the thigh, the shin and the foot's parent, and
+then the bone and the axis of each hinge. All is in model space.
 """
 
 import ctypes
@@ -19,6 +20,8 @@ from engine_plugin.kernels.algebra import (
     multiply,
     norm,
     plus,
+    put_quaternion,
+    quaternion_at,
     rotate,
     scaled,
     swing,
@@ -26,8 +29,8 @@ from engine_plugin.kernels.algebra import (
     vector_at,
 )
 from engine_plugin.kernels.joints import read_local, write_local
-from engine_plugin.kernels.layers.common import heading, within
-from engine_plugin.kernels.layers.locomotion.legs import LegRecord
+from engine_plugin.kernels.layers.common import closing, flat_length, within
+from engine_plugin.kernels.layers.locomotion.legs import LegRecord, bend_about, rolled, turn_to
 from engine_plugin.kernels.layers.two_bone import limb_end, orient_end, two_bone_at
 from engine_plugin.kernels.records import ROTATION, TRANSLATION
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
@@ -35,7 +38,8 @@ from engine_plugin.kernels.runtime.memory import Record, accessor, record
 from engine_plugin.kernels.runtime.types import Address, Doubles
 from engine_plugin.kernels.spaces import move_in_model
 
-CHAIN_SIZE = 7 * 9  # Numbers for the longest leg.
+_THIGH, _SHIN, _OUTER, _BONES = 3, 7, 11, 15
+CHAIN_SIZE = _BONES + 6 * 8  # Numbers for the longest leg.
 GLIDE = 0.16  # A hip moves by up to this share of its leg, as a shoulder blade does.
 _LEAST_BEND, _MOST_BEND = 0.04, 2.6
 _GAIN = 2.0  # A further hinge folds by this many radians for each length that the leg shortens.
@@ -63,66 +67,73 @@ _HINGE_BYTES = ctypes.sizeof(HingeRecord)
 
 
 @inlined
-def _rotation(chain: Doubles, index: int) -> Quaternion:
-    return chain[7 * index + 3], chain[7 * index + 4], chain[7 * index + 5], chain[7 * index + 6]
+def _put(chain: Doubles, index: int, bone: Vector, axis: Vector) -> None:
+    at = _BONES + 6 * index
+    chain[at], chain[at + 1], chain[at + 2], chain[at + 3], chain[at + 4], chain[at + 5] = bone + axis
 
 
 @inlined
-def _put(chain: Doubles, index: int, place: Vector, rotation: Quaternion) -> None:
-    chain[7 * index], chain[7 * index + 1], chain[7 * index + 2] = place
-    chain[7 * index + 3], chain[7 * index + 4], chain[7 * index + 5], chain[7 * index + 6] = rotation
-
-
-@inlined
-def read_leg(skeleton: Address, leg: LegRecord, hip: Vector, rotation: Quaternion, chain: Doubles) -> Vector:
-    """Fills `chain` from the hip's place and rotation, and gives the ankle.
-
-    Its rotation is that of the shin's space.
-    """
+def read_leg(skeleton: Address, leg: LegRecord, hip: Vector, rotation: Quaternion, chain: Doubles) -> None:
+    """Fills `chain` from the hip's place and rotation."""
+    chain[0], chain[1], chain[2] = hip
+    put_quaternion(chain, _THIGH, rotation)
     for index in range(leg.hinge_count):
         hinge = hinge_at(leg.hinges + _HINGE_BYTES * index)
         if index:
             rotation = multiply(rotation, read_local(skeleton, ROTATION, hinge.joint))
-        _put(chain, index, hip, rotation)
-        hip = plus(hip, rotate(rotation, (hinge.bone_x, hinge.bone_y, hinge.bone_z)), 1.0)
-        rotation = multiply(rotation, (hinge.mirror_x, hinge.mirror_y, hinge.mirror_z, hinge.mirror_w))
-    _put(chain, leg.hinge_count, hip, rotation)
-    return hip
+        bone, axis = (hinge.bone_x, hinge.bone_y, hinge.bone_z), (hinge.axis_x, hinge.axis_y, hinge.axis_z)
+        _put(chain, index, rotate(rotation, bone), rotate(rotation, axis))
+        put_quaternion(chain, _SHIN, rotation)
+        if hinge.mirror_w == 0:
+            rotation = multiply(rotation, (hinge.mirror_x, hinge.mirror_y, hinge.mirror_z, 0.0))
+    put_quaternion(chain, _OUTER, rotation)
 
 
 @inlined
-def _turn_from(leg: LegRecord, first: int, turn: Quaternion, chain: Doubles) -> None:
-    pivot = vector_at(chain, 7 * first)
-    for index in range(first, leg.hinge_count + 1):
-        place = plus(pivot, rotate(turn, minus(vector_at(chain, 7 * index), pivot)), 1.0)
-        _put(chain, index, place, multiply(turn, _rotation(chain, index)))
+def _fold(
+    skeleton: Address, leg: LegRecord, index: int, distance: float, chain: Doubles
+) -> tuple[Quaternion, Vector]:
+    """The knee puts the ankle at this distance from the hip. Another hinge only goes a part of the way.
 
-
-@inlined
-def _fold(skeleton: Address, leg: LegRecord, index: int, distance: float, chain: Doubles) -> None:
-    """The knee puts the ankle at this distance from the hip. Another hinge only goes a part of the way."""
-    hinge, pivot = hinge_at(leg.hinges + _HINGE_BYTES * index), vector_at(chain, 7 * index)
-    own = hinge.axis_x, hinge.axis_y, hinge.axis_z
-    axis = rotate(_rotation(chain, index), own)
-    above, below = minus(pivot, vector_at(chain, 0)), minus(vector_at(chain, 7 * leg.hinge_count), pivot)
-    aside = dot(above, axis) * dot(below, axis)
-    sin, cos = dot(cross(above, below), axis), dot(above, below) - aside
-    bend = math.atan2(sin, cos)
+    It gives the turn, at any length, and the new way from the hip to the ankle.
+    """
+    above = below = ORIGIN
+    for bone in range(index):
+        above = plus(above, vector_at(chain, _BONES + 6 * bone), 1.0)
+    for bone in range(index, leg.hinge_count):
+        below = plus(below, vector_at(chain, _BONES + 6 * bone), 1.0)
+    axis, hinge = vector_at(chain, _BONES + 6 * index + 3), hinge_at(leg.hinges + _HINGE_BYTES * index)
+    sin, cos, aside = bend_about(above, below, axis)
+    length = flat_length(sin, cos)
     if index == leg.knee:
-        wanted = ((distance * distance - dot(above, above) - dot(below, below)) / 2 - aside) / math.hypot(
-            sin, cos
-        )
-        goal = math.acos(min(max(wanted, -1.0), 1.0))
+        wanted = (distance * distance - dot(above, above) - dot(below, below)) / 2 - aside
+        straightest = max(math.cos(_LEAST_BEND) * length, cos)
+        sin, cos = turn_to(sin, cos, min(max(wanted, math.cos(_MOST_BEND) * length), straightest))
+        half, w = sin, 1 + cos
     else:
-        goal = bend + _GAIN * (norm(plus(above, below, 1.0)) - distance) / (norm(above) + norm(below))
-    angle = min(max(goal, min(bend, _LEAST_BEND)), _MOST_BEND) - bend
-    if abs(angle) < math.tau:
-        sin, _, cos = heading(angle / 2)
-        _turn_from(leg, index, (axis[0] * sin, axis[1] * sin, axis[2] * sin, cos), chain)
-        turned = multiply(
-            read_local(skeleton, ROTATION, hinge.joint), (own[0] * sin, own[1] * sin, own[2] * sin, cos)
-        )
-        write_local(skeleton, ROTATION, hinge.joint, turned)
+        angle, room = _GAIN * (norm(plus(above, below, 1.0)) - distance) / leg.taut, sin / (length + 1e-300)
+        least, most = (-max(room - _LEAST_BEND, 0.0), 1.2) if cos > 0 else (-1.2, room - math.sin(_MOST_BEND))
+        half, w = min(max(angle, least), most) / 2, 1.0
+        share = 2 / (1 + half * half)
+        sin, cos = half * share, share - 1
+        for bone in range(index, leg.hinge_count):
+            at = _BONES + 6 * bone
+            _put(
+                chain,
+                bone,
+                rolled(vector_at(chain, at), axis, sin, cos),
+                rolled(vector_at(chain, at + 3), axis, sin, cos),
+            )
+    own = hinge.axis_x * half, hinge.axis_y * half, hinge.axis_z * half, w
+    write_local(
+        skeleton,
+        ROTATION,
+        hinge.joint,
+        unit_rotation(multiply(read_local(skeleton, ROTATION, hinge.joint), own)),
+    )
+    return (axis[0] * half, axis[1] * half, axis[2] * half, w), plus(
+        above, rolled(below, axis, sin, cos), 1.0
+    )
 
 
 @inlined
@@ -139,30 +150,33 @@ def reach_paw(
     skeleton: Address, leg: LegRecord, up: Vector, ankle: Vector, rotation: Quaternion, chain: Doubles
 ) -> None:
     """Puts the foot of a leg that has been read there, in model space."""
-    hip, first, limb = vector_at(chain, 0), _rotation(chain, 0), two_bone_at(leg.limb)
+    hip, first, limb = vector_at(chain, 0), quaternion_at(chain, _THIGH), two_bone_at(leg.limb)
     span = minus(ankle, hip)
-    excess = max(norm(span) - leg.taut, 0.0)
-    distance = norm(span) - excess + leg.slack * (1 - math.exp(-excess / (3 * leg.slack)))
-    for index in range(1, leg.hinge_count):
-        if index != leg.knee:
-            _fold(skeleton, leg, index, distance, chain)
-    _fold(skeleton, leg, leg.knee, distance, chain)
-    have = minus(vector_at(chain, 7 * leg.hinge_count), hip)
-    turn = IDENTITY
+    distance = whole = norm(span)
+    if whole > leg.taut:
+        distance = leg.taut + leg.slack * closing(whole - leg.taut, 3 * leg.slack)
+    folds, have, turn = IDENTITY, span, IDENTITY
+    for place in range(1, leg.hinge_count):  # The knee comes last.
+        index = leg.knee if place == leg.hinge_count - 1 else place + (place >= leg.knee)
+        fold, have = _fold(skeleton, leg, index, distance, chain)
+        folds = multiply(fold, folds)
+    reach, aimed = norm(have), have
     if leg.sprawls:  # It swings round first, so that its knee stays up.
         level, goal = plus(have, up, -dot(have, up)), plus(span, up, -dot(span, up))
         turn = swing(direction(level, up), direction(goal, up), up)
-    turn = multiply(swing(direction(rotate(turn, have), up), direction(span, up), up), turn)
-    local = read_local(skeleton, ROTATION, limb.upper)
+        aimed = rotate(turn, have)
+    x, y, z = cross(aimed, span)
+    turn = multiply(unit_rotation((x, y, z, reach * whole + dot(aimed, span))), turn)
+    local, folds = read_local(skeleton, ROTATION, limb.upper), multiply(turn, folds)
     parent = multiply(first, inverse(local))
     write_local(
         skeleton, ROTATION, limb.upper, unit_rotation(multiply(inverse(parent), multiply(turn, first)))
     )
-    glide = scaled(direction(span, ORIGIN), within(norm(span) - norm(have), leg.glide))
+    glide = scaled(span, within(whole - reach, leg.glide) / (whole + 1e-300))
     if leg.softness:
-        shin = multiply(turn, _rotation(chain, leg.hinge_count - 1))
+        shin = unit_rotation(multiply(folds, quaternion_at(chain, _SHIN)))
         glide = plus(glide, up, _heel_dip(leg, up, rotation, shin))
-    if norm(glide) > 1e-5 * leg.glide:
+    if dot(glide, glide) > (1e-5 * leg.glide) ** 2:
         x, y, z = plus(
             read_local(skeleton, TRANSLATION, limb.upper)[:3], rotate(inverse(parent), glide), leg.inward
         )
@@ -172,5 +186,5 @@ def reach_paw(
         orient_end(skeleton, limb, rotation)
         move_in_model(skeleton, limb.end, minus(reached, limb_end(skeleton, limb)[0]))
     elif limb.has_end:
-        shin = multiply(turn, _rotation(chain, leg.hinge_count))
+        shin = multiply(folds, quaternion_at(chain, _OUTER))
         write_local(skeleton, ROTATION, limb.end, unit_rotation(multiply(inverse(shin), rotation)))

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from engine_plugin.kernels.algebra import (
     ORIGIN,
+    UP,
     Quaternion,
     Vector,
     cross,
@@ -27,10 +28,10 @@ from engine_plugin.kernels.algebra import (
 )
 from engine_plugin.kernels.groups import placement_of
 from engine_plugin.kernels.joints import local_placement, write_local
-from engine_plugin.kernels.layers.common import heading
+from engine_plugin.kernels.layers.common import flat_length, heading
 from engine_plugin.kernels.layers.feet import LegsRecord, legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
-from engine_plugin.kernels.layers.two_bone import Located, bend, limb_end, orient_end, solve, two_bone_at
+from engine_plugin.kernels.layers.two_bone import Located, limb_end, orient_end, solve, two_bone_at
 from engine_plugin.kernels.records import ROTATION, TRANSLATION, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
@@ -44,6 +45,7 @@ Frame: TypeAlias = tuple[Vector, float, float, float]
 PRESS = 0.004  # A sole is never quite flat, so it presses this many leg lengths into the ground.
 USUAL_LEG, SHORTEST_LEG, LONGEST_LEG = 0.85, 0.02, 5.0  # In metres. Others move as the nearest of these does.
 _STRAIGHT = 0.993  # A leg stretches to this share of its length, unless the pose has it straighter.
+_MOST_FOLD = math.cos(math.radians(150))
 _KNEE_PULL = 0.7  # This is how much a knee follows its foot rather than the pose.
 
 
@@ -68,6 +70,7 @@ class LegRecord(Record):
     bend_y: float
     bend_z: float
     is_direct: bool  # Its knee is a child of its hip, and its foot of its knee.
+    hip_place: int  # That of its hip in the trunk of its BodyRecord.
     hip_x: float  # For a creature, x and z are those of the standing foot.
     hip_z: float
     length: float
@@ -114,6 +117,9 @@ class BodyRecord(Record):
     crawls: bool  # It keeps its wave when it stops.
     bend_count: int
     bends: Address  # PivotRecords about the up axis: what each joint turns in a curve of one leg length.
+    trunk_count: int
+    # int64 pairs: each hip and joint above one, parents first, with its parent's place there or -1.
+    trunk: Address
     spine_count: int
     spine: Address  # int64: the joints that turn the chest and head back when the hips turn.
 
@@ -172,7 +178,7 @@ def sole_point(leg: LegRecord, index: int, pitch: float, flex: float) -> tuple[f
     )
 
 
-@compiled
+@inlined
 def into_model(transform: Address, turn: Quaternion) -> Quaternion:
     """A turn of the world as one of model space."""
     outward = frame(world_placement(transform))
@@ -220,9 +226,9 @@ def within_reach(legs: LegsRecord, hip: Vector, ankle: Vector, length: float, fr
     """
     span, longest, up = minus(ankle, hip), length * legs.length, body_axes(legs)[1]
     give = longest * (1e-9 + 0.05 * free)
-    excess = norm(span) - longest + give
-    if not excess > 0:
+    if not dot(span, span) > (longest - give) ** 2:
         return ankle
+    excess = norm(span) - longest + give
     longest -= give * math.exp(-excess / give)
     level = plus(span, up, -dot(span, up))
     level = scaled(level, min(0.9 * longest / max(norm(level), 1e-30), 1.0))
@@ -237,6 +243,30 @@ def join_foot(skeleton: Address, leg: LegRecord) -> None:
     if limb.loose:
         end = locate(skeleton, limb.lower, (leg.shin_x, leg.shin_y, leg.shin_z))[0]
         move_in_model(skeleton, limb.end, minus(end, limb_end(skeleton, limb)[0]))
+
+
+@inlined
+def bend_about(above: Vector, below: Vector, axis: Vector) -> Vector:
+    """The sine and cosine of a hinge's bend, times one length, and the rest of the bones' dot product."""
+    aside = dot(above, axis) * dot(below, axis)
+    return dot(cross(above, below), axis), dot(above, below) - aside, aside
+
+
+@inlined
+def turn_to(sin: float, cos: float, wanted: float) -> tuple[float, float]:
+    """The sine and cosine of the turn from such a bend to the forward one whose `cos` is `wanted`."""
+    square = sin * sin + cos * cos
+    if not square > 1e-60:
+        return 0.0, 1.0
+    wanted = wanted if wanted * wanted < square else math.copysign(math.sqrt(square), wanted)
+    rest, share = math.sqrt(max(square - wanted * wanted, 0.0)), 1 / square
+    return (rest * cos - wanted * sin) * share, (wanted * cos + rest * sin) * share
+
+
+@inlined
+def rolled(vector: Vector, axis: Vector, sin: float, cos: float) -> Vector:
+    """The vector turned about a unit axis."""
+    return plus(plus(scaled(vector, cos), cross(axis, vector), sin), axis, dot(axis, vector) * (1 - cos))
 
 
 @inlined
@@ -264,10 +294,35 @@ def reach_directly(
 ) -> None:
     """`reach_foot` for a leg that `follow_leg` serves. It never walks up the hierarchy."""
     limb, (knee, end) = two_bone_at(leg.limb), follow_leg(skeleton, leg, hip, scale)
-    pole = plus(hip[0], cross(minus(ankle, hip[0]), left), 1.0)
-    turn = bend(skeleton, limb, hip, knee, end[0], ankle, pole, _KNEE_PULL * pull)[2]
+    thigh, shin, span = minus(knee[0], hip[0]), minus(end[0], knee[0]), minus(ankle, hip[0])
+    squares, usual = (
+        (dot(thigh, thigh), dot(shin, shin)),
+        rotate(hip[1], (limb.hinge_x, limb.hinge_y, limb.hinge_z)),
+    )
+    # A knee that is nearly straight, or bent backwards, folds its usual way.
+    bent = cross(thigh, shin)
+    axis = direction(plus(bent, usual, max(0.05 * (squares[0] + squares[1]) - dot(bent, usual), 0.0)), usual)
+    sin, cos, aside = bend_about(thigh, shin, axis)
+    wanted = max((dot(span, span) - squares[0] - squares[1]) / 2 - aside, _MOST_FOLD * flat_length(sin, cos))
+    sin, cos = turn_to(sin, cos, wanted)
+    have = direction(plus(thigh, rolled(shin, axis, sin, cos), 1.0), UP)
+    towards, mixed = direction(span, have), plus(axis, minus(left, axis), _KNEE_PULL * pull)
+    old, new = (
+        direction(plus(axis, have, -dot(axis, have)), usual),
+        direction(plus(mixed, towards, -dot(mixed, towards)), axis),
+    )
+    # The turn from one frame to another is the sum of what each of their three axes shows of it.
+    old_third, new_third = cross(have, old), cross(towards, new)
+    x, y, z = plus(plus(cross(have, towards), cross(old, new), 1.0), cross(old_third, new_third), 1.0)
+    turn = x, y, z, 1 + dot(have, towards) + dot(old, new) + dot(old_third, new_third)
+    fold = axis[0] * sin, axis[1] * sin, axis[2] * sin, 1 + cos
+    turn_in_model(skeleton, limb.upper, hip[1], turn)
+    turn_in_model(skeleton, limb.lower, knee[1], fold)
     write_local(
-        skeleton, ROTATION, limb.end, unit_rotation(multiply(inverse(multiply(turn, knee[1])), rotation))
+        skeleton,
+        ROTATION,
+        limb.end,
+        unit_rotation(multiply(inverse(multiply(turn, multiply(fold, knee[1]))), rotation)),
     )
 
 

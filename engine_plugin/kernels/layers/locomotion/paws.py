@@ -20,7 +20,15 @@ from engine_plugin.kernels.algebra import (
     vector_at,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import LayerRow, advance_weight, closing, heading, left_of, within
+from engine_plugin.kernels.layers.common import (
+    LayerRow,
+    advance_weight,
+    closing,
+    flat_length,
+    heading,
+    left_of,
+    within,
+)
 from engine_plugin.kernels.layers.feet import feet_at, legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
 from engine_plugin.kernels.layers.locomotion.hinges import reach_paw, read_leg
@@ -86,7 +94,7 @@ def _place(row: LayerRow, heights: Doubles, scratch: Doubles) -> None:
         own[0], own[1], own[2] = place(world, ankle)
         own[3], own[4], own[5], own[6] = rotation
         # A foot at the end of a long body may be on a slope, and lets go of ground that falls away further.
-        reach = layer.max_step * frame[2] + math.hypot(own[0] - frame[0][0], own[2] - frame[0][2])
+        reach = layer.max_step * frame[2] + flat_length(own[0] - frame[0][0], own[2] - frame[0][2])
         rise = (
             within(rise, reach) * min(max(2 + rise / reach, 0.0), 1.0)
             if abs(rise) < 1e18 and reach > 0

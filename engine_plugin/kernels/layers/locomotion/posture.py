@@ -1,4 +1,4 @@
-"""Turns the chosen motions and the feet's places into a pose."""
+"""Brings the body and the legs of a mixed pose to the feet's places."""
 
 import math
 
@@ -8,8 +8,7 @@ from engine_plugin.kernels.algebra import (
     UP,
     Quaternion,
     Vector,
-    about,
-    cross,
+    by_vector,
     direction,
     dot,
     minus,
@@ -18,17 +17,20 @@ from engine_plugin.kernels.algebra import (
     partly,
     place,
     plus,
+    put_quaternion,
+    quaternion_at,
     rotate,
     scaled,
     swing,
+    unit_rotation,
     unplace,
     vector_at,
     world_placement,
 )
 from engine_plugin.kernels.edits import blend_local
-from engine_plugin.kernels.groups import group_start
+from engine_plugin.kernels.groups import placement_of
 from engine_plugin.kernels.joints import local_placement, parent_of, read_local
-from engine_plugin.kernels.layers.common import LayerRow, closing, ease, heading, left_of, within
+from engine_plugin.kernels.layers.common import LayerRow, closing, ease, flat_length, heading, left_of, within
 from engine_plugin.kernels.layers.feet import legs_at
 from engine_plugin.kernels.layers.foot_offsets import body_axes
 from engine_plugin.kernels.layers.locomotion.footing import clearance_of
@@ -54,101 +56,44 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     within_reach,
 )
 from engine_plugin.kernels.layers.locomotion.records import (
-    CYCLE,
-    JUMP,
-    STANDING,
     TIMING_ROW,
     FootRecord,
     LinkRecord,
     LocomotionRecord,
     foot_address,
     foot_at,
-    motion_address,
-    motion_at,
-    set_at,
-    weight_address,
 )
 from engine_plugin.kernels.layers.locomotion.timing import foot_row
 from engine_plugin.kernels.layers.locomotion.travel import travel_at, velocity_of
 from engine_plugin.kernels.layers.pivots import PIVOT_BYTES, pivot_at, twist
-from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS, PosesRecord, poses_at
 from engine_plugin.kernels.layers.two_bone import limb_end, two_bone_at
-from engine_plugin.kernels.playback.blending import load_rotations, store_rotations, unit_lanes
-from engine_plugin.kernels.records import ROTATION
+from engine_plugin.kernels.records import ROTATION, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
-from engine_plugin.kernels.runtime.memory import doubles_at, longs_at, singles_at
-from engine_plugin.kernels.runtime.simd import LANES, load, splat, store
-from engine_plugin.kernels.runtime.types import Address, Doubles, Singles
-from engine_plugin.kernels.spaces import even_scale, locate, locate_evenly, turn_in_model
+from engine_plugin.kernels.runtime.memory import longs_at
+from engine_plugin.kernels.runtime.types import Address, Doubles
+from engine_plugin.kernels.spaces import even_scale, locate, turn_in_model
 
 _HIP, _ANKLE, _TURN, _LONGEST, _SCALE, LEG_SIZE = 0, 3, 6, 10, 11, 12  # The scratch of each leg.
+PLACE_SIZE = 8  # After the legs it has this many numbers for each joint of the trunk, and later a chain.
 _FOLDED = 0.33  # An ankle comes no nearer to its hip than this many leg lengths.
 _RISING = 2.5  # The hips make room for it at this many leg lengths a second.
 _DEEPEST_DROP = 0.16  # A foot slides before the hips sink this many leg lengths below their standing height.
 
 
 @inlined
-def _add_row(
-    link: LinkRecord, blocks: int, poses: PosesRecord, place: float, share: float, mixed: Singles
-) -> None:
-    """Adds a share of the pose at a row, or between two."""
-    groups, row = poses_at(set_at(link.motions).groups), min(max(int(place), 0), poses.rows - 2)
-    data, first = singles_at(poses.data, poses.rows * poses.row_size), row * poses.row_size
-    early, late = splat(share * (1 + row - place)), splat(share * (place - row))
-    for group in longs_at(groups.groups, groups.group_count):
-        for at in range(group_start(blocks, group), group_start(blocks, group + 1), LANES):
-            added = load(data, first + at) * early + load(data, first + poses.row_size + at) * late
-            store(mixed, at, load(mixed, at) + added)
-
-
-@compiled
-def mix_motions(
-    layer: LocomotionRecord, link: LinkRecord, blocks: int, breath: float, shift: float, mixed: Singles
-) -> None:
-    motions = set_at(link.motions)
-    weights, groups = doubles_at(weight_address(link), motions.count), poses_at(motions.groups)
-    for group in longs_at(groups.groups, groups.group_count):
-        for at in range(group_start(blocks, group), group_start(blocks, group + 1), LANES):
-            store(mixed, at, splat(0.0))
-    total = 1e-12
-    for index in range(motions.count):
-        total += weights[index]
-    for index in range(motions.count):
-        share = layer.air if index == 1 else weights[index] * (1 - layer.air) / total
-        if share <= 0:
-            continue
-        motion = motion_at(motion_address(link, index))
-        poses, place = poses_at(motion.poses), 0.0
-        if motion.kind == STANDING:
-            _add_row(link, blocks, poses, 0.0, share * breath, mixed)
-            place = 1 + (shift / MOST_SWAY + 1) / 2 * (SWAY_ROWS - 1)
-        elif motion.kind == JUMP:
-            place = (1 - within(layer.climb / 4, 1.0)) / 2 * (poses.rows - 1)
-        elif motion.kind == CYCLE:
-            _add_row(link, blocks, poses, 0.0, share * (1 - layer.vigour), mixed)
-            place, share = 1 + layer.step % 1.0 * (poses.rows - 2), share * layer.vigour
-        else:
-            place = 1 + (layer.clock / motion.duration + layer.phase / math.tau) % 1.0 * (poses.rows - 2)
-        _add_row(link, blocks, poses, place, share, mixed)
-    for group in longs_at(groups.groups, groups.group_count):
-        if group < blocks:
-            store_rotations(
-                mixed,
-                group_start(blocks, group),
-                unit_lanes(load_rotations(mixed, group_start(blocks, group))),
-            )
-
-
-@inlined
 def _normal(foot: FootRecord) -> Vector:
-    return direction((-foot.slope_x, 1.0, -foot.slope_z), UP)
+    return direction((-foot.slope_x, 1.0, -foot.slope_z), UP) if foot.slope_x or foot.slope_z else UP
 
 
 @inlined
 def _ankle(foot: FootRecord, leg: LegRecord, frame: Frame, yaw: float) -> Vector:
     """In the world."""
-    spot = plus((foot.x, foot.y, foot.z), left_of(heading(yaw)), foot.aside * frame[2])
-    spot = plus(spot, UP, clearance_of(foot) * frame[2] * (1 + 0.5 * math.hypot(foot.slope_x, foot.slope_z)))
+    spot = foot.x, foot.y, foot.z
+    if foot.is_up:
+        spot = plus(spot, left_of(heading(yaw)), foot.aside * frame[2])
+        spot = plus(
+            spot, UP, clearance_of(foot) * frame[2] * (1 + 0.5 * flat_length(foot.slope_x, foot.slope_z))
+        )
     return plus(spot, _normal(foot), -(sole_point(leg, -1, foot.pitch, foot.bend)[0] + PRESS) * frame[2])
 
 
@@ -177,11 +122,13 @@ def _needed_drop(
 @inlined
 def _body_turn(layer: LocomotionRecord, transform: Address, frame: Frame, bow: float) -> Quaternion:
     """The hips' warp, the lean and the slope, in model space."""
-    tilt = plus((layer.tilt_x, 0.0, layer.tilt_z), heading(frame[1]), bow)
-    slope = layer.slope_x, 0.0, layer.slope_z
-    tilt = plus(tilt, direction(slope, ORIGIN), -math.atan(norm(slope)))
-    lean = about(direction(cross(UP, tilt), UP), norm(tilt) * layer.shown)
-    return into_model(transform, multiply(lean, about(UP, frame[3] * layer.warp * layer.shown)))
+    tilt, slope = (layer.tilt_x, 0.0, layer.tilt_z), (layer.slope_x, 0.0, layer.slope_z)
+    if bow:
+        tilt = plus(tilt, heading(frame[1]), bow)
+    if dot(slope, slope) > 1e-12:
+        tilt = plus(tilt, direction(slope, ORIGIN), -math.atan(norm(slope)))
+    lean = by_vector((within(tilt[2], 1.4) * layer.shown, 0.0, -within(tilt[0], 1.4) * layer.shown))
+    return into_model(transform, multiply(lean, by_vector((0.0, frame[3] * layer.warp * layer.shown, 0.0))))
 
 
 @inlined
@@ -211,8 +158,7 @@ def _feel_slope(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, fra
 def _bend_spine(skeleton: Address, body: BodyRecord, curve: float) -> None:
     for index in range(body.bend_count * (abs(curve) > 1e-3)):
         pivot = pivot_at(body.bends + PIVOT_BYTES * index)
-        sin, _, cos = heading(pivot.amount * curve / 2)
-        twist(skeleton, pivot, (pivot.x * sin, pivot.y * sin, pivot.z * sin, cos))
+        twist(skeleton, pivot, by_vector(scaled((pivot.x, pivot.y, pivot.z), pivot.amount * curve)))
 
 
 @inlined
@@ -254,18 +200,48 @@ def _set_foot(
         reach_foot(row.skeleton, leg, hip, ankle, rotation, rotate(turn, left), share)
     if leg.toes >= 0:
         toes = leg.toes_x, leg.toes_y, leg.toes_z, leg.toes_w
-        sin, _, cos = heading(foot.bend / 2)
-        bent = multiply(toes, (leg.bend_x * sin, leg.bend_y * sin, leg.bend_z * sin, cos))
+        bent = multiply(toes, by_vector(scaled((leg.bend_x, leg.bend_y, leg.bend_z), within(foot.bend, 2.0))))
         blend_local(row.skeleton, ROTATION, leg.toes, bent, share)
+
+
+@inlined
+def _walk_trunk(skeleton: Address, body: BodyRecord, placed: Doubles) -> None:
+    """Does what `locate_evenly` does for each joint of the trunk, in one pass down."""
+    trunk = longs_at(body.trunk, 2 * body.trunk_count)
+    for index in range(body.trunk_count):
+        local, at, above = (
+            placement_of(skeleton_at(skeleton), trunk[2 * index]),
+            PLACE_SIZE * index,
+            PLACE_SIZE * trunk[2 * index + 1],
+        )
+        point, rotation, scale = local[0], local[1], even_scale(local)
+        if above >= 0:
+            outer, size = quaternion_at(placed, above + 3), placed[above + 7]
+            point, rotation, scale = (
+                plus(vector_at(placed, above), rotate(outer, point), size),
+                multiply(outer, rotation),
+                scale * size,
+            )
+        placed[at], placed[at + 1], placed[at + 2], placed[at + 7] = point[0], point[1], point[2], scale
+        put_quaternion(placed, at + 3, rotation)
 
 
 @inlined
 def _read_legs(skeleton: Address, body: BodyRecord, turn: Quaternion, scratch: Doubles) -> Vector:
     """Notes each leg's reach, and its hip as `turn` will leave it. Gives the middle of the hips."""
     legs, pivot = legs_at(body.legs), (body.spot_x, body.spot_y, body.spot_z)
+    placed = scratch[LEG_SIZE * body.leg_count :]
+    _walk_trunk(skeleton, body, placed)
     for index in range(body.leg_count):
         leg, own = leg_at(leg_address(body, index)), scratch[LEG_SIZE * index :]
-        hip, rotation, scale = locate_evenly(skeleton, two_bone_at(leg.limb).upper)
+        at = PLACE_SIZE * leg.hip_place
+        hip, rotation, scale = (
+            vector_at(placed, at),
+            unit_rotation(quaternion_at(placed, at + 3)),
+            placed[at + 7],
+        )
+        if not scale:
+            hip, rotation = locate(skeleton, two_bone_at(leg.limb).upper, ORIGIN)
         is_direct = leg.is_direct and even_scale(local_placement(skeleton, two_bone_at(leg.limb).lower)) > 0
         own[_SCALE] = scale * is_direct
         pivot = plus(pivot if index else ORIGIN, hip, 1 / body.leg_count)
@@ -314,6 +290,7 @@ def _find_rise(
         needed = max(needed, _needed_drop(layer, velocity, foot, (x, y, z), own[_LONGEST], size))
         if not leg.sprawls:
             most = min(most, y - math.sqrt(max(_FOLDED * _FOLDED - x * x - z * z, 0.0)) + foot.lift)
+        if not (leg.sprawls or foot.is_up):
             behind = ease(dot((x, 0.0, z), heading(foot.yaw)) / 0.25)
             foot.strain = (norm((x, y - 0.015, z)) - own[_LONGEST]) * behind - 0.03 * (1 - behind)
     spare = (place(world, pivot)[1] + rise - (lowest if body.leg_count == 2 else base)) / size - body.hip_y
@@ -341,7 +318,9 @@ def pose_legs(
     step = unplace((ORIGIN, world[1], world[2]), scaled(UP, rise * share))
     carry_body(skeleton, body, pivot, turn, step)
     if abs(layer.warp) > 1e-3:
-        back = about(rotate(turn, body_axes(legs)[1]), -layer.warp * layer.shown / max(body.spine_count, 1))
+        back = by_vector(
+            scaled(rotate(turn, body_axes(legs)[1]), -layer.warp * layer.shown / max(body.spine_count, 1))
+        )
         above, rotation = -2, IDENTITY
         for joint in longs_at(body.spine, body.spine_count):
             if parent_of(skeleton, joint) == above and even_scale(local_placement(skeleton, above)):
@@ -359,7 +338,7 @@ def pose_legs(
         )
         own[_HIP], own[_HIP + 1], own[_HIP + 2] = hip = plus(vector_at(own, _HIP), step, 1.0)
         ankle = unplace(world, vector_at(own, _ANKLE))
-        if two_bone_at(leg.limb).lower >= 0:
+        if two_bone_at(leg.limb).lower >= 0 and not leg.sprawls:  # That is for legs that hang.
             free = foot.is_up * ease(min(foot.progress, 1 - foot.progress) / 0.25)
             ankle = within_reach(legs, hip, ankle, own[_LONGEST] + 0.4 * leg.glide / legs.length, free)
         _set_foot(row, foot, leg, frame, own, ankle, share, scratch[LEG_SIZE * body.leg_count :])

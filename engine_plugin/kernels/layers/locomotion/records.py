@@ -83,6 +83,8 @@ class LocomotionRecord(Stands):
     curve: float  # How sharply its spine bends to the left, in radians a leg length.
     shown: float  # How much of the legs' pose is its own.
     unposed: float  # The seconds since it last posed them.
+    size: float  # The leg length and the hand of this tick's frame. The first is 0 if that is not sound.
+    hand: float
 
 
 @record

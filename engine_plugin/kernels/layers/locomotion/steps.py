@@ -6,7 +6,16 @@ The ground's height is left open.
 import math
 
 from engine_plugin.kernels.algebra import ORIGIN, Vector, direction, dot, minus, norm, plus, scaled
-from engine_plugin.kernels.layers.common import closing, ease, heading, left_of, sine, within, wrapped
+from engine_plugin.kernels.layers.common import (
+    closing,
+    ease,
+    fraction,
+    heading,
+    left_of,
+    sine,
+    within,
+    wrapped,
+)
 from engine_plugin.kernels.layers.locomotion.legs import (
     BodyRecord,
     Frame,
@@ -271,6 +280,9 @@ def _shape(
 def _go_round(link: LinkRecord, body: BodyRecord, frame: Frame, yaw: float, index: int) -> None:
     """A swinging foot passes the other on its own side."""
     foot, other = foot_at(foot_address(link, index)), foot_at(foot_address(link, index ^ 1))
+    if not foot.is_up:
+        foot.aside = 0.0
+        return
     leg, ahead = leg_at(leg_address(body, index)), heading(yaw)
     apart, side = (
         scaled(minus(spot_of(foot), spot_of(other)), 1 / frame[2]),
@@ -286,7 +298,7 @@ def _go_round(link: LinkRecord, body: BodyRecord, frame: Frame, yaw: float, inde
 @compiled
 def step_feet(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Frame, dt: float) -> None:
     if body.leg_count == 0:
-        layer.step, layer.is_resting = (layer.step + layer.cadence * dt) % 1.0, False
+        layer.step, layer.is_resting = fraction(layer.step + layer.cadence * dt), False
         return
     if layer.is_resting:
         _set_off(layer, link, body, frame)
@@ -298,13 +310,13 @@ def step_feet(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame
             hurried = (half - foot.phase) / max(_time_left(layer, link, body, frame, index), 1e-3)
             cadence = max(cadence, min(hurried, _MOST_HURRY * layer.cadence))
     passed, is_busy = cadence * dt * (not layer.is_resting), False
-    layer.step = (layer.step + passed) % 1.0
+    layer.step = fraction(layer.step + passed)
 
     for index in range(body.leg_count):
         foot = foot_at(foot_address(link, index))
         if not layer.is_resting:
             middle = foot_row(link, index, TIMING_ROW, 1.0)[0]
-            foot.phase += passed + (layer.step - middle - foot.phase - passed + 0.5) % 1.0 - 0.5
+            foot.phase += passed + fraction(layer.step - middle - foot.phase - passed + 0.5) - 0.5
         if foot.is_up:
             _swing(layer, link, body, frame, index, passed, dt)
         elif not layer.is_resting:

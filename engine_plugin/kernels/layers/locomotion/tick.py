@@ -3,9 +3,10 @@
 import ctypes
 import math
 
-from engine_plugin.kernels.algebra import ORIGIN, UP, direction, dot, minus, norm, plus, scaled
-from engine_plugin.kernels.layers.common import LayerRow, closing, heading, look_ahead, wrapped
+from engine_plugin.kernels.algebra import ORIGIN, UP, dot, minus, norm, plus, scaled
+from engine_plugin.kernels.layers.common import LayerRow, closing, flat_length, heading, look_ahead, wrapped
 from engine_plugin.kernels.layers.locomotion.footing import fit_foot, sample_spot
+from engine_plugin.kernels.layers.locomotion.hinges import CHAIN_SIZE
 from engine_plugin.kernels.layers.locomotion.legs import (
     BodyRecord,
     Frame,
@@ -16,7 +17,8 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     leg_at,
     tempo_of,
 )
-from engine_plugin.kernels.layers.locomotion.posture import mix_motions, pose_legs
+from engine_plugin.kernels.layers.locomotion.mixing import mix_motions
+from engine_plugin.kernels.layers.locomotion.posture import LEG_SIZE, PLACE_SIZE, pose_legs
 from engine_plugin.kernels.layers.locomotion.records import (
     FEET_START,
     FOOT_BYTES,
@@ -69,6 +71,12 @@ _STANCE_SIZE = ctypes.sizeof(IdleRecord) // 8
 
 
 @inlined
+def _frame(layer: LocomotionRecord, travel: TravelRecord) -> Frame:
+    """The one that `plan_steps` has found."""
+    return (travel.x, travel.y, travel.z), travel.yaw, layer.size, layer.hand
+
+
+@inlined
 def _reach(layer: LocomotionRecord, travel: TravelRecord, body: BodyRecord, frame: Frame) -> float:
     """How far above and below the body its feet look for ground."""
     return (body.reach + layer.grade) * frame[2] + min(0.1 * norm(velocity_of(travel)), 0.6 * frame[2])
@@ -92,6 +100,8 @@ def _fly(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, size: floa
             layer.squat_speed += min(max(-layer.climb, 0.0) / size, _DEEPEST_SQUAT * math.e * _SPRING * tempo)
             for index in range(body.leg_count):
                 foot_at(foot_address(link, index)).has_landed = 1.0
+    if not (layer.squat or layer.squat_speed):
+        return
     rate = _SPRING * tempo
     kept, pull = math.exp(-rate * dt), layer.squat_speed + rate * layer.squat
     layer.squat, layer.squat_speed = (
@@ -109,9 +119,7 @@ def _lean(layer: LocomotionRecord, travel: TravelRecord, body: BodyRecord, frame
     if body.leg_count > 2:  # A long body banks, but hardly tips. One that stands wide does neither.
         push = plus(push, heading(frame[1]), -0.85 * dot(push, heading(frame[1])))
         push = scaled(push, 0.1 if leg_at(body.each_leg).sprawls else 0.7)
-    x, _, z = scaled(
-        direction(push, ORIGIN), layer.lean * _MOST_TILT * math.tanh(0.5 * norm(push) / _MOST_TILT)
-    )
+    x, _, z = scaled(push, 0.5 * layer.lean / math.sqrt(1 + dot(push, push) * (0.5 / _MOST_TILT) ** 2))
     share = closing(dt, 0.07)
     layer.tilt_x, layer.tilt_z = (
         layer.tilt_x + (x - layer.tilt_x) * share,
@@ -154,8 +162,21 @@ def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
 
 
 @kernel
+def find_needs(layers: Rows[LayerRow]) -> tuple[bool, int]:
+    """Whether their world has a level, and how much scratch `take_steps` needs."""
+    longest = 0
+    for row in range(len(layers)):
+        body = body_at(layers[row].plan)
+        longest = max(longest, LEG_SIZE * body.leg_count + max(PLACE_SIZE * body.trunk_count, CHAIN_SIZE))
+    return has_level(ground_at(link_at(layers[0].link).ground)), longest
+
+
+@kernel
 def plan_steps(layers: Rows[LayerRow], dt: float, width: int, xs: Doubles, zs: Doubles) -> None:
-    """Fills `width` points a row with where the ground is wanted, or NaN. The first is under the body."""
+    """Fills `width` points a row with where the ground is wanted, or NaN. The first is under the body.
+
+    With a `width` of 0 there is no ground but the plane under each body.
+    """
     if has_level(ground_at(link_at(layers[0].link).ground)):
         place_bodies(ground_at(link_at(layers[0].link).ground).level)
     for row in range(len(layers)):
@@ -170,6 +191,7 @@ def plan_steps(layers: Rows[LayerRow], dt: float, width: int, xs: Doubles, zs: D
             body_at(layers[row].plan),
         )
         frame, first = frame_of(body, layers[row].transform), width * row
+        layer.size, layer.hand = frame[2] if is_sound(frame) else 0.0, frame[3]
         for at in range(first, first + width):
             xs[at] = math.nan
         for index in range(body.leg_count):
@@ -178,7 +200,7 @@ def plan_steps(layers: Rows[LayerRow], dt: float, width: int, xs: Doubles, zs: D
             continue
         layer.clock, layer.unposed = layer.clock + dt, layer.unposed + dt
         _advance(layers[row], frame, dt)
-        if layer.unsupported > 0 and layer.hanging > 0:
+        if width == 0 or (layer.unsupported > 0 and layer.hanging > 0):
             continue
         xs[first], _, zs[first] = frame[0]
         for index in range(body.leg_count):
@@ -195,9 +217,7 @@ def read_level(layers: Rows[LayerRow], width: int, xs: Doubles, zs: Doubles) -> 
         link, body = link_at(layers[row].link), body_at(layers[row].plan)
         ground, travel = ground_at(link.ground), travel_at(link.memory)
         layer = locomotion_at(layers[row].layer)
-        reach = (
-            _reach(layer, travel, body, frame_of(body, layers[row].transform)) if has_level(ground) else 0.0
-        )
+        reach = _reach(layer, travel, body, _frame(layer, travel)) if has_level(ground) else 0.0
         first, query = width * row, query_for(ground, layers[row].entity)
         middle, normal = ORIGIN, UP
         for at in range(first, first + width):
@@ -226,19 +246,22 @@ def _fit(row: LayerRow, frame: Frame, heights: Doubles, dt: float) -> None:
         frame[0][1],
         _reach(layer, travel_at(link.memory), body, frame),
     )
-    if not has_level(ground_at(link.ground)) or heights[0] == heights[0]:
-        travel.clearance = min(max(floor - heights[0], 0.0), 1e17) if heights[0] == heights[0] else -1.0
+    under = heights[0] if len(heights) else math.nan
+    if not has_level(ground_at(link.ground)) or under == under:
+        travel.clearance = min(max(floor - under, 0.0), 1e17) if under == under else -1.0
     if (layer.unsupported > 0 and layer.hanging > 0) or body.leg_count == 0:
         return
-    is_on = abs(heights[0] - floor) < 0.6 * reach or ground_at(link.ground).mover != 0
+    is_on = abs(under - floor) < 0.6 * reach or ground_at(link.ground).mover != 0
     for at in range(len(heights)):
         heights[at] = heights[at] if is_on and abs(heights[at] - floor) <= reach else floor
     for index in range(body.leg_count):
         own = heights[1 + SAMPLES * index : 1 + SAMPLES * (index + 1)]
-        fit_foot(foot_at(foot_address(link, index)), leg_at(leg_address(body, index)), frame[2], own, dt)
+        fit_foot(
+            foot_at(foot_address(link, index)), leg_at(leg_address(body, index)), frame[2], own, floor, dt
+        )
     one, other = foot_at(foot_address(link, 0)), foot_at(foot_address(link, body.leg_count - 1))
-    run = max(math.hypot(one.goal_x - other.goal_x, one.goal_z - other.goal_z), 0.4 * frame[2])
-    slope = math.hypot(one.slope_x + other.slope_x, one.slope_z + other.slope_z) / 2
+    run = max(flat_length(one.goal_x - other.goal_x, one.goal_z - other.goal_z), 0.4 * frame[2])
+    slope = flat_length(one.slope_x + other.slope_x, one.slope_z + other.slope_z) / 2
     grade = min(max(abs(one.goal_y - other.goal_y) / run, slope), 1.0)
     layer.grade += (grade - layer.grade) * closing(dt, 0.1 if grade > layer.grade else 0.4)
 
@@ -249,7 +272,7 @@ def take_steps(
 ) -> bool:
     """Poses each character.
 
-    True if a foot has come down. `scratch` has LEG_SIZE numbers a leg, and CHAIN_SIZE.
+    True if a foot has come down.
     """
     has_stepped = False
     for row in range(len(layers)):
@@ -261,7 +284,7 @@ def take_steps(
         )
         skeleton, player = layers[row].skeleton, layers[row].player
         breath, shift, before = advance_stance(layers[row].layer, link.earlier, dt)
-        frame, layer.shown = frame_of(body, layers[row].transform), 0.0
+        frame, layer.shown = _frame(layer, travel_at(link.memory)), 0.0
         if is_sound(frame):
             _fit(layers[row], frame, heights[width * row : width * (row + 1)], dt)
             thigh = (

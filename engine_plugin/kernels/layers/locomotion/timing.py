@@ -3,7 +3,7 @@
 import math
 
 from engine_plugin.kernels.algebra import Quaternion, norm
-from engine_plugin.kernels.layers.common import closing, ease, within, wrapped
+from engine_plugin.kernels.layers.common import closing, ease, sine, within, wrapped
 from engine_plugin.kernels.layers.feet import legs_at
 from engine_plugin.kernels.layers.locomotion.legs import BodyRecord, Frame, human_speed, tempo_of
 from engine_plugin.kernels.layers.locomotion.records import (
@@ -60,7 +60,8 @@ def foot_row(link: LinkRecord, leg: int, row: float, vigour: float) -> Quaternio
             )
             c, d = c + scale * (rows[2] * early + rows[6] * late), d + rows[3] * early + rows[7] * late
             total += weights[index]
-    return (a / total, b / total, c / total, d / total) if total > 0 else (0.0, 0.0, 0.0, 0.0)
+    share = 1 / total if total > 0 else 0.0
+    return a * share, b * share, c * share, d * share
 
 
 @inlined
@@ -98,8 +99,8 @@ def _choose(
 ) -> None:
     """The first motion of a set is its idle, and the second is for the air."""
     weights = doubles_at(weight_address(link), set_at(link.motions).count)
-    walk, brisk, of_brisk = _nearest(link, WALKS, layer.course, pace)
-    run, sprint, of_sprint = _nearest(link, RUNS, layer.course, pace)
+    walk, brisk, of_brisk = _nearest(link, WALKS, layer.course, pace) if running < 1 else (0, 0, 0.0)
+    run, sprint, of_sprint = _nearest(link, RUNS, layer.course, pace) if running > 0 else (0, 0, 0.0)
     total = 0.0
     for index in range(len(weights)):
         total += weights[index]
@@ -152,13 +153,15 @@ def keep_time(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame
         return
 
     turned = ease((speed - _SHUFFLE) / (_CROSS - _SHUFFLE))
-    warp = (1 - turned) * 0.4 * math.sin(2 * off) + turned * within(0.85 * off, _WIDEST_WARP)
+    warp = (1 - turned) * 0.4 * sine(2 * off) + turned * within(0.85 * off, _WIDEST_WARP)
     layer.warp += (within(warp, body.most_warp) * moving - layer.warp) * closing(dt, _BLEND)
-    across = abs(math.sin(off - layer.warp))
+    across = abs(sine(off - layer.warp))
 
     # People lengthen and quicken a walk about equally. A run keeps more of its cadence.
     ratio = pace / (stride * own_cadence)
-    cadence = own_cadence * ratio ** (0.5 - 0.3 * running)
+    root = math.sqrt(ratio)
+    fourth = math.sqrt(root)
+    cadence = own_cadence * (root + running * (0.8 * fourth + 0.2 - root))
     slowest = _SLOWEST_WALK + running * (_SLOWEST_RUN - _SLOWEST_WALK)
     slowest = min(slowest * tempo, max(own_cadence, 0.92 * slowest * tempo))
     cadence = max(cadence, slowest + (1 - moving) * (_SETTLING * tempo - slowest))
@@ -179,5 +182,6 @@ def keep_time(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame
         cadence * steep, min(needed * steep, _QUICKEST * tempo * (1 + 0.1 * speed) * math.sqrt(steep))
     )
     layer.duty = max(duty * min(layer.cadence / max(needed, 1e-9), 1.0), 0.2 + 0.33 * (1 - running))
-    vigour = min(pace / (layer.cadence * stride), 1.1) ** 0.8 * (1 - 0.6 * across * across)
+    stretch = min(pace / (layer.cadence * stride), 1.1)
+    vigour = (0.55 * stretch + 0.45 * math.sqrt(stretch)) * (1 - 0.6 * across * across)
     layer.vigour += (vigour - layer.vigour) * closing(dt, _BLEND * (1 if weight > 0.3 else 0.3))
