@@ -175,7 +175,20 @@ def linkage_of(doll: Doll, transform: TransformRecord, topples: float, shift: Fl
         rest = (low + high) / 2
         if kind == "hinge":  # What the pose has turned it about other axes stays.
             second, rest[2] = multiply(first, from_axis_angle((0, 0, 1), angles[2])), _SLACK_FOLD
-            doll.segments[index, HINGE:FLINCH] = *rotate(first, (0, 0, 1)), min(low[2] - angles[2], 0)
+            doll.segments[index, HINGE:FLINCH] = (
+                *rotate(first, (0, 0, 1)),
+                min(low[2] - angles[2], 0),
+                max(high[2] - angles[2], 0),
+            )
+            # Rapier's limits fail near a half turn, so the range is centred.
+            middle = np.array([0, 0, (low[2] + high[2]) / 2])
+            first, low, high, angles, rest = (
+                multiply(first, from_axis_angle((0, 0, 1), middle[2])),
+                low - middle,
+                high - middle,
+                angles - middle,
+                rest - middle,
+            )
         limits = np.column_stack([np.minimum(low, angles), np.maximum(high, angles)])
         anchor = places[index] + shift - parts[numbers[parent]].place
         links.append(

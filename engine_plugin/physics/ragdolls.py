@@ -154,20 +154,26 @@ class Ragdolls:
             link.has_bodies = False
         for blow in blows:
             self._strike(member, blow)
-        if record.phase == FALLING and (tired := bisect.bisect_left(TIRING, record.time)) != record.tired:
-            record.tired = tired
-            self._limp[info.entity].tire(tired)
-        if record.phase == FALLING and record.calm >= CALM_TIME:
-            self._limp[info.entity].sleep()
-            self._awake.drop(info.entity)
-            self._enter(member, LYING)
+        is_settling = record.phase == FALLING and self._settle(member)
         if doll.wants_up and (record.phase == LYING or (record.phase == FALLING and record.time > _PATIENCE)):
             self._stiffen(info.entity)
             doll.wants_up = link.has_bodies = False
             start_rising(doll, transform)
         doll.wants_up &= record.phase == FALLING
         link.is_simulated = info.entity in self._limp
-        link.is_wanted, skeleton.is_down = doll.wants_up, record.phase != STANDING
+        link.is_wanted, skeleton.is_down = doll.wants_up or is_settling, record.phase != STANDING
+
+    def _settle(self, member: _Member) -> bool:
+        """Whether it is at rest and waits to fall asleep."""
+        record, assembly = member.doll.record, self._limp[member.info.entity]
+        if (tired := bisect.bisect_left(TIRING, record.time)) != record.tired:
+            record.tired = tired
+            assembly.tire(tired)
+        assembly.set_drowsy(record.calm >= CALM_TIME)
+        if assembly.is_drowsy and assembly.is_asleep:
+            self._awake.drop(member.info.entity)
+            self._enter(member, LYING)
+        return assembly.is_drowsy and record.phase == FALLING
 
     def _go_limp(self, member: _Member, blows: list[Blow] | None) -> None:
         """Without `blows`, it has been limp before."""
@@ -190,6 +196,7 @@ class Ragdolls:
     def _wake(self, entity: int) -> None:
         (info, doll, *_), assembly = self._members[entity], self._limp[entity]
         doll.record.phase, doll.record.time, doll.record.calm = FALLING, 0.0, 0.0
+        assembly.set_drowsy(False)
         if doll.record.tired:
             doll.record.tired = 0
             assembly.tire(0)

@@ -14,7 +14,8 @@ from engine_plugin.kernels.runtime.types import Doubles
 from engine_plugin.physics.linkage import Linkage
 
 _LONGEST_STEP, _MOST_STEPS = 1 / 59, 15  # The rest of a longer tick is lost.
-_FRICTION, _DRAG, _SPIN_DRAGS = 1.1, 0.08, (1.2, 4.0, 10.0, 30.0)
+_FRICTION, _DRAG, _SPIN_DRAGS = 1.1, 0.08, (1.2, 4.0, 10.0, 30.0, 30.0)
+_ALERT, _DROWSY = (0.05, 0.5, 0.5), (1e3, 1e3, 0.05)  # The speed, spin and seconds below which a body sleeps.
 _AXES = rapier.JointAxis.ANG_X, rapier.JointAxis.ANG_Y, rapier.JointAxis.ANG_Z
 _MASKS = rapier.JointAxesMask
 
@@ -141,6 +142,7 @@ class Assembly:
         for one, other in linkage.overlaps:
             self._join(one, other, rapier.GenericJointBuilder(_MASKS.empty()))
         self.bodies = [world.rigid_bodies[handle] for handle in self._handles]
+        self.is_drowsy = False
 
     def _join(self, one: int, other: int, joint: Any) -> None:
         self._world.impulse_joints.insert(
@@ -164,9 +166,18 @@ class Assembly:
         for body in self.bodies:
             body.angular_damping = _SPIN_DRAGS[level]
 
-    def sleep(self) -> None:
-        for body in self.bodies:
-            body.sleep()
+    def set_drowsy(self, drowsy: bool) -> None:
+        """A drowsy one sleeps as soon as all that it touches can.
+
+        Rapier must put it to sleep itself. Bodies that are forced to sleep lose their joints and contacts.
+        """
+        for body in self.bodies if drowsy != self.is_drowsy else ():
+            activation = body.activation
+            activation.linear_threshold, activation.angular_threshold, activation.time_until_sleep = (
+                _DROWSY if drowsy else _ALERT
+            )
+            body.activation = activation
+        self.is_drowsy = drowsy
 
     def remove(self) -> None:
         for handle in self._handles:

@@ -25,6 +25,7 @@ from engine_plugin import (
     Skeleton,
     Transform,
     install_gameplay,
+    retarget,
     spawn,
 )
 from engine_plugin.demos.support import props
@@ -174,20 +175,19 @@ def test_standing_and_sleeping_ones_run_no_python_of_their_own():
     assert found[0] == found[1]
 
 
-def test_it_takes_its_own_clip_from_the_back_and_makes_one_up_from_the_front():
-    knight = body("knight")
-    clip, seconds = knight.clips["Lie_StandUp"], []
-    for way in (-1, 1):
-        victim = fallen((0, 0, 160 * way), name="knight", position=(9 * way, 0, 0))
-        victim.ragdoll.get_up()
-        victim.until("rising")
-        run(1)
-        hand = [
-            pose.joint_position("right_hand") - pose.joint_position("hips")
-            for pose in (victim.skeleton, clip.sample(1 + 1 / 60))
-        ]
-        seconds.append((math.dist(*hand) < 0.02, len(victim.until("standing")) / 60 + 1))
-    assert seconds[0] == (True, pytest.approx(clip.duration, abs=0.06)) and not seconds[1][0]
+@pytest.mark.parametrize(
+    ("name", "way", "takes_clip"), [("knight", -1, True), ("arnaud", -1, True), ("arnaud", 1, False)]
+)
+def test_it_takes_a_clip_from_the_back_and_makes_one_up_from_the_front(name, way, takes_clip):
+    clip = body("knight").clips["Lie_StandUp"]
+    victim = fallen((0, 0, 160 * way), name=name, ragdoll=Ragdoll() if name == "knight" else Ragdoll(clip))
+    victim.ragdoll.get_up()
+    victim.until("rising")
+    run(1)
+    poses = victim.skeleton, retarget(clip, victim.model.rig).sample(1 + 1 / 60)
+    hands = [pose.joint_position("right_hand") - pose.joint_position("hips") for pose in poses]
+    assert (math.dist(*hands) < 0.02) == takes_clip
+    assert len(victim.until("standing")) / 60 + 1 == pytest.approx(clip.duration, abs=0.06) or not takes_clip
 
 
 def test_it_tells_when_it_lies_and_stands_and_takes_no_steps_meanwhile():

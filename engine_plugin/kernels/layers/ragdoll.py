@@ -30,7 +30,7 @@ from engine_plugin.kernels.algebra import (
 )
 from engine_plugin.kernels.groups import find_group, group_start, own_group, touch
 from engine_plugin.kernels.joints import read_local, write_local
-from engine_plugin.kernels.layers.common import LayerRow, Weighted, closing, ease
+from engine_plugin.kernels.layers.common import LayerRow, Weighted, closing, ease, wrapped
 from engine_plugin.kernels.physics.bodies import ALL_LAYERS, TRANSFORM_SIZE, has_moved, level_at
 from engine_plugin.kernels.physics.capsules import PLACED_SIZE, place_shapes, shapes_at
 from engine_plugin.kernels.physics.casting import ground_under
@@ -48,14 +48,19 @@ STANDING, FALLING, LYING, RISING = range(4)
 BEFORE, LATEST, ANCHOR, SEGMENTS_START = range(0, 4 * TRANSFORM_SIZE, TRANSFORM_SIZE)
 # Then it has these of each segment. All are in the world but the flinch, a rotation vector in model space.
 TURN, OFFSET, DELTA, PLACE, CALM_DELTA, CALM_PLACE = 0, 4, 7, 11, 14, 18
-# A hinge has its axis as it was captured, and the least that it may turn about that.
-HINGE, FLINCH, FLINCH_SPEED, SEGMENT_SIZE = 21, 25, 28, 31
+# A hinge has its axis as it was captured, and the least and the most that it may turn about that.
+HINGE, FLINCH, FLINCH_SPEED, SEGMENT_SIZE = 21, 26, 29, 32
 JOINT, PARENT, BODY, ORDER, PLAN_SIZE = range(5)  # What the plan has of each. ORDER sorts them by joint.
 BODY_SIZE = 7  # A rigid body's rotation and place.
 
 FLINCH_RATE, _FLINCH_DAMPING, MOST_FLINCH = 11.0, 0.62, 0.6  # In radians a second, and radians.
-_CALM, CALM_TIME = 0.008, 0.35  # It is at rest when nothing strays this share of its size for these seconds.
-TIRING = 1.8, 2.8, 3.6  # After these seconds it grows stiffer, so that it does not rock and creep for ever.
+_CALM, CALM_TIME = 0.008, 0.3  # It is at rest when nothing strays this share of its size for these seconds.
+TIRING = (
+    1.6,
+    2.4,
+    3.1,
+    3.9,
+)  # After these seconds it grows stiffer, so that it does not rock and creep for ever.
 
 
 @record
@@ -381,14 +386,13 @@ def find_wanted(rows: Rows[RagdollRow], wanted: Longs) -> int:
 
 @compiled
 def _unlocked(memory: Doubles, at: int, parent: Quaternion, delta: Quaternion) -> Quaternion:
-    """A hard landing can force a hinge past straight for a moment, which is not shown."""
+    """A hard landing can force a hinge sideways or past its limits for a moment, which is not shown."""
     axis, (x, y, z, w) = vector_at(memory, at), multiply(inverse(parent), delta)
     if axis == ORIGIN:
         return delta
-    sin, cos = dot((x, y, z), axis) * math.copysign(1.0, w), abs(w)
-    return (
-        multiply(parent, about(axis, memory[at + 3])) if 2 * math.atan2(sin, cos) < memory[at + 3] else delta
-    )
+    least, most = memory[at + 3], memory[at + 4]
+    angle = wrapped(2 * math.atan2(dot((x, y, z), axis), w) - (least + most) / 2) + (least + most) / 2
+    return multiply(parent, about(axis, min(max(angle, least), most)))
 
 
 @kernel
@@ -420,16 +424,12 @@ def take_bodies(rows: Rows[RagdollRow], bodies: Doubles, dt: float) -> None:
                 delta = _unlocked(memory, at + HINGE, quaternion_at(memory, above + DELTA), delta)
             _put(memory, at + DELTA, delta, point if norm(point) < 1e17 else vector_at(memory, at + PLACE))
             turned = multiply(inverse(delta), quaternion_at(memory, at + CALM_DELTA))[:3]
-            if index == 0 or layer.tired < len(
-                TIRING
-            ):  # In the end, a limb that still creeps does not count.
+            if index == 0 or layer.tired < 3:  # In the end, a limb that still creeps does not count.
                 strayed = max(
                     strayed, norm(minus(point, vector_at(memory, at + CALM_PLACE))) / size, 0.2 * norm(turned)
                 )
         layer.time, layer.calm, doll.is_stale = layer.time + dt, layer.calm + dt, True
-        for at in range(
-            0, len(memory) * (strayed > _CALM * max(layer.tired * layer.tired / 2, 1.0)), SEGMENT_SIZE
-        ):
+        for at in range(0, len(memory) * (strayed > _CALM * max(layer.tired**3 / 4, 1.0)), SEGMENT_SIZE):
             _put(memory, at + CALM_DELTA, quaternion_at(memory, at + DELTA), vector_at(memory, at + PLACE))
             layer.calm = 0.0
         hips, world = vector_at(memory, PLACE), world_placement(row.transform)
