@@ -14,6 +14,8 @@ from engine_plugin import (
     BodyShapes,
     BoxCollider,
     Camera,
+    Channel,
+    Clip,
     CollisionBox,
     LevelOfDetail,
     LookAt,
@@ -28,6 +30,7 @@ from engine_plugin import (
     retarget,
     spawn,
 )
+from engine_plugin.assets.quaternions import from_axis_angle
 from engine_plugin.demos.support import props
 from tests.support import ROOT, levels
 from tests.support.victims import Victim, body, centre_of
@@ -175,11 +178,26 @@ def test_standing_and_sleeping_ones_run_no_python_of_their_own():
     assert found[0] == found[1]
 
 
+def from_the_back(rig):
+    """The whole body swings up about its heels."""
+    return Clip(
+        "up", rig, [Channel("root", "rotation", [0, 2], from_axis_angle((1, 0, 0), [-math.pi / 2, 0]))]
+    )
+
+
 @pytest.mark.parametrize(
-    ("name", "way", "takes_clip"), [("knight", -1, True), ("arnaud", -1, True), ("arnaud", 1, False)]
+    ("name", "way", "takes_clip"),
+    [
+        ("knight", -1, True),
+        ("arnaud", -1, True),
+        ("arnaud", 1, True),
+        ("bundled", -1, True),
+        ("bundled", 1, False),
+    ],
 )
-def test_it_takes_a_clip_from_the_back_and_makes_one_up_from_the_front(name, way, takes_clip):
-    clip = body("knight").clips["Lie_StandUp"]
+def test_it_takes_a_clip_unless_that_starts_the_other_way_up(name, way, takes_clip):
+    """The knight's clip starts on its side."""
+    clip = from_the_back(body(name).rig) if name == "bundled" else body("knight").clips["Lie_StandUp"]
     victim = fallen((0, 0, 160 * way), name=name, ragdoll=Ragdoll() if name == "knight" else Ragdoll(clip))
     victim.ragdoll.get_up()
     victim.until("rising")
