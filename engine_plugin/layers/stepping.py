@@ -11,13 +11,7 @@ from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import VERSION, reading
 from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.layers.locomotion.records import SAMPLES, LinkRecord
-from engine_plugin.kernels.layers.locomotion.tick import (
-    find_needs,
-    plan_steps,
-    read_footsteps,
-    read_level,
-    take_steps,
-)
+from engine_plugin.kernels.layers.locomotion.tick import PLAN, POSE, find_needs, read_footsteps, take_steps
 from engine_plugin.kernels.layers.locomotion.travel import GroundRecord, TravelRecord
 from engine_plugin.kernels.runtime.memory import Buffer, Owner
 from engine_plugin.kernels.runtime.types import Rows
@@ -97,12 +91,13 @@ class Stepper:
         has_level, room = find_needs(rows)
         width = (1 + SAMPLES * len(self.feet)) * bool(self.ground or has_level)
         xs, zs = np.empty((2, width * len(rows)))
-        plan_steps(rows, dt, width, xs, zs)
-        if self.ground is None and width:
-            read_level(rows, width, xs, zs)
-        elif self.ground and (wanted := np.flatnonzero(xs == xs)).size:
-            xs[wanted] = self.ground.heights(xs[wanted], zs[wanted])
-        has_stepped = take_steps(rows, dt, width, xs, thread_scratch(), np.empty(room))
+        scratch = np.empty(room)
+        if self.ground:
+            take_steps(rows, dt, PLAN, xs, zs, thread_scratch(), scratch)
+            if (wanted := np.flatnonzero(xs == xs)).size:
+                xs[wanted] = self.ground.heights(xs[wanted], zs[wanted])
+        stages = POSE if self.ground else PLAN | POSE
+        has_stepped = take_steps(rows, dt, stages, xs, zs, thread_scratch(), scratch)
         return Events(FOOTSTEP, self._footsteps(rows)) if has_stepped else None
 
     def _footsteps(self, rows: Rows[LayerRow]) -> Iterator[tuple[int, Footstep]]:

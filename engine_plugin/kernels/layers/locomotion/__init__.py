@@ -1,4 +1,1 @@
-"""The kernels of `Locomotion` and `FootLock`.
-
-A tick is `plan_steps`, the ground's heights, and `take_steps`.
-"""
+"""The kernels of `Locomotion` and `FootLock`. A tick plans the steps, reads the ground, and poses."""

@@ -4,7 +4,8 @@ import ctypes
 import math
 
 from engine_plugin.kernels.algebra import ORIGIN, UP, dot, minus, norm, plus, scaled
-from engine_plugin.kernels.layers.common import LayerRow, closing, flat_length, heading, look_ahead, wrapped
+from engine_plugin.kernels.groups import prefetch_group
+from engine_plugin.kernels.layers.common import LayerRow, closing, flat_length, heading, wrapped
 from engine_plugin.kernels.layers.locomotion.footing import fit_foot, sample_spot
 from engine_plugin.kernels.layers.locomotion.hinges import CHAIN_SIZE
 from engine_plugin.kernels.layers.locomotion.legs import (
@@ -55,24 +56,27 @@ from engine_plugin.kernels.layers.walking import walk_at
 from engine_plugin.kernels.physics.bodies import place_bodies
 from engine_plugin.kernels.physics.casting import ground_under
 from engine_plugin.kernels.playback.blending import unclaimed
-from engine_plugin.kernels.records import rig_at, skeleton_at
+from engine_plugin.kernels.records import AHEAD, SkeletonRecord, TransformRecord, rig_at, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import longs_at, prefetch, prefetch_bytes
+from engine_plugin.kernels.runtime.memory import CACHE_LINE, longs_at, prefetch, prefetch_bytes
 from engine_plugin.kernels.runtime.types import Doubles, Rows, Singles
 
-_LONGEST_STEP, _MOST_STEPS = (
-    1 / 28,
-    16,
-)  # A longer tick is cut into steps, and one beyond those starts afresh.
+PLAN, POSE = 1, 2  # The stages of a tick, as bits.
+
+# A longer tick is cut into steps, and one beyond those starts afresh.
+_LONGEST_STEP, _MOST_STEPS = 1 / 28, 16
 _MOST_TILT, _DEEPEST_SQUAT = 0.28, 0.3  # In radians, and in leg lengths.
 _SPRING = 10.0  # The hips come up from a landing at this many radians a second.
-_ROWS_AHEAD = 2
+_BLOCK = 16  # So many rows go through one stage at a time, so that both they and its code stay in the caches.
+_LAYER_BYTES, _LINK_BYTES, _TRANSFORM_BYTES, _SKELETON_BYTES = map(
+    ctypes.sizeof, (LocomotionRecord, LinkRecord, TransformRecord, SkeletonRecord)
+)
 _STANCE_SIZE = ctypes.sizeof(IdleRecord) // 8
 
 
 @inlined
 def _frame(layer: LocomotionRecord, travel: TravelRecord) -> Frame:
-    """The one that `plan_steps` has found."""
+    """The one that `_plan` has found."""
     return (travel.x, travel.y, travel.z), travel.yaw, layer.size, layer.hand
 
 
@@ -171,70 +175,65 @@ def find_needs(layers: Rows[LayerRow]) -> tuple[bool, int]:
     return has_level(ground_at(link_at(layers[0].link).ground)), longest
 
 
-@kernel
-def plan_steps(layers: Rows[LayerRow], dt: float, width: int, xs: Doubles, zs: Doubles) -> None:
-    """Fills `width` points a row with where the ground is wanted, or NaN. The first is under the body.
-
-    With a `width` of 0 there is no ground but the plane under each body.
-    """
-    if has_level(ground_at(link_at(layers[0].link).ground)):
-        place_bodies(ground_at(link_at(layers[0].link).ground).level)
-    for row in range(len(layers)):
-        look_ahead(layers, row)
-        prefetch(layers[min(row + 2 * _ROWS_AHEAD, len(layers) - 1)].link)
-        later = link_at(layers[min(row + _ROWS_AHEAD, len(layers) - 1)].link).memory
-        prefetch_bytes(later, WEIGHTS_START + 64)
-        prefetch_bytes(later + FEET_START, 2 * FOOT_BYTES)
-        layer, link, body = (
-            locomotion_at(layers[row].layer),
-            link_at(layers[row].link),
-            body_at(layers[row].plan),
-        )
-        frame, first = frame_of(body, layers[row].transform), width * row
-        layer.size, layer.hand = frame[2] if is_sound(frame) else 0.0, frame[3]
-        for at in range(first, first + width):
-            xs[at] = math.nan
-        for index in range(body.leg_count):
-            foot_at(foot_address(link, index)).has_landed = 0.0
-        if not is_sound(frame):
-            continue
-        layer.clock, layer.unposed = layer.clock + dt, layer.unposed + dt
-        _advance(layers[row], frame, dt)
-        if width == 0 or (layer.unsupported > 0 and layer.hanging > 0):
-            continue
-        xs[first], _, zs[first] = frame[0]
-        for index in range(body.leg_count):
-            foot, leg = foot_at(foot_address(link, index)), leg_at(leg_address(body, index))
-            for sample in range(SAMPLES):
-                at = first + 1 + SAMPLES * index + sample
-                xs[at], _, zs[at] = sample_spot(foot, leg, frame[2], sample)
+@inlined
+def _fetch(layers: Rows[LayerRow], row: int) -> None:
+    """Asks for the records of a later row, and for what those of a nearer one point to."""
+    later, nearer = layers[min(row + 2 * AHEAD, len(layers) - 1)], layers[min(row + AHEAD, len(layers) - 1)]
+    prefetch_bytes(later.layer, _LAYER_BYTES)
+    prefetch_bytes(later.link, _LINK_BYTES)
+    prefetch_bytes(later.transform, _TRANSFORM_BYTES)
+    prefetch_bytes(later.skeleton, _SKELETON_BYTES)
+    prefetch_bytes(later.player, 2 * CACHE_LINE)
+    link = link_at(nearer.link)
+    prefetch(link.ground)
+    prefetch_bytes(link.memory, WEIGHTS_START + CACHE_LINE)
+    prefetch_bytes(link.memory + FEET_START, FOOT_BYTES * body_at(nearer.plan).leg_count)
 
 
-@kernel
-def read_level(layers: Rows[LayerRow], width: int, xs: Doubles, zs: Doubles) -> None:
+@inlined
+def _plan(row: LayerRow, dt: float, xs: Doubles, zs: Doubles) -> None:
+    """Fills in where the ground is wanted, or NaN. The first point is under the body."""
+    layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
+    frame = frame_of(body, row.transform)
+    layer.size, layer.hand = frame[2] if is_sound(frame) else 0.0, frame[3]
+    for at in range(len(xs)):
+        xs[at] = math.nan
+    for index in range(body.leg_count):
+        foot_at(foot_address(link, index)).has_landed = 0.0
+    if not is_sound(frame):
+        return
+    layer.clock, layer.unposed = layer.clock + dt, layer.unposed + dt
+    _advance(row, frame, dt)
+    if len(xs) == 0 or (layer.unsupported > 0 and layer.hanging > 0):
+        return
+    xs[0], _, zs[0] = frame[0]
+    for index in range(body.leg_count):
+        foot, leg = foot_at(foot_address(link, index)), leg_at(leg_address(body, index))
+        for sample in range(SAMPLES):
+            at = 1 + SAMPLES * index + sample
+            xs[at], _, zs[at] = sample_spot(foot, leg, frame[2], sample)
+
+
+@compiled
+def _read_level(row: LayerRow, xs: Doubles, zs: Doubles) -> None:
     """Replaces each x with the level's height there, or with NaN."""
-    for row in range(len(layers)):
-        link, body = link_at(layers[row].link), body_at(layers[row].plan)
-        ground, travel = ground_at(link.ground), travel_at(link.memory)
-        layer = locomotion_at(layers[row].layer)
-        reach = _reach(layer, travel, body, _frame(layer, travel)) if has_level(ground) else 0.0
-        first, query = width * row, query_for(ground, layers[row].entity)
-        middle, normal = ORIGIN, UP
-        for at in range(first, first + width):
-            sample, spot = (at - first - 1) % SAMPLES, (xs[at], travel.y + reach, zs[at])
-            if not (reach > 0 and xs[at] == xs[at]):
-                xs[at] = math.nan
-            elif at == first:
-                xs[at] = travel.y - travel.clearance
-            elif sample in (SIDE, NEAR):  # These only tell the slope, which the normal does too.
-                xs[at] = (
-                    middle[1]
-                    - (normal[0] * (spot[0] - middle[0]) + normal[2] * (spot[2] - middle[2])) / normal[1]
-                )
-            else:
-                xs[at], found, _ = ground_under(query, spot, 2 * reach)
-                if sample == MIDDLE:
-                    middle, normal = (spot[0], xs[at], spot[2]), found
+    layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
+    ground, travel = ground_at(link.ground), travel_at(link.memory)
+    reach = _reach(layer, travel, body, _frame(layer, travel)) if has_level(ground) else 0.0
+    query, middle, normal = query_for(ground, row.entity), ORIGIN, UP
+    for at in range(len(xs)):
+        sample, spot = (at - 1) % SAMPLES, (xs[at], travel.y + reach, zs[at])
+        if not (reach > 0 and xs[at] == xs[at]):
+            xs[at] = math.nan
+        elif at == 0:
+            xs[at] = travel.y - travel.clearance
+        elif sample in (SIDE, NEAR):  # These only tell the slope, which the normal does too.
+            rise = (normal[0] * (spot[0] - middle[0]) + normal[2] * (spot[2] - middle[2])) / normal[1]
+            xs[at] = middle[1] - rise
+        else:
+            xs[at], found, _ = ground_under(query, spot, 2 * reach)
+            if sample == MIDDLE:
+                middle, normal = (spot[0], xs[at], spot[2]), found
 
 
 @compiled
@@ -266,49 +265,58 @@ def _fit(row: LayerRow, frame: Frame, heights: Doubles, dt: float) -> None:
     layer.grade += (grade - layer.grade) * closing(dt, 0.1 if grade > layer.grade else 0.4)
 
 
+@inlined
+def _pose(row: LayerRow, dt: float, heights: Doubles, mixed: Singles, scratch: Doubles) -> bool:
+    """True if a foot has come down."""
+    layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
+    skeleton, groups = skeleton_at(row.skeleton), poses_at(set_at(link.motions).groups)
+    blocks = rig_at(skeleton.rig).blocks
+    for group in longs_at(groups.groups, groups.group_count * (not skeleton.held)):
+        prefetch_group(skeleton.pose, blocks, group)
+    breath, shift, before = advance_stance(row.layer, link.earlier, dt)
+    frame, layer.shown, has_stepped = _frame(layer, travel_at(link.memory)), 0.0, False
+    if is_sound(frame):
+        _fit(row, frame, heights, dt)
+        thigh = (
+            two_bone_at(leg_at(body.each_leg).limb).upper if body.leg_count else pivot_at(body.bends).joint
+        )
+        layer.shown = max(min(unclaimed(row.player, thigh) - before, layer.weight), 0.0)
+    for index in range(body.leg_count):
+        foot = foot_at(foot_address(link, index))
+        foot.has_landed *= layer.shown > 0.5 and layer.unsupported == 0
+        has_stepped |= foot.has_landed > 0
+    if layer.weight == 0 or before >= 1 or skeleton.held or not travel_at(link.memory).is_started:
+        return has_stepped
+    mix_motions(layer, link, blocks, breath, shift, mixed)
+    fill(row.skeleton, row.player, groups, mixed, layer.weight, before)
+    if layer.shown > 0:
+        pose_legs(row, layer, link, frame, scratch)
+    layer.unposed = 0.0
+    return has_stepped
+
+
 @kernel
 def take_steps(
-    layers: Rows[LayerRow], dt: float, width: int, heights: Doubles, mixed: Singles, scratch: Doubles
+    layers: Rows[LayerRow], dt: float, stages: int, xs: Doubles, zs: Doubles, mixed: Singles, scratch: Doubles
 ) -> bool:
-    """Poses each character.
+    """True if a foot has come down. The rows share the points equally, and with none stand on planes.
 
-    True if a foot has come down.
+    PLAN fills in the points, and POSE takes the xs for their heights. With both, the level gives those.
     """
-    has_stepped = False
-    for row in range(len(layers)):
-        look_ahead(layers, row)
-        layer, link, body = (
-            locomotion_at(layers[row].layer),
-            link_at(layers[row].link),
-            body_at(layers[row].plan),
-        )
-        skeleton, player = layers[row].skeleton, layers[row].player
-        breath, shift, before = advance_stance(layers[row].layer, link.earlier, dt)
-        frame, layer.shown = _frame(layer, travel_at(link.memory)), 0.0
-        if is_sound(frame):
-            _fit(layers[row], frame, heights[width * row : width * (row + 1)], dt)
-            thigh = (
-                two_bone_at(leg_at(body.each_leg).limb).upper
-                if body.leg_count
-                else pivot_at(body.bends).joint
-            )
-            layer.shown = max(min(unclaimed(player, thigh) - before, layer.weight), 0.0)
-        for index in range(body.leg_count):
-            foot = foot_at(foot_address(link, index))
-            foot.has_landed *= layer.shown > 0.5 and layer.unsupported == 0
-            has_stepped |= foot.has_landed > 0
-        if (
-            layer.weight == 0
-            or before >= 1
-            or skeleton_at(skeleton).held
-            or not travel_at(link.memory).is_started
-        ):
-            continue
-        mix_motions(layer, link, rig_at(skeleton_at(skeleton).rig).blocks, breath, shift, mixed)
-        fill(skeleton, player, poses_at(set_at(link.motions).groups), mixed, layer.weight, before)
-        if layer.shown > 0:
-            pose_legs(layers[row], layer, link, frame, scratch)
-        layer.unposed = 0.0
+    has_stepped, width = False, len(xs) // len(layers)
+    if stages & PLAN and has_level(ground_at(link_at(layers[0].link).ground)):
+        place_bodies(ground_at(link_at(layers[0].link).ground).level)
+    for first in range(0, len(layers), _BLOCK):
+        end = min(first + _BLOCK, len(layers))
+        for row in range(first, end):
+            _fetch(layers, row)
+            own_xs, own_zs = xs[width * row : width * (row + 1)], zs[width * row : width * (row + 1)]
+            if stages & PLAN:
+                _plan(layers[row], dt, own_xs, own_zs)
+            if stages == PLAN | POSE and width:
+                _read_level(layers[row], own_xs, own_zs)
+        for row in range(first, end if stages & POSE else 0):
+            has_stepped |= _pose(layers[row], dt, xs[width * row : width * (row + 1)], mixed, scratch)
     return has_stepped
 
 
