@@ -24,11 +24,12 @@ from engine_plugin.kernels.joints import to_model
 from engine_plugin.kernels.physics.casting import HIT_SIZE
 from engine_plugin.kernels.records import transform_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, record
+from engine_plugin.kernels.runtime.memory import CACHE_LINE, Record, accessor, doubles_at, prefetch, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows
 from engine_plugin.kernels.spaces import locate_evenly
 
 PLACED_SIZE = 7  # A placed capsule is its two ends and its radius.
+_ROWS_AHEAD = 16
 
 
 @record
@@ -164,10 +165,56 @@ def _cast(shapes: ShapesRecord, ray: Doubles, radius: float, is_margin: bool, hi
 
 
 @inlined
-def _passes(rays: Doubles, at: int, most: float, centre: Vector, radius: float) -> bool:
-    offset, way = minus(centre, vector_at(rays, at)), vector_at(rays, at + 3)
-    gap = plus(offset, way, -min(max(dot(offset, way), 0.0), most))
+def _passes(origin: Vector, way: Vector, length: float, centre: Vector, radius: float) -> bool:
+    offset = minus(centre, origin)
+    gap = plus(offset, way, -min(max(dot(offset, way), 0.0), length))
     return dot(gap, gap) <= radius * radius
+
+
+@inlined
+def _ray_at(rays: Doubles, hits: Doubles, index: int) -> tuple[Vector, Vector, float]:
+    """Its origin and direction, and how far it gets by now."""
+    length = min(rays[7 * index + 6], hits[HIT_SIZE * index])
+    return vector_at(rays, 7 * index), vector_at(rays, 7 * index + 3), length
+
+
+@inlined
+def _scale_of(transform: Address) -> float:
+    if transform == 0:
+        return 1.0
+    t = transform_at(transform)
+    return max(abs(t.sx), abs(t.sy), abs(t.sz))
+
+
+@compiled
+def _cast_at_body(
+    row: TargetRow,
+    rays: Doubles,
+    radius: float,
+    is_margin: bool,
+    hits: Doubles,
+    entities: Longs,
+    joints: Longs,
+) -> None:
+    shapes, centre, scale = shapes_at(row.shapes), position_of(row.transform), _scale_of(row.transform)
+    hub, has_hub, is_placed = ORIGIN, False, False
+    for index in range(len(entities)):
+        origin, way, length = _ray_at(rays, hits, index)
+        if not _passes(origin, way, length, centre, row.reach * scale + radius):
+            continue
+        if not has_hub:
+            hub, has_hub = (
+                place(world_placement(row.transform), to_model(row.skeleton, row.hub, ORIGIN)),
+                True,
+            )
+        if not _passes(origin, way, length, hub, row.span * scale + radius):
+            continue
+        if not is_placed:
+            placed, is_placed = doubles_at(shapes.scratch, PLACED_SIZE * shapes.count), True
+            place_shapes(row.skeleton, row.transform, shapes, placed)
+        found = _cast(shapes, rays[7 * index :], radius, is_margin, hits[HIT_SIZE * index :])
+        if found >= 0:
+            entities[index], joints[index] = row.entity, shape_at(shape_address(shapes, found)).joint
 
 
 @kernel
@@ -183,43 +230,22 @@ def cast_at_bodies(
     joints: Longs,
 ) -> None:
     """Improves on what `cast_rays` has found. Only a body that some ray comes near is posed."""
-    middle, spread = vector_at(rays, 0) if len(entities) else ORIGIN, 0.0
-    for index in range(len(entities)):
-        spread = max(
-            spread,
-            norm(minus(vector_at(rays, 7 * index), middle))
-            + min(rays[7 * index + 6], hits[HIT_SIZE * index]),
-        )
+    if len(entities) == 0:
+        return
+    # All rays stay within `spread` of the first, so one test rules most bodies out.
+    (origin, way, length), spread = _ray_at(rays, hits, 0), 0.0
+    for index in range(1, len(entities)):
+        start, _, other_length = _ray_at(rays, hits, index)
+        spread = max(spread, norm(minus(start, origin)) + other_length)
     for number in range(len(rows)):
-        row, scale = rows[number], 1.0
-        if row.transform:
-            t = transform_at(row.transform)
-            scale = max(abs(t.sx), abs(t.sy), abs(t.sz))
-        centre, reach, is_placed = position_of(row.transform), row.reach * scale + radius, False
-        gap = minus(centre, middle)
-        for index in range(len(entities) * (dot(gap, gap) <= (spread + reach) ** 2)):
-            if not _passes(rays, 7 * index, min(rays[7 * index + 6], hits[HIT_SIZE * index]), centre, reach):
-                continue
-            if row.entity == ignore or target_at(row.component).layers & layers == 0:
-                break
-            shapes = shapes_at(row.shapes)
-            if not is_placed:
-                hub = place(world_placement(row.transform), to_model(row.skeleton, row.hub, ORIGIN))
-                if not _passes(
-                    rays,
-                    7 * index,
-                    min(rays[7 * index + 6], hits[HIT_SIZE * index]),
-                    hub,
-                    row.span * scale + radius,
-                ):
-                    continue
-                place_shapes(
-                    row.skeleton,
-                    row.transform,
-                    shapes,
-                    doubles_at(shapes.scratch, PLACED_SIZE * shapes.count),
-                )
-                is_placed = True
-            found = _cast(shapes, rays[7 * index :], radius, is_margin, hits[HIT_SIZE * index :])
-            if found >= 0:
-                entities[index], joints[index] = row.entity, shape_at(shape_address(shapes, found)).joint
+        row, later = rows[number], rows[min(number + _ROWS_AHEAD, len(rows) - 1)].transform
+        prefetch(later)
+        prefetch(later + CACHE_LINE)
+        reach = row.reach * _scale_of(row.transform) + radius + spread
+        if (
+            _passes(origin, way, length, position_of(row.transform), reach)
+            and row.entity != ignore
+            and target_at(row.component).layers & layers
+        ):
+            _cast_at_body(row, rays, radius, is_margin, hits, entities, joints)
+            length = _ray_at(rays, hits, 0)[2]

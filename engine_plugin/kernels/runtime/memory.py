@@ -81,11 +81,10 @@ _declared: dict[type, dict[str, Any]] = {}
 
 def record(cls: type[_Record]) -> type[_Record]:
     """Lays out a `Record` from its annotations, after those of its bases, which must not be laid out."""
-    fields = _declared[cls] = {
-        name: kind for base in reversed(cls.__mro__) for name, kind in inspect.get_annotations(base).items()
-    }
+    declared = [inspect.get_annotations(base) for base in reversed(cls.__mro__)]
+    fields = _declared[cls] = {name: kind for own in declared for name, kind in own.items()}
     for name, kind in fields.items():
-        if sum(name in inspect.get_annotations(base) for base in cls.__mro__) > 1:
+        if sum(name in own for own in declared) > 1:
             raise TypeError(f"{cls.__name__}.{name} is a field of one of its bases too")
         if kind not in _C_TYPES:
             raise TypeError(f"{cls.__name__}.{name} must be an int, float, bool or Address, not {kind!r}")
@@ -111,11 +110,18 @@ def one_row(row: _Record) -> Rows[_Record]:
     return cast(Rows[_Record], np.frombuffer(row, row_dtype(type(row))))  # type: ignore[call-overload]
 
 
+@cache
+def _numba_type(cls: type[Record]) -> Any:
+    return numba.from_dtype(row_dtype(cls))
+
+
 def accessor(cls: type[_Record]) -> Callable[[Address], _Record]:
     """The function with which a kernel opens the record at an address."""
-    record_type = numba.from_dtype(row_dtype(cls))
+    declared_fields(cls)  # It refuses a class that is not laid out.
 
     def open_record(typing_context: Any, address: Any) -> Any:
+        record_type = _numba_type(cls)
+
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return builder.inttoptr(args[0], context.get_value_type(record_type))
 
