@@ -5,6 +5,7 @@ python -m benchmarks.against FOLDER
 
 import argparse
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 
 from benchmarks.contestants.protocol import ROOT, Contestant
 from benchmarks.report import Row, print_table
+from benchmarks.starting import start_to_first_pose
 from benchmarks.ticks import CASES
 
 _MOST = 1.05
@@ -27,6 +29,13 @@ def _jobs(other: Path) -> Iterator[tuple[str, tuple[Any, ...], tuple[Any, ...]]]
     yield "Loading", ("plain", 1, 1), ("load",)
     yield "Spawning", ("plain", 1, 1), ("spawn", 200)
     yield "Memory", ("plain", 1, 1), ("memory", 1000)
+
+
+def _starting(other: Path, rounds: int) -> float:
+    """The median ratio of starts that find their kernels cached."""
+    with tempfile.TemporaryDirectory() as cache:
+        pairs = [[start_to_first_pose(cache, one) for one in (ROOT, other)] for _ in range(1 + rounds)]
+    return float(np.median([ours / theirs for ours, theirs in pairs[1:]]))
 
 
 def main() -> int:
@@ -49,6 +58,10 @@ def main() -> int:
         rows.append(Row(label, float(np.median(ours / theirs)), "times the other's cost", at_most=_MOST))
         for contestant in pair:
             contestant.close()
+    if not args.only or any(word in "Starting" for word in args.only):
+        rows.append(
+            Row("Starting", _starting(args.folder, args.rounds), "times the other's cost", at_most=_MOST)
+        )
     print_table(["Case", "Result", "Target"], [row.cells() for row in rows])
     return int(not all(row.reached for row in rows))
 

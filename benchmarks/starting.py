@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 from benchmarks.contestants.protocol import CLIPS, ROOT, Contestant, knight_path, timed
 from benchmarks.report import Row
@@ -20,11 +21,14 @@ os._exit(0)
 """
 
 
-def _start_to_first_pose(cache: str) -> float:
+def start_to_first_pose(cache: str, checkout: Path = ROOT) -> float:
     """From launching Python to the pose, with its kernels cached in this folder."""
     command = [sys.executable, "-c", _FIRST_POSE, str(knight_path())]
-    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-    return timed(lambda: subprocess.run(command, cwd=ROOT, env=environment, check=True, capture_output=True))
+    # An installed package has its bytecode, so a checkout must be free to write that.
+    environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
+    return timed(
+        lambda: subprocess.run(command, cwd=checkout, env=environment, check=True, capture_output=True)
+    )
 
 
 def measure(rounds: int) -> list[Row]:
@@ -37,8 +41,8 @@ def measure(rounds: int) -> list[Row]:
     ours.close()
     panda.close()
     with tempfile.TemporaryDirectory() as cache:
-        first = _start_to_first_pose(cache)
-        later = statistics.median(_start_to_first_pose(cache) for _ in range(rounds))
+        first = start_to_first_pose(cache)
+        later = statistics.median(start_to_first_pose(cache) for _ in range(rounds))
 
     def against_panda(case: str, pairs: list[tuple[float, float]], at_least: float) -> Row:
         unit = f"times as fast as Panda3D ({1e3 * statistics.median(own for _, own in pairs):.3g} ms)"
