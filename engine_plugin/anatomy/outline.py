@@ -10,10 +10,8 @@ from engine_plugin.anatomy.words import read_names
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.rig import Rig
 
-_LOW, _NEAR = (
-    0.25,
-    0.08,
-)  # A loose foot is within these shares of the height and the size, of the ground and its shin.
+# A loose foot is within these shares of the height and the size, of the ground and its shin.
+_LOW, _NEAR = 0.25, 0.08
 _MOST_POINTS = 300  # This many are enough to find the mirror plane.
 
 

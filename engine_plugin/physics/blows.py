@@ -10,10 +10,8 @@ from engine_plugin.kernels.records import TransformRecord
 from engine_plugin.layers.doll import Blow, Doll, rigid_bodies
 from engine_plugin.physics.linkage import rest_turns, shape_masses
 
-_MOST_KICK, _FASTEST = (
-    4.0,
-    50.0,
-)  # The metres a second that a blow gives one part over the rest, and the whole.
+# The metres a second that a blow gives one part over the rest, and the whole.
+_MOST_KICK, _FASTEST = 4.0, 50.0
 _GAIN, _PASSED_ON, _LAG = 4.5, 0.75, 0.35  # Muscles overreact, and a flinch is more than the momentum.
 
 

@@ -134,9 +134,8 @@ class Ragdolls:
             and np.abs(placement).max() < 1e7
             and np.abs(placement[7:]).min() > 1e-6
         ):
-            self._stiffen(
-                info.entity
-            )  # It waits for a pose and a Transform that rigid bodies can be made from.
+            # It waits for a pose and a Transform that rigid bodies can be made from.
+            self._stiffen(info.entity)
             link.has_bodies = link.is_simulated = False
             return
         blows, doll.blows, link.is_wanted = doll.blows, [], False

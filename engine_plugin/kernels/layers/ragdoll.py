@@ -55,12 +55,8 @@ BODY_SIZE = 7  # A rigid body's rotation and place.
 
 FLINCH_RATE, _FLINCH_DAMPING, MOST_FLINCH = 11.0, 0.62, 0.6  # In radians a second, and radians.
 _CALM, CALM_TIME = 0.008, 0.3  # It is at rest when nothing strays this share of its size for these seconds.
-TIRING = (
-    1.6,
-    2.4,
-    3.1,
-    3.9,
-)  # After these seconds it grows stiffer, so that it does not rock and creep for ever.
+# After these seconds it grows stiffer, so that it does not rock and creep for ever.
+TIRING = 1.6, 2.4, 3.1, 3.9
 
 
 @record

@@ -74,18 +74,14 @@ from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
 from engine_plugin.kernels.spaces import locate
 
 # Distances are in leg lengths, and times in a person's seconds.
-_LANDS, _LIFTS = (
-    0.045,
-    0.075,
-)  # A foot of the pose may be down below the first height, and is up above the second.
+# A foot of the pose may be down below the first height, and is up above the second.
+_LANDS, _LIFTS = 0.045, 0.075
 _CLEARANCE, _CLEAR = 0.035, 0.013  # A foot that is not down rises to the first, and is let go at the second.
 _STILL = 0.55  # A foot that is slower than this a second is down, however slow the body is.
 _WALK = 2.0  # In metres a second.
 _MOST_TWIST, _DEEPEST_DROP = 0.8, 0.07
-_OWN_STEP, _SETTLING = (
-    0.26,
-    0.07,
-)  # How long a step of the layer's own takes, and a foot to come back to the pose.
+# How long a step of the layer's own takes, and a foot to come back to the pose.
+_OWN_STEP, _SETTLING = 0.26, 0.07
 
 
 @record

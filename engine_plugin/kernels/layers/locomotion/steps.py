@@ -50,9 +50,8 @@ from engine_plugin.kernels.runtime.compiling import compiled, inlined
 # Distances are in leg lengths, angles in radians, and times in a person's seconds.
 _NEAR_HOME, _FACING_HOME = 0.09, 0.3  # A standing foot that is further off takes a step.
 _FARTHEST_AHEAD, _FARTHEST_BEHIND, _MOST_TWIST = 0.46, 0.66, 1.0
-_FIRST_STEP = (
-    0.36  # From rest, a foot sets off this far on in its cycle, so that the first step is a short one.
-)
+# From rest, a foot sets off this far on in its cycle, so that the first step is a short one.
+_FIRST_STEP = 0.36
 _QUICKEST_SWING = 0.17
 _MOST_HURRY = 1.7  # The cadence rises by up to this factor for a foot that is being left behind.
 # A foot only rolls for this share at either end of a swing, in which it gains this height. So it never

@@ -29,11 +29,8 @@ _BRISK, _JOG = 1.75, 2.45  # Between these a walk becomes a run.
 _SHUFFLE, _CROSS = 0.75, 1.2  # Between these a sidestep becomes a walk with the hips turned.
 _SETTLING, _SLOWEST_WALK, _SLOWEST_RUN, _QUICKEST = 1.15, 0.68, 1.3, 1.8
 _WIDEST_WARP, _TURN_A_STANCE = 1.2, 1.0  # These two are in radians.
-_WALK_STANCE, _RUN_STANCE, _SIDE_STANCE = (
-    1.1,
-    1.0,
-    0.36,
-)  # The most leg lengths that a body moves over a foot.
+# The most leg lengths that a body moves over a foot.
+_WALK_STANCE, _RUN_STANCE, _SIDE_STANCE = 1.1, 1.0, 0.36
 _BLEND = 0.085  # In seconds.
 
 

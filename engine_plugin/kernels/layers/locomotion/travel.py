@@ -27,9 +27,8 @@ from engine_plugin.kernels.runtime.types import Address
 Carry: TypeAlias = tuple[Vector, Vector, float]
 
 GRAVITY = 9.81
-_LONGEST_GAP = (
-    0.15  # A network or a fixed time step may leave a moving Transform alone for this many seconds.
-)
+# A network or a fixed time step may leave a moving Transform alone for this many seconds.
+_LONGEST_GAP = 0.15
 _LEAP, _TOP_SPEED = 1.5, 16.0  # A move beyond these leg lengths and leg lengths a second is a teleport.
 _SNAP, _TOP_TURN = 1.0, 14.0  # So is a turn beyond these radians and radians a second.
 _QUICK, _SLOW = 0.035, 0.09  # Velocity and acceleration are smoothed over these seconds.
