@@ -190,7 +190,7 @@ def _divide(bounds: Singles, order: Longs, bins: Doubles, first: int, end: int) 
 def refit(tree: TreeRecord) -> float:
     """Fits each node to its items. Returns the nodes' whole area, which grows as a tree gets worse."""
     nodes, bounds, total = (
-        singles_at(tree.nodes, NODE_SIZE * tree.count),
+        singles_at(tree.nodes, NODE_SIZE * (tree.count + 1)),
         singles_at(tree.bounds, BOUNDS_SIZE * tree.items),
         0.0,
     )
