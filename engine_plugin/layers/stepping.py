@@ -91,13 +91,13 @@ class Stepper:
         has_level, room = find_needs(rows)
         width = (1 + SAMPLES * len(self.feet)) * bool(self.ground or has_level)
         xs, zs = np.empty((2, width * len(rows)))
-        scratch = np.empty(room)
+        stages, mixed, scratch = PLAN | POSE, thread_scratch(), np.empty(room)
         if self.ground:
-            take_steps(rows, dt, PLAN, xs, zs, thread_scratch(), scratch)
+            take_steps(rows, dt, PLAN, xs, zs, mixed, scratch)
             if (wanted := np.flatnonzero(xs == xs)).size:
                 xs[wanted] = self.ground.heights(xs[wanted], zs[wanted])
-        stages = POSE if self.ground else PLAN | POSE
-        has_stepped = take_steps(rows, dt, stages, xs, zs, thread_scratch(), scratch)
+            stages = POSE
+        has_stepped = take_steps(rows, dt, stages, xs, zs, mixed, scratch)
         return Events(FOOTSTEP, self._footsteps(rows)) if has_stepped else None
 
     def _footsteps(self, rows: Rows[LayerRow]) -> Iterator[tuple[int, Footstep]]:

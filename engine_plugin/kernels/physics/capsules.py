@@ -197,21 +197,18 @@ def _cast_at_body(
     joints: Longs,
 ) -> None:
     shapes, centre, scale = shapes_at(row.shapes), position_of(row.transform), _scale_of(row.transform)
-    hub, has_hub, is_placed = ORIGIN, False, False
+    hub = place(world_placement(row.transform), to_model(row.skeleton, row.hub, ORIGIN))
+    is_placed = False
     for index in range(len(entities)):
         origin, way, length = _ray_at(rays, hits, index)
         if not _passes(origin, way, length, centre, row.reach * scale + radius):
             continue
-        if not has_hub:
-            hub, has_hub = (
-                place(world_placement(row.transform), to_model(row.skeleton, row.hub, ORIGIN)),
-                True,
-            )
         if not _passes(origin, way, length, hub, row.span * scale + radius):
             continue
         if not is_placed:
-            placed, is_placed = doubles_at(shapes.scratch, PLACED_SIZE * shapes.count), True
+            placed = doubles_at(shapes.scratch, PLACED_SIZE * shapes.count)
             place_shapes(row.skeleton, row.transform, shapes, placed)
+            is_placed = True
         found = _cast(shapes, rays[7 * index :], radius, is_margin, hits[HIT_SIZE * index :])
         if found >= 0:
             entities[index], joints[index] = row.entity, shape_at(shape_address(shapes, found)).joint
