@@ -193,6 +193,32 @@ def test_the_ground_can_be_a_function():
     assert figures.are_good(), figures
 
 
+@pytest.mark.parametrize("ground", ["plane", "function", "level"])
+def test_a_place_in_a_crowd_makes_no_difference(ground):
+    """The kernel takes a crowd in blocks, and the last one here is not full."""
+
+    def slope(x, z):
+        return 0.2 * z
+
+    def walk(numbers):
+        esper.clear_database()
+        if ground == "level":
+            install_gameplay(floor=None)
+            levels.level(levels.profile((-50, -10), (50, 10)))
+        options = {"phase": 0, "ground": slope if ground == "function" else None}
+        walkers = {number: Walker(Locomotion(**options)) for number in numbers}
+        for tick in range(40):
+            for number, walker in walkers.items():
+                z = number + tick * (1 + number / 20) / 60
+                walker.transform.position = 0, slope(0, z), z
+            esper.process(1 / 60)
+        return {number: walker.at("left_foot").tolist() for number, walker in walkers.items()}
+
+    crowd = walk(range(37))
+    for number in (0, 15, 16, 31, 32, 36):
+        assert walk([number])[number] == crowd[number]
+
+
 @pytest.mark.parametrize("walks", [False, True])
 def test_feet_ride_a_platform(walks):
     install_gameplay(floor=None)
