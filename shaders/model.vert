@@ -14,6 +14,9 @@ out vec4 v_color;
 flat out float v_tint_alpha;
 out float v_fog;
 flat out float v_handedness;
+#ifdef MATERIAL_MORPHS
+flat out vec3 v_emissive;
+#endif
 #ifdef VERTEX_LIGHTING
 out vec4 v_diffuse[2];  // for the front and the back, with the key light's strength in w
 out vec4 v_specular[2];
@@ -24,8 +27,11 @@ void main() {
     v_position = skinned.position;
     v_normal = skinned.normal;
     v_tangent = skinned.tangent;
-    v_uv = a_uv;
-    v_color = vec4(skinned.color.rgb, MATERIAL_ALPHA);
+    v_uv = skinned.uv;
+    v_color = vec4(skinned.color.rgb, MATERIAL_ALPHA + skinned.change.w);
+#ifdef MATERIAL_MORPHS
+    v_emissive = max(EMISSIVE + skinned.change.xyz, 0.0);
+#endif
 #ifdef VERTEX_COLORS
     v_color *= a_color;
 #endif

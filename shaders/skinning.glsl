@@ -18,7 +18,7 @@ layout(location = 12) in vec4 a_world_z;
 layout(location = 13) in vec4 a_block;         // first texel of its entries, rotations, colours and morphs
 
 uniform sampler2D u_palette;
-uniform sampler2DArray u_morph_offsets;        // pairs of texels: (position, morph) and (normal, 0)
+uniform sampler2DArray u_morph_offsets;        // pairs of texels: (offset, morph) and (normal, kind)
 
 // Our own programs fix these when they compile. A game's program serves every entity.
 #ifndef WEIGHTS
@@ -35,6 +35,8 @@ struct Skinned {
     vec4 tangent;      // w is the sign of the bitangent
     vec4 color;        // the part's colour times the tints. Alpha is the tints' alone, and 0 if hidden
     float handedness;  // -1 where the vertex is mirrored, else 1
+    vec2 uv;
+    vec4 change;       // what morphs add to the material's emission, and in w to its alpha
 };
 
 vec4 palette_texel(int index) {
@@ -52,14 +54,24 @@ vec3 unit_or_zero(vec3 v) {
     return v * inversesqrt(max(dot(v, v), 1e-12));
 }
 
-void add_morphs(inout vec3 position, inout vec3 normal) {
+void add_morphs(inout vec3 position, inout vec3 normal, inout vec2 uv, inout vec3 color, inout vec4 change) {
     for (int offset = a_source.y; offset < a_source.z; offset++) {
         ivec3 at = ivec3((2 * offset) & 1023, (offset >> 9) & 1023, offset >> 19);
         vec4 moved = texelFetch(u_morph_offsets, at, 0);
         int morph = int(moved.w);
         float weight = palette_texel(int(a_block.w) + (morph >> 2))[morph & 3];
-        position += weight * moved.xyz;
-        normal += weight * texelFetch(u_morph_offsets, at + ivec3(1, 0, 0), 0).xyz;
+        vec4 more = texelFetch(u_morph_offsets, at + ivec3(1, 0, 0), 0);
+        if (more.w == 0.0) {
+            position += weight * moved.xyz;
+            normal += weight * more.xyz;
+        } else if (more.w == 1.0) {
+            uv += weight * moved.xy;
+        } else if (more.w == 2.0) {
+            color += weight * moved.xyz;
+            change.w += weight * more.x;
+        } else {
+            change.xyz += weight * moved.xyz;
+        }
     }
 }
 
@@ -109,8 +121,11 @@ void blend_dual(inout vec3 position, out mat3 linear) {
 }
 
 Skinned skin() {
-    vec3 position = a_position, normal = a_normal;
-    if (MORPHS) add_morphs(position, normal);
+    Skinned skinned;
+    skinned.uv = a_uv;
+    skinned.change = vec4(0.0);
+    vec3 position = a_position, normal = a_normal, color = vec3(1.0);
+    if (MORPHS) add_morphs(position, normal, skinned.uv, color, skinned.change);
     mat3 linear;
     if (DUAL_QUATERNION) {
         blend_dual(position, linear);
@@ -124,11 +139,10 @@ Skinned skin() {
     // The inverse transpose times the determinant: right for any scale, and defined for a flat one too.
     mat3 cofactors = mat3(cross(linear[1], linear[2]), cross(linear[2], linear[0]), cross(linear[0], linear[1]));
 
-    Skinned skinned;
     skinned.handedness = dot(linear[0], cofactors[0]) < 0.0 ? -1.0 : 1.0;
     skinned.position = vec4(position, 1.0) * world;
     skinned.normal = unit_or_zero(cofactors * normal) * skinned.handedness;
     skinned.tangent = vec4(unit_or_zero(linear * a_tangent.xyz), a_tangent.w * skinned.handedness);
-    skinned.color = palette_texel(int(a_block.z) + a_source.x);
+    skinned.color = palette_texel(int(a_block.z) + a_source.x) * vec4(max(color, 0.0), 1.0);
     return skinned;
 }

@@ -16,6 +16,11 @@ in vec4 v_color;
 flat in float v_tint_alpha;
 in float v_fog;
 flat in float v_handedness;
+#ifdef MATERIAL_MORPHS
+flat in vec3 v_emissive;
+#else
+#define v_emissive EMISSIVE
+#endif
 #ifdef VERTEX_LIGHTING
 in vec4 v_diffuse[2];
 in vec4 v_specular[2];
@@ -106,9 +111,9 @@ vec3 lit(vec3 color) {
     color += SPECULAR * (light.specular + light.key.y * LIGHT_COLOR(0));
 #endif
 #ifdef EMISSIVE_TEXTURE
-    return color + EMISSIVE * texture(u_emissive_texture, texture_uv(2, v_uv)).rgb;
+    return color + v_emissive * texture(u_emissive_texture, texture_uv(2, v_uv)).rgb;
 #else
-    return color + EMISSIVE;
+    return color + v_emissive;
 #endif
 }
 

@@ -13,6 +13,7 @@ from engine_plugin.anatomy.vectors import length, unit
 from engine_plugin.anatomy.words import Label
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.names import ROLES
 from engine_plugin.assets.rig import Rig, skin_of
 
 _FARTHEST = 1e30
@@ -20,7 +21,7 @@ _FARTHEST = 1e30
 
 def find_roles(rig: Rig) -> dict[str, int]:
     """Role to joint. Declared roles win, and one declared as None stays empty."""
-    declared = {role: rig.index(name) for role, name in rig.declared_roles.items() if name is not None}
+    declared = {role: rig.index(name) for role, name in rig.declared_roles.items() if name and role in ROLES}
     taken = set(declared.values())
     roles = dict(declared)
     for role, joint in _detect(rig, declared).items():

@@ -1,10 +1,13 @@
 """Finds the fingers of a hand, and the turns that lay them flat from any rest pose, a fist included."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from engine_plugin.anatomy.figure import Figure
 from engine_plugin.anatomy.vectors import flattened, length, shortest_turn, unit
 from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.names import DIGIT_ROLES
 from engine_plugin.assets.quaternions import IDENTITY, multiply, rotate
 
 KNUCKLES = 3
@@ -13,6 +16,8 @@ _THUMB = np.array([0.75, -0.3, 0.6])  # Its direction in a flat hand: outward, u
 
 def find_digits(figure: Figure, side: str) -> list[list[int]]:
     """The joints of the thumb and then of each finger in turn. Empty with fewer than four digits."""
+    if len(declared := _declared_digits(figure, side)) > 3 and declared[0]:
+        return declared
     hand = figure.joints.get(f"{side}_hand")
     chains = [] if hand is None else _chains(figure, side, hand)
     return _ordered(figure, figure.rest[hand], chains) if len(chains) > 3 and hand is not None else []
@@ -20,7 +25,7 @@ def find_digits(figure: Figure, side: str) -> list[list[int]]:
 
 def find_any_digits(figure: Figure, side: str) -> list[list[int]]:
     """Like `find_digits`, but names make up for a mitten, few digits or no hand. The thumb may be empty."""
-    if digits := find_digits(figure, side):
+    if digits := find_digits(figure, side) or _declared_digits(figure, side):
         return digits
     holder = figure.joints.get(f"{side}_hand", figure.joints.get(f"{side}_lower_arm"))
     chains = [] if holder is None else _chains(figure, side, holder)
@@ -45,6 +50,17 @@ def flat_turns(figure: Figure, side: str, digit: int, chain: list[int], hand: Fl
         turn = multiply(IDENTITY if bone is None else shortest_turn(rotate(turn, bone), goal), turn)
         turns.append(turn)
     return turns
+
+
+def _declared_digits(figure: Figure, side: str) -> list[list[int]]:
+    """Those that the file or the game has named, each with the end marker that it may have."""
+    rig, chains = figure.rig, []
+    for roles in DIGIT_ROLES[side]:
+        chain = [rig.index(name) for role in roles if (name := rig.declared_roles.get(role))]
+        if any(above not in figure.kinematics.lineage(below)[1:] for above, below in pairwise(chain)):
+            return []
+        chains.append(chain + figure.children[chain[-1]][:1] if chain else [])
+    return [chains[0], *filter(None, chains[1:])] if any(chains[1:]) else []
 
 
 def _bone(figure: Figure, chain: list[int], knuckle: int) -> Floats | None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from types import MappingProxyType
 
 import numpy as np
 
+from engine_plugin.anatomy.details import find_details
 from engine_plugin.anatomy.detect import find_roles
 from engine_plugin.anatomy.figure import Figure
 from engine_plugin.anatomy.sampling import Takes
@@ -75,6 +77,12 @@ class Humanoid(Immutable, Mapping[str, str]):
     def leg_length(self) -> float:
         """From hip to ankle, or to the floor where there is no foot. Without legs, half of `size`."""
         return self._figure.leg_length or self.size / 2
+
+    @cached_property
+    def details(self) -> Mapping[str, str]:
+        """The joints of VRM's other roles: "jaw", "left_eye", "right_index_proximal" and so on."""
+        found = find_details(self._figure, self._joints.get("head"))
+        return MappingProxyType({role: self._rig.names[joint] for role, joint in found.items()})
 
     def require(self, *roles: str, user: str = "This") -> None:
         """Raises a `ValueError` that names `user` and those of these roles that the rig lacks."""

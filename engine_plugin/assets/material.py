@@ -1,6 +1,6 @@
 """How a surface looks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -14,6 +14,7 @@ from engine_plugin.assets.immutable import Immutable
 Wrap: TypeAlias = Literal["repeat", "clamp", "mirror"]
 Filter: TypeAlias = Literal["linear", "nearest"]
 AlphaMode: TypeAlias = Literal["opaque", "mask", "blend"]
+Outline: TypeAlias = Literal["none", "world", "screen"]
 
 
 def _numbers(values: ArrayLike, count: int, what: str) -> tuple[float, ...]:
@@ -75,6 +76,48 @@ class Texture(Immutable):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Toon:
+    """The settings of an MToon material, as VRM 1.0 defines them. Colours are linear."""
+
+    shade_color: tuple[float, ...] = (0.0, 0.0, 0.0)
+    shade_texture: Texture | None = field(default=None, repr=False)
+    shift: float = 0.0
+    shift_texture: Texture | None = field(default=None, repr=False)
+    shift_scale: float = 1.0
+    sharpness: float = 0.9
+    equalization: float = 0.9
+    matcap_color: tuple[float, ...] = (1.0, 1.0, 1.0)
+    matcap_texture: Texture | None = field(default=None, repr=False)
+    rim_color: tuple[float, ...] = (0.0, 0.0, 0.0)
+    rim_texture: Texture | None = field(default=None, repr=False)
+    rim_lighting: float = 1.0
+    rim_power: float = 5.0
+    rim_lift: float = 0.0
+    outline: Outline = "none"
+    outline_width: float = 0.0  # In model units, or as a share of the screen's height.
+    outline_texture: Texture | None = field(default=None, repr=False)
+    outline_color: tuple[float, ...] = (0.0, 0.0, 0.0)
+    outline_lighting: float = 1.0
+    scroll_u: float = 0.0  # These three are speeds, by the second.
+    scroll_v: float = 0.0
+    spin: float = 0.0
+    scroll_texture: Texture | None = field(default=None, repr=False)
+    writes_depth: bool = False  # Even where it is blended.
+    order: float = 0.0  # Among blended materials.
+
+    def __post_init__(self) -> None:
+        _check_choice(self.outline, get_args(Outline), "a Toon's outline")
+        for name, default in ((one.name, one.default) for one in fields(self)):
+            value, what = getattr(self, name), f"a Toon's {name}"
+            if isinstance(default, tuple):
+                object.__setattr__(self, name, _numbers(value, 3, what))
+            elif isinstance(default, float):
+                object.__setattr__(self, name, *_numbers([value], 1, what))
+            elif default is None and not isinstance(value, Texture | None):
+                raise ModelError(f"{what} must be a Texture, not {type(value).__name__}")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Material:
     """Colours are linear, and colour textures sRGB, as in glTF. A texture multiplies its colour."""
 
@@ -91,6 +134,7 @@ class Material:
     alpha_cutoff: float = 0.5  # for "mask"
     double_sided: bool = False
     unlit: bool = False
+    toon: Toon | None = field(default=None, repr=False)  # It is kept and saved, but not drawn.
 
     def __post_init__(self) -> None:
         what = f"material {self.name!r}"
@@ -104,6 +148,8 @@ class Material:
         for name in ("shininess", "normal_scale", "alpha_cutoff"):
             object.__setattr__(self, name, *_numbers([getattr(self, name)], 1, f"{what}: {name}"))
         _check_choice(self.alpha_mode, get_args(AlphaMode), f"{what}: alpha_mode")
+        if not isinstance(self.toon, Toon | None):
+            raise ModelError(f"{what}: toon must be a Toon, not {type(self.toon).__name__}")
         for texture in (self.texture, self.emissive_texture, self.normal_texture):
             if not isinstance(texture, Texture | None):
                 raise ModelError(f"{what}: a texture must be a Texture, not {type(texture).__name__}")

@@ -33,6 +33,20 @@ class MorphTarget(NamedTuple):
     normals: Floats | None = None
 
 
+class MaterialMorph(NamedTuple):
+    """What a morph makes of a part's material at weight 1."""
+
+    morph: int  # index into rig.morphs
+    setting: str  # One of MORPHED_SETTINGS.
+    value: tuple[float, ...]  # RGBA, or for "texture_transform" the offset and then the scale.
+
+
+MORPHED_SETTINGS = (
+    *("color", "emissive", "texture_transform"),
+    *("shade_color", "matcap_color", "rim_color", "outline_color"),
+)
+
+
 class Mesh(Immutable):
     """Triangles, counter-clockwise from outside, that follow a rig in one of three ways.
 
@@ -66,6 +80,7 @@ class Mesh(Immutable):
         self.node = node
         self.material = material or _PLAIN
         self._origin: Rig | None = None
+        self._material_morphs: tuple[MaterialMorph, ...] = ()
         try:
             self.positions = float_array(positions, (None, 3), "positions")
             count = len(self.positions)
@@ -147,6 +162,19 @@ def made_for(mesh: Mesh, rig: Rig | None) -> Mesh:
 def origin_of(mesh: Mesh) -> Rig | None:
     """The rig of the mesh's file. A mesh made in code has none, and fits any rig by index."""
     return mesh._origin
+
+
+def material_morphs(mesh: Mesh) -> tuple[MaterialMorph, ...]:
+    return mesh._material_morphs
+
+
+def with_material_morphs(mesh: Mesh, morphs: Iterable[MaterialMorph]) -> Mesh:
+    return replaced(mesh, _material_morphs=tuple(morphs))
+
+
+def morphs_used(mesh: Mesh) -> set[int]:
+    """Those that move it, or change its material."""
+    return {one.morph for one in mesh.morph_targets} | {one.morph for one in mesh._material_morphs}
 
 
 def smooth_normals(positions: ArrayLike, triangles: ArrayLike) -> Floats:

@@ -13,7 +13,7 @@ from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, finite
 from engine_plugin.assets.clip import Clip, Clips, curves_of, on_rig
 from engine_plugin.assets.errors import ModelError, ModelWarning, unknown_name
 from engine_plugin.assets.immutable import Immutable, replaced
-from engine_plugin.assets.mesh import Mesh, made_for
+from engine_plugin.assets.mesh import Mesh, made_for, morphs_used, with_material_morphs
 from engine_plugin.assets.quaternions import decompose
 from engine_plugin.assets.rebinding import rebind
 from engine_plugin.assets.rig import Joint, Pose, Rig, skin_of, with_skin
@@ -72,7 +72,7 @@ class Model(Immutable):
         limits.check_limit(sum(len(m.positions) for m in self.meshes), limits.MAX_VERTICES, "vertices")
         limits.check_limit(sum(len(m.triangles) for m in self.meshes), limits.MAX_TRIANGLES, "triangles")
         for mesh in self.meshes:
-            if any(target.morph >= len(rig.morphs) for target in mesh.morph_targets):
+            if max(morphs_used(mesh), default=-1) >= len(rig.morphs):
                 raise ModelError(f"mesh {mesh.name!r} uses a morph beyond the rig's {len(rig.morphs)}")
         try:
             self._binding = bind_meshes(rig, self.meshes)
@@ -180,7 +180,9 @@ class Model(Immutable):
         matrix = np.eye(4) if node is None else self.rig.rest_pose.joint_matrix(node)
         rig = Rig(["root"], [-1], scales=decompose(matrix[None])[2])
         own = (
-            made_for(replaced(mesh, node=0, morph_targets=()), rig) for mesh in meshes if mesh.node == node
+            made_for(with_material_morphs(replaced(mesh, node=0, morph_targets=()), ()), rig)
+            for mesh in meshes
+            if mesh.node == node
         )
         return Model(rig, own, name=part)
 

@@ -10,6 +10,21 @@ ROLES = (
     *("hips", "spine", "chest", "upper_chest", "neck", "head"),
     *(f"{side}_{part}" for side in ("left", "right") for part in _SIDED),
 )
+# VRM's other bones. They can be named, but `rig.humanoid` lists them apart.
+DIGIT_ROLES = {
+    side: (
+        tuple(f"{side}_thumb_{bone}" for bone in ("metacarpal", "proximal", "distal")),
+        *(
+            tuple(f"{side}_{finger}_{bone}" for bone in ("proximal", "intermediate", "distal"))
+            for finger in ("index", "middle", "ring", "little")
+        ),
+    )
+    for side in ("left", "right")
+}
+DETAIL_ROLES = (
+    *("left_eye", "right_eye", "jaw"),
+    *(role for hand in DIGIT_ROLES.values() for digit in hand for role in digit),
+)
 
 _NAMESPACE = re.compile(r"^.*[:|]")
 _PREFIX = re.compile(r"^(armature(\.?\d+)?_|mixamorig\d*_?)+(?=.)")

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.assets import limits, quaternions
 from engine_plugin.assets.arrays import Floats, Ints, float_array, frozen, index_array
+from engine_plugin.assets.avatar import NO_AVATAR, Avatar
 from engine_plugin.assets.errors import ModelError, UnknownNameError, unknown_name
 from engine_plugin.assets.immutable import Immutable, replaced
-from engine_plugin.assets.names import ROLES, NameMatcher
+from engine_plugin.assets.names import DETAIL_ROLES, ROLES, NameMatcher
 from engine_plugin.assets.parts import checked_parts
 from engine_plugin.assets.skin_sample import NO_SKIN, SkinSample
 
@@ -79,6 +80,7 @@ class Rig(Immutable):
         self._declared_roles = dict(self._named_roles(roles or {}))
         self._declared_anatomy: dict[str, Any] = {}
         self._skin = NO_SKIN
+        self._avatar = NO_AVATAR
 
     def __len__(self) -> int:
         return len(self.names)
@@ -116,6 +118,11 @@ class Rig(Immutable):
         return Anatomy(self)
 
     @property
+    def avatar(self) -> Avatar:
+        """A VRM file's expressions, spring bones, constraints and licence."""
+        return self._avatar
+
+    @property
     def declared_anatomy(self) -> Mapping[str, Any]:
         """The parts that the file or `with_anatomy` gave."""
         return MappingProxyType(self._declared_anatomy)
@@ -138,8 +145,11 @@ class Rig(Immutable):
 
     def index(self, joint: Joint) -> int:
         """The index of a joint. An exact name wins, then a role, then a name without exporter prefixes."""
-        if isinstance(joint, str) and joint not in self._indices and joint in ROLES:
-            joint = self.humanoid.get(joint, joint)
+        if isinstance(joint, str) and joint not in self._indices:
+            if joint in ROLES:
+                joint = self.humanoid.get(joint, joint)
+            elif joint in DETAIL_ROLES:
+                joint = self.humanoid.details.get(joint, joint)
         try:
             return self._named_index(joint)
         except UnknownNameError:
@@ -163,8 +173,8 @@ class Rig(Immutable):
 
     def _named_roles(self, roles: Mapping[str, Joint | None]) -> Iterable[tuple[str, str | None]]:
         for role, joint in roles.items():
-            if role not in ROLES:
-                raise unknown_name("humanoid role", role, ROLES)
+            if role not in ROLES and role not in DETAIL_ROLES:
+                raise unknown_name("humanoid role", role, ROLES + DETAIL_ROLES)
             yield role, None if joint is None else self.names[self._named_index(joint)]
 
     @cached_property
@@ -181,7 +191,9 @@ class Rig(Immutable):
         rest = self.rest_pose
         arrays = (rest.translations, rest.rotations, rest.scales, rest.morph_weights, self.bones)
         roles = ascii([*sorted(self.declared_roles.items()), *sorted(self.declared_anatomy.items())]).encode()
-        return hashlib.sha256(b"".join([self._structure, roles, *(a.tobytes() for a in arrays)])).digest()
+        avatar = ascii(self._avatar._replace(thumbnail=b"")[:]).encode()
+        parts = [self._structure, roles, avatar, *(array.tobytes() for array in arrays)]
+        return hashlib.sha256(b"".join(parts)).digest()
 
 
 class Pose(Immutable):
@@ -260,6 +272,10 @@ def skin_of(rig: Rig) -> SkinSample:
 
 def with_skin(rig: Rig, skin: SkinSample) -> Rig:
     return _variant(rig, _skin=skin)
+
+
+def with_avatar(rig: Rig, avatar: Avatar) -> Rig:
+    return rig if avatar == rig.avatar else _variant(rig, _avatar=avatar)
 
 
 def _variant(rig: Rig, **changes: object) -> Rig:

@@ -10,13 +10,15 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.assets import limits, quaternions
 from engine_plugin.assets.arrays import Ints, float_array
+from engine_plugin.assets.avatar import NO_AVATAR, resized, with_joints
 from engine_plugin.assets.clip import Clip, Markers, curves_of
 from engine_plugin.assets.curves import Channel, Curves
 from engine_plugin.assets.immutable import replaced
-from engine_plugin.assets.mesh import Mesh, Skin, made_for
+from engine_plugin.assets.material import Material
+from engine_plugin.assets.mesh import MaterialMorph, Mesh, Skin, made_for, with_material_morphs
 from engine_plugin.assets.model import CollisionBox, Model
-from engine_plugin.assets.names import ROLES
-from engine_plugin.assets.rig import Morph, Rig, with_skin
+from engine_plugin.assets.names import DETAIL_ROLES, ROLES
+from engine_plugin.assets.rig import Morph, Rig, with_avatar, with_skin
 from engine_plugin.assets.skin_sample import NO_SKIN, sample_motions
 from engine_plugin.formats.collision import fit_box, is_collision_name
 from engine_plugin.formats.hierarchy import parents_first, unique_names, with_ancestors
@@ -54,6 +56,8 @@ class Builder:
         self.bones: set[int] = set()
         self.roles: dict[str, int | None] = {}
         self.anatomy: dict[str, Any] = {}  # By joint name.
+        self.avatar = NO_AVATAR
+        self.material_morphs: dict[Material, list[MaterialMorph]] = {}
         self.boxes: list[CollisionBox] = []
         self.space = Space()  # from the file's units and axes to ours
         self.is_baked = False  # a file that we saved: its order and its parts stay as they are
@@ -169,7 +173,7 @@ class Builder:
             rest[parents >= 0] = self.space.local(path, rest[parents >= 0], is_root=False)
             return rest
 
-        roles = {role: node for role, node in self.roles.items() if role in ROLES}
+        roles = {role: node for role, node in self.roles.items() if role in ROLES + DETAIL_ROLES}
         anatomy = dict(self.anatomy)
         if "forward" in anatomy:
             anatomy["forward"] = self.space.local("translation", anatomy["forward"], is_root=True)
@@ -183,12 +187,15 @@ class Builder:
             bones=[place[bone] for bone in bones] if bones or self.is_baked else None,
             roles={role: None if node is None else place[node] for role, node in roles.items()},
         )
+        rig = with_avatar(rig, resized(with_joints(self.avatar, names.__getitem__), self.space.unit))
         return rig.with_anatomy(**anatomy) if anatomy else rig
 
     def _placed(self, mesh: Mesh, place: list[int], moved: dict[Skin, Skin]) -> Mesh:
         if mesh.skin is not None and mesh.skin not in moved:
             joints = [place[joint] for joint in mesh.skin.joints.tolist()]
             moved[mesh.skin] = Skin(joints, self.space.inverse_binds(mesh.skin.inverse_binds))
+        if mesh.material in self.material_morphs:
+            mesh = with_material_morphs(mesh, self.material_morphs[mesh.material])
         node = None if mesh.node is None else place[int(mesh.node)]
         return replaced(self.space.mesh(mesh), node=node, skin=mesh.skin and moved[mesh.skin])
 

@@ -10,6 +10,7 @@ from engine_plugin.anatomy.creature_retarget import are_alike, describe
 from engine_plugin.anatomy.figure import LIMB_ROOTS
 from engine_plugin.anatomy.retarget import retarget
 from engine_plugin.anatomy.same_skeleton import bound_by_name
+from engine_plugin.assets.avatar import with_joints
 from engine_plugin.assets.binding import lost_morphs, match_joints, shared_joints
 from engine_plugin.assets.clip import Clip, Clips, curves_of
 from engine_plugin.assets.errors import ModelError, ModelWarning
@@ -156,6 +157,7 @@ def _with_helpers_of(model: Model, source: Rig) -> Model:
                 if child in matches and rig.parents[matches[child]] == parent:
                     builder.nodes[matches[child]].parent = added
     builder.is_baked, builder.anatomy = True, dict(rig.declared_anatomy)
+    builder.avatar = with_joints(rig.avatar, rig.index)
     builder.morphs, builder.bones, builder.boxes = (
         list(rig.morphs),
         set(rig.bones.tolist()),

@@ -5,12 +5,13 @@ import numpy as np
 from engine_plugin.anatomy.placing import find_placing
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import Floats, float_array
+from engine_plugin.assets.avatar import resized
 from engine_plugin.assets.clip import Clip, rekeyed
 from engine_plugin.assets.curves import Channel, Path
 from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.mesh import Mesh, Skin, made_for
 from engine_plugin.assets.model import Model, declared_boxes
-from engine_plugin.assets.rig import Pose, Rig
+from engine_plugin.assets.rig import Pose, Rig, with_avatar
 from engine_plugin.assets.skinning import rest_skin
 from engine_plugin.formats.space import Space
 
@@ -38,7 +39,7 @@ def fitted(model: Model, height: float | None) -> Model:
     )
 
     turned = {"forward": (0, 0, 1)} if "forward" in old.declared_anatomy else {}
-    rig = rig.with_anatomy(**{**old.declared_anatomy, **turned})
+    rig = with_avatar(rig.with_anatomy(**{**old.declared_anatomy, **turned}), resized(old.avatar, unit))
 
     def moved(channel: Channel) -> Channel:
         if channel.path == "morph":

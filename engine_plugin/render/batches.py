@@ -6,10 +6,13 @@ from itertools import groupby
 from typing import NamedTuple
 
 from engine_plugin.assets.material import Material
+from engine_plugin.assets.mesh import material_morphs, morphs_used
 from engine_plugin.tables.shape import Shape
 from engine_plugin.tables.style import Style, weight_count
 
-_COMPARED = [field.name for field in dataclasses.fields(Material) if field.name not in ("name", "color")]
+_COMPARED = [
+    field.name for field in dataclasses.fields(Material) if field.name not in ("name", "color", "toon")
+]
 
 
 class Batch(NamedTuple):
@@ -49,7 +52,7 @@ def _batch(style: Style, parts: list[int]) -> Batch:
     skinning = (
         f"WEIGHTS {weights}",
         f"DUAL_QUATERNION {str(options.skinning == 'dual_quaternion' and weights > 1).lower()}",
-        f"MORPHS {str(any(mesh.morph_targets for mesh in meshes)).lower()}",
+        f"MORPHS {str(any(map(morphs_used, meshes))).lower()}",
     )
     unlit, flat = material.unlit or options.lighting == "unlit", meshes[0].normals is None
     by_vertex = options.lighting == "vertex" and not (unlit or flat)  # a flat face has no normals to light
@@ -65,6 +68,7 @@ def _batch(style: Style, parts: list[int]) -> Batch:
         "NORMAL_TEXTURE": bumpy,
         "TANGENTS": bumpy and not flat and meshes[0].tangents is not None,
         "EMISSIVE_TEXTURE": material.emissive_texture is not None,
+        "MATERIAL_MORPHS": any(map(material_morphs, meshes)),
         "DOUBLE_SIDED": material.double_sided,
     }
     return Batch(material, parts, skinning, tuple(name for name, present in features.items() if present))

@@ -1,14 +1,18 @@
 """Joins the parts of a model into the arrays that shaders/skinning.glsl reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.assets.mesh import Mesh
+from engine_plugin.assets.material import Texture
+from engine_plugin.assets.mesh import Mesh, material_morphs
 from engine_plugin.tables.shape import Shape
+from engine_plugin.tables.style import DARKEST
+
+_SHAPE, _UV, _COLOR, _EMISSIVE = range(4)  # The kinds of morph offset.
 
 
 def vertex_arrays(shape: Shape) -> tuple[dict[int, NDArray[Any]], Floats]:
@@ -62,15 +66,41 @@ def index_array(shape: Shape, order: Sequence[int]) -> tuple[NDArray[np.uint32],
 def _morph_offsets(mesh: Mesh) -> tuple[NDArray[np.int64], Floats]:
     """How many offsets each vertex has, and all of them vertex by vertex. Most of a face's are zero."""
     vertices, offsets = [np.zeros(0, dtype=np.int64)], [np.zeros((0, 8), dtype=np.float32)]
-    for target in mesh.morph_targets:
-        both = np.zeros((len(mesh.positions), 8), dtype=np.float32)
-        both[:, :3] = target.positions
-        if target.normals is not None and mesh.normals is not None:
-            both[:, 4:7] = target.normals
+    for morph, kind, both in _morph_rows(mesh):
         vertices.append(np.flatnonzero(both.any(axis=1)))
-        both[:, 3] = target.morph
+        both[:, 3], both[:, 7] = morph, kind
         offsets.append(both[vertices[-1]])
     owners = np.concatenate(vertices)
     return np.bincount(owners, minlength=len(mesh.positions)), np.concatenate(offsets)[
         owners.argsort(stable=True)
     ]
+
+
+def _morph_rows(mesh: Mesh) -> Iterator[tuple[int, int, Floats]]:
+    """Each morph, its kind, and the two texels of every vertex."""
+    for target in mesh.morph_targets:
+        both = np.zeros((len(mesh.positions), 8), dtype=np.float32)
+        both[:, :3] = target.positions
+        if target.normals is not None and mesh.normals is not None:
+            both[:, 4:7] = target.normals
+        yield target.morph, _SHAPE, both
+    material = mesh.material
+    for morph, setting, value in material_morphs(mesh):
+        both = np.zeros((len(mesh.positions), 8), dtype=np.float32)
+        if setting == "color":  # It is a share of the part's colour, so that tints apply to it too.
+            both[:, :3] = np.divide(value[:3], np.maximum(material.color[:3], DARKEST)) - 1
+            both[:, 4] = value[3] - material.color[3]
+            yield morph, _COLOR, both
+        elif setting == "emissive":
+            both[:, :3] = np.subtract(value[:3], material.emissive)
+            yield morph, _EMISSIVE, both
+        elif setting == "texture_transform" and mesh.uvs is not None:
+            both[:, :2] = _before_transform(mesh.uvs * value[2:] + value[:2], material.texture) - mesh.uvs
+            yield morph, _UV, both
+
+
+def _before_transform(uvs: Floats, texture: Texture | None) -> Floats:
+    """The UVs that the texture's own scale and offset take to these."""
+    if texture is None:
+        return uvs
+    return np.asarray((uvs - texture.offset) / np.where(texture.scale, texture.scale, 1))

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.material import Material, Texture
+from engine_plugin.assets.mesh import material_morphs
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.shader import Shader
 from engine_plugin.kernels.render.records import PART_FLOATS, LookRecord
@@ -18,6 +19,7 @@ Lighting: TypeAlias = Literal["pixel", "vertex", "unlit"]
 Skinning: TypeAlias = Literal["linear", "dual_quaternion"]
 
 WEIGHT_COUNTS = (1, 2, 4, 8)
+DARKEST = 1e-5  # A morph multiplies a part's colour, which therefore is never quite black.
 
 _numbers = itertools.count(1)
 
@@ -48,6 +50,9 @@ class Style:
         blend_all = options.shader is not None and options.shader.blend
         parts = [(*m.color[:3], 1, blend_all or m.alpha_mode == "blend") for m in self.materials]
         self.parts = Buffer.of(parts, np.float32)  # for entities that tint and hide none
+        for color, mesh in zip(self.parts.array.reshape(-1, PART_FLOATS), shape.meshes, strict=True):
+            if material_morphs(mesh):
+                color[:3] = np.maximum(color[:3], DARKEST)
         self.translucent = bool(self.parts.array[PART_FLOATS - 1 :: PART_FLOATS].any())
         self.look = look = LookRecord.of(
             shape=shape.record, parts=self.parts

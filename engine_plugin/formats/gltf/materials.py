@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from engine_plugin.assets.material import AlphaMode, Filter, Material, Texture, Wrap, encoded_file
+from engine_plugin.assets.material import AlphaMode, Filter, Material, Texture, Toon, Wrap, encoded_file
 from engine_plugin.formats.gltf.baked import ours
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
+from engine_plugin.formats.gltf.excusing import optional_part
+from engine_plugin.formats.gltf.mtoon import MTOON, read_toon, upgraded_toon
 from engine_plugin.formats.images import decode_texture, warn_of_texture
 from engine_plugin.formats.source import UnreadableError
 
@@ -40,10 +42,10 @@ class Materials:
     def get(self, index: int) -> tuple[Material, int]:
         """A material, and the set of UVs that its textures use."""
         if index not in self._materials:
-            self._materials[index] = self._read(self._document.item("materials", index))
+            self._materials[index] = self._read(self._document.item("materials", index), index)
         return self._materials[index]
 
-    def _read(self, item: Json) -> tuple[Material, int]:
+    def _read(self, item: Json, index: int) -> tuple[Material, int]:
         if glossy := extension(item, "KHR_materials_pbrSpecularGlossiness"):
             color, base = glossy.get("diffuseFactor", (1, 1, 1, 1)), glossy.get("diffuseTexture")
             roughness, reflectance = 1 - glossy.get("glossinessFactor", 1), glossy.get("specularFactor", 1)
@@ -80,8 +82,19 @@ class Materials:
             alpha_cutoff=item.get("alphaCutoff", 0.5),
             double_sided=bool(item.get("doubleSided")),
             unlit="KHR_materials_unlit" in (item.get("extensions") or {}),
+            toon=self._toon(item, index, base, uv_set),
         )
         return material, uv_set
+
+    def _toon(self, item: Json, index: int, base: Json | None, uv_set: int) -> Toon | None:
+        with optional_part(self._document.source, f"the MToon of material {name_of(item)!r}"):
+            toon, vrm = extension(item, MTOON), (self._document.json.get("extensions") or {}).get("VRM")
+            old = (vrm.get("materialProperties") or [])[index : index + 1] if isinstance(vrm, dict) else []
+            if not toon and old and old[0].get("shader") == "VRM/MToon":
+                toon = upgraded_toon(old[0], base)
+            if toon:
+                return read_toon(toon, lambda slot: self._texture(slot, uv_set))
+        return None
 
     def _texture(self, slot: Json | None, uv_set: int) -> Texture | None:
         if not slot:

@@ -42,7 +42,7 @@ class Meshes:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._materials = Materials(document)
+        self.materials = Materials(document)
         self._parts: dict[int, list[Mesh]] = {}
 
     def get(self, index: int) -> list[Mesh]:
@@ -67,9 +67,7 @@ class Meshes:
 
     def _read(self, primitive: Json, name: str, shares_vertices: bool) -> Mesh:
         document = self._document
-        material, uv_set = (
-            self._materials.get(primitive["material"]) if "material" in primitive else (None, 0)
-        )
+        material, uv_set = self.materials.get(primitive["material"]) if "material" in primitive else (None, 0)
         arrays, indices = self._arrays(primitive, uv_set)
         total = len(arrays["POSITION"])
         limits.check_limit(total, limits.MAX_VERTICES, "vertices")

@@ -9,13 +9,18 @@ from engine_plugin.assets import limits
 from engine_plugin.assets.arrays import Floats, frozen, index_array
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.immutable import replaced
-from engine_plugin.assets.mesh import Mesh, Skin
+from engine_plugin.assets.material import Material
+from engine_plugin.assets.mesh import MaterialMorph, Mesh, Skin, with_material_morphs
 from engine_plugin.formats.builder import Builder, Node
 from engine_plugin.formats.gltf.animations import read_animation
 from engine_plugin.formats.gltf.baked import is_baked, ours, restore_rig, restored_motions
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
 from engine_plugin.formats.gltf.meshes import Meshes, morph_names
 from engine_plugin.formats.hierarchy import parents_first, with_ancestors
+from engine_plugin.formats.vrm.animation import read_vrma
+from engine_plugin.formats.vrm.checks import checked_material_morph
+from engine_plugin.formats.vrm.reader import SceneIndices, read_vrm
+from engine_plugin.formats.vrm.stored import restore_avatar
 
 # Extensions that we read, or that only change the look, so that a file may require them.
 _HARMLESS = re.compile(
@@ -36,9 +41,16 @@ def read(data: bytes, builder: Builder) -> None:
     count = len(document.all("animations"))
     limits.check_limit(count, limits.MAX_CLIPS, "clips")
     motions = [read_animation(document, index, scene.nodes, scene.morphs) for index in range(count)]
-    for motion in restored_motions(document, motions) if builder.is_baked else motions:
+    if builder.is_baked:
+        motions = restored_motions(document, motions)
+        if "avatar" in ours(document.json):
+            restore_avatar(ours(document.json)["avatar"], builder)
+    else:
+        indices = SceneIndices(scene.nodes, scene.morphs, scene.material)
+        read_vrm(document, builder, indices)
+        motions = read_vrma(document, builder, indices, motions)
+    for motion in motions:
         builder.add_motion(motion)
-    builder.roles |= {role: scene.nodes[n] for role, n in _vrm_roles(document).items() if n in scene.nodes}
 
 
 class _NodeReader:
@@ -74,6 +86,9 @@ class _NodeReader:
         for _, part, mesh_name in sorted(parts, key=lambda entry: entry[0]) if builder.is_baked else parts:
             builder.add_mesh(part, mesh_name)
 
+    def material(self, index: int) -> Material:
+        return self._meshes.materials.get(index)[0]
+
     def _add_nodes(self, nodes: list[int], parents: list[int]) -> None:
         builder = self._builder
         for node in nodes:
@@ -100,9 +115,7 @@ class _NodeReader:
             ]
         self.morphs[node] = morphs
         builder.source.claim(512 * len(mesh.get("primitives") or ()), f"mesh {name_of(mesh)!r}")
-        places = dict(
-            enumerate(ours(primitive).get("index", 0) for primitive in mesh.get("primitives") or ())
-        )
+        saved = [ours(primitive) for primitive in mesh.get("primitives") or ()]
         for carrier in self._instances(node, item):
             for number, part in enumerate(self._meshes.get(item["mesh"])):
                 builder.source.claim(2048 + 128 * len(morphs), f"mesh {part.name!r}")
@@ -112,7 +125,12 @@ class _NodeReader:
                     node=None if carrier < 0 else carrier,
                     morph_targets=tuple(t._replace(morph=morphs[t.morph]) for t in part.morph_targets),
                 )
-                yield places[number], self._bound(placed, item.get("skin")), part.name
+                if builder.is_baked and (listed := saved[number].get("material_morphs")):
+                    changes = (
+                        checked_material_morph(MaterialMorph(**one), len(builder.morphs)) for one in listed
+                    )
+                    placed = with_material_morphs(placed, changes)
+                yield saved[number].get("index", 0), self._bound(placed, item.get("skin")), part.name
 
     def _bound(self, part: Mesh, skin_index: int | None) -> Mesh:
         if skin_index is None or part.joints is None or part.weights is None:
@@ -170,15 +188,3 @@ def _shown_nodes(document: Document, parents: list[int], order: list[int]) -> se
         if parents[node] in shown:
             shown.add(node)
     return shown
-
-
-def _vrm_roles(document: Document) -> dict[str, int]:
-    """Role to node. VRM 0.x lists the bones, and VRM 1.0 maps them."""
-    listed = (extension(document.json, "VRM").get("humanoid") or {}).get("humanBones") or ()
-    # VRM 1.0 renamed the thumb's bones, whose names we follow.
-    renamed = {"ThumbProximal": "ThumbMetacarpal", "ThumbIntermediate": "ThumbProximal"}
-    bones = {
-        re.sub("|".join(renamed), lambda m: renamed[m[0]], bone.get("bone", "")): bone for bone in listed
-    }
-    bones |= (extension(document.json, "VRMC_vrm").get("humanoid") or {}).get("humanBones") or {}
-    return {re.sub("([A-Z])", r"_\1", name).lower(): bone.get("node") for name, bone in bones.items() if bone}

@@ -13,9 +13,11 @@ from pathlib import Path
 import pygltflib
 
 from engine_plugin.assets.arrays import finite
+from engine_plugin.assets.avatar import NO_AVATAR
 from engine_plugin.assets.model import Model, declared_boxes
 from engine_plugin.formats.gltf.baked import VERSION, tagged
 from engine_plugin.formats.source import FilePath
+from engine_plugin.formats.vrm.stored import avatar_text
 from engine_plugin.formats.writer.binary_chunk import BinaryChunk
 from engine_plugin.formats.writer.clips import ClipWriter
 from engine_plugin.formats.writer.scene import SceneWriter
@@ -61,6 +63,7 @@ def glb_bytes(model: Model, tolerance: float, progress: Callable[[int, int], Non
         bones=[rig.names[bone] for bone in rig.bones],
         roles=[{"role": role, "joint": joint} for role, joint in rig.declared_roles.items()],
         **({"anatomy": json.dumps(dict(rig.declared_anatomy))} if rig.declared_anatomy else {}),
+        **({} if rig.avatar == NO_AVATAR else {"avatar": avatar_text(rig.avatar)}),
         morphs=[
             {"name": name, "joint": rig.names[joint], "weight": float(weight)}
             for name, joint, weight in rig.morphs

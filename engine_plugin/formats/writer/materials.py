@@ -11,6 +11,7 @@ from engine_plugin.assets.material import Material, Texture, encoded_file
 from engine_plugin.formats.gltf.baked import tagged
 from engine_plugin.formats.gltf.document import Json
 from engine_plugin.formats.gltf.materials import FILTERS, WRAPS
+from engine_plugin.formats.gltf.mtoon import MTOON, written_toon
 from engine_plugin.formats.writer.binary_chunk import BinaryChunk
 
 _WRAP_CODES = {wrap: code for code, wrap in WRAPS.items()}
@@ -35,6 +36,8 @@ class MaterialWriter:
         extensions: Json = {}
         if material.unlit:
             extensions[self._used("KHR_materials_unlit")] = {}
+        if material.toon:
+            extensions[self._used(MTOON)] = written_toon(material.toon, self._slot)
         if strength > 1:
             extensions[self._used("KHR_materials_emissive_strength")] = {"emissiveStrength": strength}
         roughness = (2 / (max(material.shininess, 0) + 2)) ** 0.25 if any(material.specular) else 1.0

@@ -12,7 +12,7 @@ import numpy as np
 import pygltflib
 
 from engine_plugin.assets.arrays import Floats, Ints
-from engine_plugin.assets.mesh import Mesh, Skin, smooth_normals
+from engine_plugin.assets.mesh import Mesh, Skin, material_morphs, smooth_normals
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.quaternions import normalize
 from engine_plugin.assets.skinning import rest_skin
@@ -100,12 +100,13 @@ class SceneWriter:
         written = pygltflib.Mesh(name=parts[0][1].name)
         for index, mesh in parts:
             kind = np.uint16 if len(mesh.positions) < 0xFFFF else np.uint32
+            changes = [change._asdict() for change in material_morphs(mesh)]
             primitive = pygltflib.Primitive(
                 attributes=self._attributes(mesh),
                 indices=self._buffer.accessor(mesh.triangles.ravel().astype(kind), INDICES),
                 material=self._materials.index(mesh.material),
                 targets=[self._target(mesh, morph) for morph in morphs],
-                extras=tagged(index=index),
+                extras=tagged(index=index, **({"material_morphs": changes} if changes else {})),
             )
             written.primitives.append(primitive)
             on_part()
