@@ -37,6 +37,7 @@ CASES = {
     "procedural": Case("1,000, breathing and look-at", "ours", 1000, 100, "procedural"),
     "locomotion": Case("1,000, Locomotion", "ours", 1000, 60, "locomotion"),
     "quadrupeds": Case("1,000, Locomotion on four legs, procedural", "ours", 1000, 60, "quadrupeds"),
+    "faces": Case("1,000 faces that blink, look and talk, in place of knights", "ours", 1000, 100, "faces"),
     "detail": Case("1,000, level of detail", "ours", 1000, 100, "detail"),
     "large": Case("10,000", "ours", 10_000, 20),
     "threads": Case("10,000, two threads", "ours", 10_000, 20, threads=2),
@@ -108,6 +109,7 @@ def measure(rounds: int) -> tuple[list[Row], dict[str, float]]:
         "procedural": 2,
         "locomotion": 4,
         "quadrupeds": 6,
+        "faces": None,
         "detail": None,
     }
     rows = [

@@ -1,14 +1,16 @@
 """What an entity looks like."""
 
+from collections.abc import Iterable
 from typing import Any, Self, get_args
 
 import numpy as np
 
+from engine_plugin.anatomy.outfit import chosen_parts, piece_for, warn_of
 from engine_plugin.assets.arrays import Floats, finite
 from engine_plugin.assets.colors import Color, as_rgba
 from engine_plugin.assets.material import Material, Texture
 from engine_plugin.assets.model import Model
-from engine_plugin.assets.rig import morph_indices
+from engine_plugin.assets.rig import Joint, morph_indices
 from engine_plugin.assets.shader import Shader
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.ecs.component import Component, core_of
@@ -16,7 +18,7 @@ from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import check_keys
 from engine_plugin.kernels.records import SkeletonRecord
 from engine_plugin.kernels.runtime.memory import Buffer
-from engine_plugin.tables.mesh_instance import MeshInstance
+from engine_plugin.tables.mesh_instance import MeshInstance, Worn
 from engine_plugin.tables.style import WEIGHT_COUNTS, Lighting, Skinning
 
 _SAVED = ("tint", "visible", "cast_shadows", "weights_per_vertex", "skinning", "lighting")
@@ -53,6 +55,7 @@ class SkinnedMesh(Component[MeshInstance]):
 
     def _copy(self, memo: dict[Any, Any]) -> Self:
         twin = type(self)(self._core.model)
+        twin._core.dress(_copies(self._core), self._core.removed)
         twin._core.restyle(**self._core.style.options._asdict())
         twin.set_state(self.get_state())
         return twin
@@ -63,8 +66,8 @@ class SkinnedMesh(Component[MeshInstance]):
 
     @property
     def parts(self) -> tuple[str, ...]:
-        """The names of the parts, in the model's order."""
-        return tuple(self._core.style.shape.parts)
+        """The names of the parts, in the model's order, and then of those that it wears."""
+        return self._core.parts
 
     @property
     def hidden(self) -> frozenset[str]:
@@ -83,6 +86,7 @@ class SkinnedMesh(Component[MeshInstance]):
     @visible.setter
     def visible(self, visible: bool) -> None:
         self._core.look.invisible = not visible
+        self._core.touch()
 
     @property
     def cast_shadows(self) -> bool:
@@ -91,6 +95,7 @@ class SkinnedMesh(Component[MeshInstance]):
     @cast_shadows.setter
     def cast_shadows(self, cast: bool) -> None:
         self._core.look.shadowless = not cast
+        self._core.touch()
 
     @property
     def tint(self) -> tuple[float, ...]:
@@ -101,7 +106,7 @@ class SkinnedMesh(Component[MeshInstance]):
     def tint(self, color: Color) -> None:
         look = self._core.look
         look.red, look.green, look.blue, look.alpha = as_rgba(color, "tint")
-        look.version += 1
+        self._core.touch()
 
     @property
     def texture(self) -> Texture | None:
@@ -162,6 +167,43 @@ class SkinnedMesh(Component[MeshInstance]):
         self._core.repaint()
 
     @locked
+    def wear(
+        self, other: Model, *parts: str, replace: str | Iterable[str] = (), joint: Joint | None = None
+    ) -> None:
+        """Puts on parts of another model as `Model.with_parts` does, while the animation goes on.
+
+        It adds nothing to the rig: a joint that only the part has rides on the nearest. Parts of the entity's
+        own model are put back on.
+        """
+        core = self._core
+        chosen, replaced = (
+            chosen_parts(other, parts),
+            core.named(*([replace] if isinstance(replace, str) else replace)),
+        )
+        worn, removed = _without(core, replaced)
+        if other is core.model and joint is None:
+            core.dress(worn, removed.difference(chosen))
+            return
+        # A part takes over what those that it replaces had replaced.
+        covered = (
+            replaced.union(*(core.worn[name].replaces for name in replaced & core.worn.keys()))
+            - core.worn.keys()
+        )
+        for part in chosen:
+            name = f"{other.name}.{part}" if part in core.style.shape.parts else part
+            piece = piece_for(core.model.rig, other, part, name, joint)
+            warn_of(core.model, piece.notes)
+            worn[name] = Worn(
+                MeshInstance(piece.model), covered | (worn[name].replaces if name in worn else covered)
+            )
+        core.dress(worn, removed | covered)
+
+    @locked
+    def take_off(self, *parts: str) -> None:
+        """Takes off parts that it wears, or its own. Own parts that those had replaced come back."""
+        self._core.dress(*_without(self._core, self._core.named(*parts)))
+
+    @locked
     def tint_part(self, part: str, color: Color | None, *, replace: bool = False) -> None:
         """Multiplies one part's colour, or with `replace` stands in for its material's. None undoes it."""
         self._core.named(part)
@@ -189,15 +231,16 @@ class SkinnedMesh(Component[MeshInstance]):
             self._core.hold_morphs(Buffer.of(np.full(len(self._core.model.rig.morphs), np.nan), np.float32))
         assert self._core.morphs is not None
         self._core.morphs.array[indices] = value
-        self._core.look.version += 1
+        self._core.touch()
 
     @locked
     def get_state(self) -> dict[str, Any]:
-        """Plain data for a saved game. Textures, materials and shaders are assets, and are not in it."""
+        """Plain data for a saved game. It has no assets: textures, materials, shaders or worn parts."""
         weights = [] if self._core.morphs is None else self._core.morphs.array.tolist()
         return {name: getattr(self, name) for name in _SAVED} | {
             "tint": list(self.tint),
             "hidden": sorted(self._core.hidden),
+            "taken_off": sorted(self._core.removed),
             "part_tints": [
                 [part, list(color), replace] for part, (color, replace) in self._core.part_tints.items()
             ],
@@ -207,19 +250,34 @@ class SkinnedMesh(Component[MeshInstance]):
     @locked
     def set_state(self, state: dict[str, Any]) -> None:
         """Takes what `get_state` gave. If that does not fit the model, nothing changes."""
-        check_keys(state, [*_SAVED, "hidden", "part_tints", "morphs"], "SkinnedMesh")
+        check_keys(state, [*_SAVED, "hidden", "part_tints", "morphs"], "SkinnedMesh", added=["taken_off"])
         new = SkinnedMesh(self._core.model, **{name: state[name] for name in _SAVED})
         hidden, part_tints, morphs = state["hidden"], state["part_tints"], state["morphs"]
+        new.take_off(*state.get("taken_off", ()))
+        new._core.dress(_copies(self._core), new._core.removed)
         new.hide(*hidden)
         for part, color, replace in part_tints:
             new.tint_part(part, color, replace=replace)
         for index, weight in morphs:
             new.set_morph(index, weight)
         self._core.hidden, self._core.part_tints = new._core.hidden, new._core.part_tints
+        self._core.removed = new._core.removed
         self._core.hold_morphs(new._core.morphs)
         for name in _SAVED:
             setattr(self, name, getattr(new, name))
         self._core.repaint()
+
+
+def _copies(core: MeshInstance) -> dict[str, Worn]:
+    return {name: one._replace(piece=MeshInstance(one.piece.model)) for name, one in core.worn.items()}
+
+
+def _without(core: MeshInstance, parts: frozenset[str]) -> tuple[dict[str, Worn], frozenset[str]]:
+    """What it would wear without these parts, and which of its own would then be off."""
+    worn = {name: one for name, one in core.worn.items() if name not in parts}
+    back = {own for name in parts & core.worn.keys() for own in core.worn[name].replaces}
+    back.difference_update(*(one.replaces for one in worn.values()))
+    return worn, (core.removed - back) | (parts - core.worn.keys())
 
 
 @locked

@@ -4,6 +4,7 @@ from engine_plugin.anatomy.anatomy import Anatomy, Leg
 from engine_plugin.anatomy.gait import Gait
 from engine_plugin.anatomy.paces import Paces
 from engine_plugin.anatomy.retarget import retarget
+from engine_plugin.assets.avatar import Avatar
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.errors import ModelError, ModelWarning
@@ -24,14 +25,17 @@ from engine_plugin.components.box_collider import BoxCollider
 from engine_plugin.components.camera import Camera
 from engine_plugin.components.character_mover import CharacterMover
 from engine_plugin.components.directional_light import DirectionalLight
+from engine_plugin.components.face import Face
 from engine_plugin.components.fog import Fog
 from engine_plugin.components.follow_camera import FollowCamera
+from engine_plugin.components.grip import Grip
 from engine_plugin.components.level_of_detail import LevelOfDetail
 from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.mesh_collider import MeshCollider
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.ragdoll import Ragdoll
 from engine_plugin.components.root_motion import RootMotion
+from engine_plugin.components.secondary_motion import SecondaryMotion
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.components.sky import Sky
@@ -43,6 +47,7 @@ from engine_plugin.layers.aim import Aim
 from engine_plugin.layers.batch import LayerBatch, SkeletonBatch
 from engine_plugin.layers.breathing import Breathing
 from engine_plugin.layers.chain_ik import ChainIK
+from engine_plugin.layers.constraints import AimConstraint, CopyConstraint, TwistConstraint
 from engine_plugin.layers.foot_lock import FootLock
 from engine_plugin.layers.foot_placement import FootPlacement
 from engine_plugin.layers.idle import Idle
@@ -59,6 +64,7 @@ from engine_plugin.playback.transitions import Transition
 from engine_plugin.plugin import Plugin, install, install_gameplay
 from engine_plugin.render.frame import DrawStats
 from engine_plugin.shaders import skinning_glsl
+from engine_plugin.speech.speech import Speech
 from engine_plugin.stage import Stage
 from engine_plugin.systems.attachments import AttachmentSystem
 from engine_plugin.systems.blending import BlendingSystem
@@ -81,12 +87,14 @@ from engine_plugin.world.batches import skeleton_batches
 
 __all__ = [
     "Aim",
+    "AimConstraint",
     "AmbientLight",
     "Anatomy",
     "AnimationEvent",
     "AnimationPlayer",
     "Attachment",
     "AttachmentSystem",
+    "Avatar",
     "BlendSpace1D",
     "BlendSpace2D",
     "BlendingSystem",
@@ -102,10 +110,12 @@ __all__ = [
     "CollisionBox",
     "CollisionWorld",
     "ControlSystem",
+    "CopyConstraint",
     "DetailSystem",
     "DirectionalLight",
     "DrawStats",
     "EventSystem",
+    "Face",
     "Fog",
     "FollowCamera",
     "FollowCameraSystem",
@@ -113,6 +123,7 @@ __all__ = [
     "FootPlacement",
     "Footstep",
     "Gait",
+    "Grip",
     "HierarchySystem",
     "Idle",
     "JointOffset",
@@ -147,12 +158,14 @@ __all__ = [
     "RootMotion",
     "RootMovementSystem",
     "SamplingSystem",
+    "SecondaryMotion",
     "Shader",
     "Skeleton",
     "SkeletonBatch",
     "Skin",
     "SkinnedMesh",
     "Sky",
+    "Speech",
     "Sphere",
     "SpringChain",
     "Stage",
@@ -162,6 +175,7 @@ __all__ = [
     "Track",
     "Transform",
     "Transition",
+    "TwistConstraint",
     "TwoBoneIK",
     "bundled_character",
     "from_axis_angle",

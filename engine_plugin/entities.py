@@ -8,7 +8,9 @@ from engine_plugin.assets.arrays import ORIGIN, UNTURNED, Floats
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.model import Model
 from engine_plugin.components.animation_player import AnimationPlayer
+from engine_plugin.components.face import Face
 from engine_plugin.components.locomotion import Locomotion
+from engine_plugin.components.secondary_motion import SecondaryMotion
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh, fitting_record, model_vertices
 from engine_plugin.components.transform import Transform
@@ -22,7 +24,7 @@ _MISTAKES = {
     str: "To start a clip, pass play={!r}",
     Clip: "To start it, pass it as play=",
     Layer: "Put it into a ProceduralPose(...)",
-    Model: "Spawn it too, with an Attachment",
+    Model: "Spawn it too, with a Grip or an Attachment",
     type: "Call it, to make one",
 }
 _MISTAKEN = tuple(_MISTAKES)
@@ -38,7 +40,8 @@ def spawn(
 ) -> int:
     """Creates an entity with a Transform, Skeleton, SkinnedMesh and AnimationPlayer for `model`.
 
-    `components` are added too, and replace ours of the same type. `play` starts a clip, looping.
+    `components` are added too, and replace ours of the same type. `play` starts a clip, looping. A VRM
+    model with spring bones or constraints also gets a `SecondaryMotion`.
     """
     mesh = SkinnedMesh(model)
     by_type: dict[type, object] = {
@@ -46,8 +49,10 @@ def spawn(
         Skeleton: Skeleton(model.rig),
         SkinnedMesh: mesh,
     }
+    if model.rig.avatar.springs or model.rig.avatar.constraints:
+        by_type[SecondaryMotion] = SecondaryMotion()
     for given in components:
-        if isinstance(given, _MISTAKEN) and not isinstance(given, Locomotion):
+        if isinstance(given, _MISTAKEN) and not isinstance(given, Locomotion | Face | SecondaryMotion):
             advice = next(advice for kind, advice in _MISTAKES.items() if isinstance(given, kind))
             raise TypeError(f"spawn takes components, not {given!r}. {advice.format(given)}")
         by_type[type(given)] = given
@@ -78,15 +83,13 @@ def world_bounds(entity: int) -> Floats:
     It comes from a box for each joint, so it is quick, and a little larger than the vertices need.
     """
     mesh, skeleton, transform = _shown(entity)
-    instance, corners = core_of(mesh), np.empty(6)
-    instance.skinning_matrices(fitting_record(mesh, skeleton))
-    read_bounds(
-        instance.look.address,
-        instance.palette.address,
-        core_of(transform).address if transform else 0,
-        corners,
-    )
-    return corners.reshape(2, 3)
+    instances, place = core_of(mesh).with_pieces(), core_of(transform).address if transform else 0
+    boxes = np.empty((len(instances), 2, 3))
+    for instance, box in zip(instances, boxes, strict=True):
+        instance.skinning_matrices(fitting_record(mesh, skeleton))
+        read_bounds(instance.look.address, instance.palette.address, place, box.ravel())
+    shown = boxes[np.ptp(boxes, axis=1).any(axis=1)]
+    return np.array([shown[:, 0].min(axis=0), shown[:, 1].max(axis=0)]) if len(shown) else boxes[0]
 
 
 def _shown(entity: int) -> tuple[SkinnedMesh, Skeleton | None, Transform | None]:

@@ -1,13 +1,10 @@
 """Runs procedural layers."""
 
 from engine_plugin.components.attachment import Attachment
-from engine_plugin.components.locomotion import Locomotion
-from engine_plugin.components.procedural_pose import ProceduralPose
-from engine_plugin.components.ragdoll import Ragdoll
-from engine_plugin.components.state_machine import StateMachine
+from engine_plugin.components.grip import Grip
 from engine_plugin.stage import Stage
 from engine_plugin.world.attachments import AttachmentGraph
-from engine_plugin.world.layer_schedule import LayerSchedule
+from engine_plugin.world.layer_schedule import HOLDERS, LayerSchedule
 from engine_plugin.world.system import System
 
 
@@ -18,7 +15,7 @@ class ProceduralSystem(System):
     """
 
     stage = Stage.PROCEDURAL
-    _SERVES = ProceduralPose, StateMachine, Locomotion, Ragdoll, Attachment
+    _SERVES = *HOLDERS, Attachment, Grip
 
     def _run(self, dt: float) -> None:
         graph, schedule = self._world.shared(AttachmentGraph), self._world.shared(LayerSchedule)

@@ -163,6 +163,16 @@ class Ours:
         for transform, velocity in self._circling:
             transform.position += DT * velocity.real, 0, DT * velocity.imag
 
+    def _faces(self, count: int) -> None:
+        """The bundled character, walking."""
+        model, speech = (
+            rig.bundled_character(expressive=True),
+            rig.Speech(self._random.random((30_000, 14)) / 7),
+        )
+        for target in self._random.normal((0, 1, 3), size=(count, 3)):
+            self._entities.append(rig.spawn(model, face := rig.Face(target), play="Walk"))
+            face.say(speech)
+
     def _detail(self, count: int) -> None:
         """A field of 200 m by 200 m, with the camera in its middle."""
         esper.create_entity(rig.Camera(), rig.Transform((0, 2, 0)))

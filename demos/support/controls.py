@@ -41,6 +41,7 @@ class Controls:
         self.held: set[int] = set()
         self.pressed: set[int] = set()  # since the last frame
         self.clicks: list[tuple[float, float, int]] = []  # Likewise, each with its place and its button.
+        self.mouse: tuple[float, float] | None = None  # It is None until it has moved.
         self._pressed_at = math.inf, math.inf
         self._dragged, self._scrolled = Vec2(), 0.0
         self._sticks: dict[tuple[Any, str], Vec2] = {}  # by controller and name
@@ -109,6 +110,9 @@ class Controls:
     def on_mouse_release(self, x: float, y: float, button: int, modifiers: int) -> None:
         if math.dist(self._pressed_at, (x, y)) < 5:  # A longer move was a drag of the camera.
             self.clicks.append((x, y, button))
+
+    def on_mouse_motion(self, x: float, y: float, dx: float, dy: float) -> None:
+        self.mouse = x, y
 
     def on_mouse_drag(self, x: int, y: int, dx: float, dy: float, buttons: int, modifiers: int) -> None:
         self._dragged += Vec2(dx, dy)

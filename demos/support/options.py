@@ -19,6 +19,7 @@ class Options(NamedTuple):
     clips: Mapping[str, str] = {}  # for "idle", "walk" or "run", the name or index of a clip
     crowd_size: int | None = None
     level: Model | None = None
+    speech: str | None = None  # A sound file.
 
     def character(self) -> Model:
         """The model on its feet, as tall as a person. Any other shape fits a box of about that size."""

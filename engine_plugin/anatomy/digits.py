@@ -46,7 +46,7 @@ def flat_turns(figure: Figure, side: str, digit: int, chain: list[int], hand: Fl
     turns, turn = [], hand
     for knuckle in range(min(len(chain), KNUCKLES)):
         # Each knuckle starts from the one before, so that no turn is near half a circle.
-        bone = _bone(figure, chain, knuckle)
+        bone = digit_bone(figure, chain, knuckle)
         turn = multiply(IDENTITY if bone is None else shortest_turn(rotate(turn, bone), goal), turn)
         turns.append(turn)
     return turns
@@ -63,7 +63,7 @@ def _declared_digits(figure: Figure, side: str) -> list[list[int]]:
     return [chains[0], *filter(None, chains[1:])] if any(chains[1:]) else []
 
 
-def _bone(figure: Figure, chain: list[int], knuckle: int) -> Floats | None:
+def digit_bone(figure: Figure, chain: list[int], knuckle: int) -> Floats | None:
     """Where a knuckle points at rest. The last has no child to show that, but its axes or its skin may."""
     joint = chain[knuckle]
     if knuckle + 1 < len(chain):

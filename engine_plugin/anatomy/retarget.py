@@ -9,6 +9,7 @@ from engine_plugin.anatomy.carrying import carried_channels, lost_joints
 from engine_plugin.anatomy.channels import differences, linear_part
 from engine_plugin.anatomy.contacts import foot_contacts
 from engine_plugin.anatomy.creature_retarget import are_alike, describe, retarget_creature
+from engine_plugin.anatomy.face_clips import face_channels
 from engine_plugin.anatomy.figure import LIMB_ROOTS
 from engine_plugin.anatomy.floor import clear_floor
 from engine_plugin.anatomy.motion import HumanoidMotion, read_motion, trunk_heights
@@ -47,6 +48,8 @@ def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
         raise TypeError(f'clip must be a Clip, such as model.clips["Walk"], not {clip!r}')
     if not isinstance(rig, Rig):
         raise TypeError(f"rig must be a Rig, such as model.rig, not {rig!r}")
+    if clip.rig.avatar.is_clip and not rig.avatar.is_clip and any(c.path == "morph" for c in clip.channels):
+        return _with_face(clip, rig, contacts)
     if are_alike(clip.rig, rig):
         return clip.bind(rig) if clip.rig == rig else retarget_creature(clip, rig, _key_times(clip))
     if is_creature(clip.rig) or is_creature(rig):
@@ -84,6 +87,16 @@ def retarget(clip: Clip, rig: Rig, *, contacts: bool = True) -> Clip:
         *_channels(body, shifts, times),
     ]
     return replaced(rekeyed(clip, rig, channels), unmatched=_unmatched(clip, source, rig))
+
+
+def _with_face(clip: Clip, rig: Rig, contacts: bool) -> Clip:
+    """The morphs of a .vrma clip stand for expressions, which each model shows in its own way."""
+    joints = [channel for channel in clip.channels if channel.path != "morph"]
+    body = retarget(rekeyed(clip, clip.rig, joints), rig, contacts=contacts) if joints else Clip("", rig)
+    face, lost = face_channels(clip, rig)
+    taken = {(channel.target, channel.path) for channel in face}
+    kept = [channel for channel in body.channels if (channel.target, channel.path) not in taken]
+    return replaced(rekeyed(clip, rig, [*kept, *face]), unmatched=(*body.unmatched, *lost))
 
 
 def _unmatched(clip: Clip, source: TPose, rig: Rig) -> tuple[str, ...]:

@@ -6,6 +6,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from engine_plugin.assets.arrays import Floats
+
 Override: TypeAlias = Literal["none", "blend", "block"]
 Vector: TypeAlias = tuple[float, ...]
 _Joint: TypeAlias = str | int  # A reader counts nodes, and a rig's avatar has their names.
@@ -28,6 +30,11 @@ class RangeMap(NamedTuple):
     most: float  # Radians.
     output: float  # At `most`, the radians of an eye bone or the weight of an expression.
     curve: tuple[float, ...] = (0.0, 1.0)  # Shares of `output`, evenly spaced from 0 to `most`.
+
+    def at(self, angles: Floats) -> Floats:
+        """It starts at 0 whatever the curve says, or the eyes would jump as they pass the middle."""
+        shares = np.interp(angles, np.linspace(0, self.most, len(self.curve)), self.curve)
+        return np.asarray(self.output * (shares - self.curve[0]))
 
 
 class Gaze(NamedTuple):

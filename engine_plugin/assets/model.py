@@ -151,6 +151,18 @@ class Model(Immutable):
 
         return with_clips_from(self, sources, scale, up, allow_folders)
 
+    def with_parts(
+        self, other: "Model", *parts: str, replace: str | Iterable[str] = (), joint: Joint | None = None
+    ) -> "Model":
+        """A copy that wears these parts of another model, or all of them, without its own parts `replace`.
+
+        Joints are matched by name, and else by role. Joints, morphs and springs that only the parts have are
+        added to the rig. A loose piece with no skeleton, such as a helmet, is sized to go round `joint`.
+        """
+        from engine_plugin.anatomy.outfit import with_parts
+
+        return with_parts(self, other, parts, replace, joint)
+
     def fitted(self, height: float | None = None) -> "Model":
         """A copy that stands on y = 0 at its origin and faces +Z, clips and all.
 

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from engine_plugin.assets.avatar import Avatar, Expression
+from engine_plugin.assets.face_names import LOOKS, VOWELS
 from engine_plugin.assets.names import ROLES
-from engine_plugin.assets.rig import Morph, Rig
+from engine_plugin.assets.rig import Morph, Rig, with_avatar
 
 _Table = dict[str, tuple[str | None, tuple[float, float, float]]]  # name: parent, place in model space
 
@@ -48,17 +50,22 @@ _JOINTS = _TRUNK | _LEFT | _RIGHT | _PONYTAIL
 NAMES = tuple(_JOINTS)
 PLACES = {name: np.array(place) for name, (_, place) in _JOINTS.items()}
 MORPHS = ("blink", "smile")
+MORE_MORPHS = (*VOWELS, *LOOKS, "blinkLeft", "blinkRight", "angry", "sad", "surprised")
 HEEL = np.array([0.088, 0.0, -0.068])  # the back edge of the left sole
 TOE_TIP = np.array([0.088, 0.0, 0.206])  # its front edge
 
 
-def build_rig() -> Rig:
+def build_rig(expressive: bool) -> Rig:
+    # The morphs of a flat eye do not add up, so the gaze gives way as the lids close.
+    blink = Expression("blink", ((0, 1.0),), override_look="blend")
+    avatar = Avatar((blink if expressive else Expression("aa", ((1, 0.9),)),))
     parents = [NAMES.index(above) if above else -1 for above, _ in _JOINTS.values()]
     offsets = [PLACES[name] - PLACES[above or name] for name, (above, _) in _JOINTS.items()]
-    return Rig(
+    rig = Rig(
         NAMES,
         parents,
         offsets,
-        morphs=[Morph(name, NAMES.index("root")) for name in MORPHS],
+        morphs=[Morph(name, NAMES.index("root")) for name in MORPHS + MORE_MORPHS * expressive],
         roles={name: name for name in NAMES if name in ROLES},
     )
+    return with_avatar(rig, avatar)

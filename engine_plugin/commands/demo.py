@@ -25,7 +25,8 @@ _GAITS = ("idle", "walk", "run")
 _ONLY_FOR = {
     "count": ("crowd",),
     "level": ("walk",),
-    "model": ("walk", "crowd", "procedural", "custom", "creatures", "ragdoll"),
+    "model": ("walk", "crowd", "procedural", "custom", "creatures", "ragdoll", "avatar"),
+    "speech": ("avatar",),
     **dict.fromkeys(("idle_clip", "walk_clip", "run_clip", "clip"), ("walk", "crowd")),
 }
 
@@ -34,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", metavar="MODEL", help="a model file, in place of our character")
     parser.add_argument("--scene", default="walk", help=f"one of {', '.join(SCENES)} (default: walk)")
     parser.add_argument("--level", metavar="FILE", help="a model to walk in, in place of our village")
+    parser.add_argument("--speech", metavar="WAV", help="a sound for the avatar to say")
     parser.add_argument("--count", metavar="N", help="how many characters the crowd has (default: 2000)")
     for gait in _GAITS:
         parser.add_argument(
@@ -75,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
     if stranded:
         print(f"There is no display, so a tour of the scene goes to {record or screenshot} ...", flush=True)
     setup = Setup(size, args.headless or stranded, frames, screenshot, record)
-    for path in play(args.scene, Options(model, clips, count, level), setup):
+    for path in play(args.scene, Options(model, clips, count, level, args.speech), setup):
         print(f"Saved {path.resolve()}")
     return 0
 

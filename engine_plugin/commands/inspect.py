@@ -14,9 +14,11 @@ from engine_plugin.anatomy.gait_choice import choose_clips
 from engine_plugin.anatomy.placing import misplacement
 from engine_plugin.assets.clip import Clip, curves_of
 from engine_plugin.assets.errors import ModelWarning
+from engine_plugin.assets.face_names import STANDARD
 from engine_plugin.assets.mesh import Mesh
 from engine_plugin.assets.model import Model, declared_boxes
 from engine_plugin.commands.options import add_loading_options, loading_options
+from engine_plugin.components.face import Face
 from engine_plugin.formats.loading import load_model
 
 _DEEPEST_INDENT = 40  # levels
@@ -43,7 +45,10 @@ def run(args: argparse.Namespace) -> int:
 
 def describe(model: Model) -> dict[str, Any]:
     rig, humanoid = model.rig, model.rig.humanoid
-    bones, roles = set(rig.bones.tolist()), {name: role for role, name in humanoid.items()}
+    bones, roles = (
+        set(rig.bones.tolist()),
+        {name: role for role, name in {**humanoid.details, **humanoid}.items()},
+    )
     figure = None
     if humanoid:
         directions = {"up": humanoid.up.tolist(), "forward": humanoid.forward.tolist()}
@@ -58,6 +63,11 @@ def describe(model: Model) -> dict[str, Any]:
         "misplaced": misplacement(rig),
         "anatomy": _anatomy(rig.anatomy),
         "locomotion": choose_clips(model.clips).names(),
+        "face": Face.expressions(model),
+        "avatar": {
+            "meta": rig.avatar.meta,
+            **{kind: len(getattr(rig.avatar, kind)) for kind in ("springs", "colliders", "constraints")},
+        },
         "joints": [
             {
                 "name": name,
@@ -122,6 +132,24 @@ def _anatomy_rows(anatomy: dict[str, Any]) -> list[list[str]]:
     return [[part, " > ".join(chain)] for part, chain in chains if chain]
 
 
+def _face_rows(face: dict[str, dict[str, float]]) -> list[list[str]]:
+    """Without the morphs that only stand for themselves."""
+    return [
+        [name, ", ".join(f"{morph} {weight:.2g}" for morph, weight in shown.items())]
+        for name, shown in face.items()
+        if name in STANDARD or shown != {name: 1}
+    ]
+
+
+def _avatar_rows(avatar: dict[str, Any]) -> list[list[str]]:
+    counts = {kind: count for kind, count in avatar.items() if kind != "meta"}
+    return [
+        [name, str(value)]
+        for name, value in (avatar["meta"] | counts).items()
+        if value not in (0, "") or value is False
+    ]
+
+
 def _gait(clip: Clip) -> dict[str, Any]:
     gait = clip.gait
     return {
@@ -170,6 +198,8 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     bones = sum(joint["bone"] for joint in report["joints"])
     sections = {
         **({"Anatomy": _table(_anatomy_rows(anatomy))} if has_body else {}),
+        **({"Face": _table(faces)} if (faces := _face_rows(report["face"])) else {}),
+        **({"VRM": _table(rows)} if (rows := _avatar_rows(report["avatar"])) else {}),
         f"Joints ({len(report['joints'])}, * marks the {bones} bones)": _tree(report["joints"]),
         f"Clips ({len(report['clips'])})": _table(
             [_clip_row(clip, report["size"]) for clip in report["clips"]]

@@ -97,6 +97,8 @@ def _adopt(model: Model, clips: list[Clip]) -> tuple[Model, list[str]]:
                 f"by {misfit:.0%} in proportions or rest pose. Joints turn alike and bones keep their "
                 "lengths, but feet may slide or sink, since the keys were matched by name and not retargeted"
             )
+    if source.avatar.is_clip:  # Its expressions need no morph of their own name.
+        morphs = {name for clip in clips for name in clip.unmatched if name in morphs | {"lookAt"}}
     for kind, names in (("joints", lost), ("morphs", morphs)):
         if names:
             listed = ", ".join(sorted(names))

@@ -3,6 +3,7 @@
 from engine_plugin.kernels.algebra import (
     IDENTITY,
     ORIGIN,
+    Axes,
     Placement,
     Quaternion,
     Vector,
@@ -65,19 +66,23 @@ def turn_in_model(skeleton: Address, joint: int, rotation: Quaternion, turn: Qua
     )
 
 
+@inlined
+def axes_in_model(skeleton: Address, joint: int) -> Axes:
+    origin = locate(skeleton, joint, ORIGIN)[0]
+    return (
+        minus(locate(skeleton, joint, (1.0, 0.0, 0.0))[0], origin),
+        minus(locate(skeleton, joint, (0.0, 1.0, 0.0))[0], origin),
+        minus(locate(skeleton, joint, (0.0, 0.0, 1.0))[0], origin),
+    )
+
+
 @compiled
 def moved_translation(skeleton: Address, joint: int, step: Vector) -> Quaternion:
     """A joint's translation after a step in model space, with a w of 0.
 
     It is the present one under a scale of zero, or for a step that is not finite.
     """
-    parent = parent_of(skeleton, joint)
-    origin = locate(skeleton, parent, ORIGIN)[0]
-    axes = (
-        minus(locate(skeleton, parent, (1.0, 0.0, 0.0))[0], origin),
-        minus(locate(skeleton, parent, (0.0, 1.0, 0.0))[0], origin),
-        minus(locate(skeleton, parent, (0.0, 0.0, 1.0))[0], origin),
-    )
+    axes = axes_in_model(skeleton, parent_of(skeleton, joint))
     present = read_local(skeleton, TRANSLATION, joint)
     x, y, z = plus(present[:3], along_axes(axes, step), 1.0)
     return (x, y, z, 0.0) if abs(x) + abs(y) + abs(z) < 1e18 else present

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from engine_plugin.ecs.lock import unlocked
 from engine_plugin.kernels.runtime.types import Doubles
+from engine_plugin.layers.callback import Callback
 
 Ground: TypeAlias = Callable[[Any, Any], Any]
 
@@ -41,20 +42,9 @@ class _Probe(NDArray[np.float64]):
         return round(float(self), digits)
 
 
-class GroundFunction:
-    """Equal for equal functions, so that all who share one ask it once a tick."""
-
-    def __init__(self, function: Ground) -> None:
-        self.function = function
-        # Each mention of a method makes a new object.
-        self._key = id(getattr(function, "__self__", None)), id(getattr(function, "__func__", function))
-        self._takes_arrays: bool | None = None  # It is None until the function has shown which.
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, GroundFunction) and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
+class GroundFunction(Callback):
+    function: Ground
+    _takes_arrays: bool | None = None  # It is None until the function has shown which.
 
     def heights(self, xs: Doubles, zs: Doubles) -> Doubles:
         """A system calls this, with the lock held."""

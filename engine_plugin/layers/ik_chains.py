@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from engine_plugin.anatomy.axes import rest_axis
 from engine_plugin.anatomy.figure import body_roots
 from engine_plugin.anatomy.humanoid import figure_of, role_joints, t_pose_of
 from engine_plugin.anatomy.limbs import PARTS, SIDES
@@ -14,7 +15,6 @@ from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.layers.feet import LegsRecord
 from engine_plugin.kernels.layers.two_bone import TwoBoneRecord
 from engine_plugin.kernels.runtime.memory import Buffer
-from engine_plugin.layers.pivots import rest_axis
 
 LIMB_ROLES = [tuple(f"{side}_{part}" for part in parts) for parts in PARTS.values() for side in SIDES]
 _KNOWN_SLACK, _GUESSED_SLACK = 0.3, 0.01

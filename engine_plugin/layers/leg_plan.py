@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from engine_plugin.anatomy.anatomy import is_creature, leg_names
+from engine_plugin.anatomy.axes import own_axis
 from engine_plugin.anatomy.build import Build, build_of
 from engine_plugin.anatomy.figure import LIMB_ROOTS, body_roots
 from engine_plugin.anatomy.humanoid import figure_of, t_pose_of
@@ -22,7 +23,7 @@ from engine_plugin.kernels.layers.locomotion.legs import BodyRecord, LegRecord
 from engine_plugin.kernels.layers.two_bone import TwoBoneRecord
 from engine_plugin.kernels.runtime.memory import Buffer, RecordArray
 from engine_plugin.layers.ik_chains import humanoid_chain, ik_chain, legs_of
-from engine_plugin.layers.pivots import own_axis, pivot_run
+from engine_plugin.layers.pivots import pivot_run
 
 # Ground is within these shares of a leg, or of the height for short legs.
 _REACH, _REACH_BY_HEIGHT = 0.85, 0.3

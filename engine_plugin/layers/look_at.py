@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine_plugin.anatomy.anatomy import axes_of, is_creature, is_humanoid, parts_of
+from engine_plugin.anatomy.axes import own_axis
 from engine_plugin.anatomy.humanoid import figure_of, joint_index, role_joints, t_pose_of
 from engine_plugin.assets import quaternions
 from engine_plugin.assets.arrays import ORIGIN, finite
@@ -14,7 +15,7 @@ from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.look_at import GazeRecord, NeckRecord, look
-from engine_plugin.layers.pivots import own_axis, pinned_children, pivot_run
+from engine_plugin.layers.pivots import pinned_children, pivot_run
 from engine_plugin.layers.step import LayerContext, Step
 from engine_plugin.layers.targets import Aiming, Target
 

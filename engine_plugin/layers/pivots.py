@@ -4,27 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from engine_plugin.anatomy.anatomy import axes_of, is_creature, is_humanoid, parts_of
-from engine_plugin.anatomy.humanoid import figure_of, role_joints, t_pose_of
+from engine_plugin.anatomy.anatomy import axes_of, is_creature, parts_of
+from engine_plugin.anatomy.axes import own_axis
+from engine_plugin.anatomy.humanoid import figure_of, role_joints
 from engine_plugin.anatomy.t_pose import CARRIERS
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.assets.quaternions import IDENTITY, inverse, multiply, rotate
 from engine_plugin.assets.rig import Rig
 from engine_plugin.kernels.layers.pivots import PivotRecord
 from engine_plugin.kernels.runtime.memory import Buffer, RecordArray
-
-
-def own_axis(rig: Rig, joint: int, axis: Floats) -> Floats:
-    """An axis of the standing character, given in model space, as an axis of turns in the joint's own."""
-    return rest_axis(
-        rig, joint, rotate(inverse(t_pose_of(rig).turns[joint]), axis) if is_humanoid(rig) else axis
-    )
-
-
-def rest_axis(rig: Rig, joint: int, axis: Floats) -> Floats:
-    """The same for an axis of the rest pose."""
-    turned = figure_of(rig).kinematics.local_rotation(joint, np.append(axis, 0.0), IDENTITY)
-    return multiply(inverse(rig.rest_pose.rotations[joint]), turned)[:3]
 
 
 def pinned_children(rig: Rig, joint: int) -> list[int] | None:

@@ -114,7 +114,11 @@ class Canvas:
         if not isinstance(name, int):
             raise TypeError(f"program must be a pyglet ShaderProgram or a GL id, not {program!r}")
         drawables, renderer, draw_list = self._caught_up()
-        chosen = range(len(draw_list.table)) if entities is None else [drawables.row_of(e) for e in entities]
+        chosen = (
+            range(len(draw_list.table))
+            if entities is None
+            else [row for entity in entities for row in drawables.rows_of(entity)]
+        )
         rows = np.array(chosen, dtype=np.int64)
         rows = rows[draw_list.groups[rows] >= 0]
         renderer.draw_with(name, draw_list, rows[draw_list.groups[rows].argsort(kind="stable")])
@@ -153,7 +157,8 @@ class Canvas:
             mesh = look if isinstance(look, SkinnedMesh) else SkinnedMesh(look)
             if self._renderer and self._drawables:
                 self._refresh(self._drawables)
-                self._renderer.rehearse(core_of(mesh), self._drawables.surroundings())
+                for instance in core_of(mesh).with_pieces():
+                    self._renderer.rehearse(instance, self._drawables.surroundings())
 
     def _attach(self, window: Any) -> None:
         from engine_plugin.render.gl.renderer import Renderer
@@ -205,7 +210,7 @@ class Canvas:
 def gpu_vertices(canvas: Canvas, entity: int, origin: ArrayLike = (0, 0, 0)) -> tuple[Floats, Floats]:
     """Positions relative to `origin`, and normals, read back from the vertex shader."""
     drawables, renderer, draw_list = canvas._caught_up()
-    return renderer.capture(draw_list, drawables.row_of(entity), np.array(origin, dtype=np.float64))
+    return renderer.capture(draw_list, drawables.rows_of(entity)[0], np.array(origin, dtype=np.float64))
 
 
 def driver_name(canvas: Canvas) -> str:

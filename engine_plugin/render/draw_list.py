@@ -53,6 +53,8 @@ class Seen(NamedTuple):
     nearest: float
     farthest: float
     nearest_character: float
+    drawn: float  # The numbers of entities. A worn part has a row, but is no entity.
+    culled: float
 
 
 class DrawList:
@@ -74,7 +76,7 @@ class DrawList:
 
     def cull(self, planes: Floats, *, casters: bool = False) -> Seen:
         """`planes` is (n, 4) in the world: one that measures depth, and then those that bound the view."""
-        keys, depths = np.empty(len(self.table), dtype=np.int64), np.empty(3)
+        keys, depths = np.empty(len(self.table), dtype=np.int64), np.zeros(5)
         flat = np.asarray(planes, dtype=np.float64).ravel()
         count = culling.cull_entities(self.table, self._placed, self.groups, flat, casters, keys, depths)
         rows = keys.argsort(kind="stable")[len(keys) - count :]

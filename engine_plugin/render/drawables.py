@@ -8,8 +8,9 @@ from engine_plugin.components.fog import Fog
 from engine_plugin.components.sky import Sky
 from engine_plugin.components.transform import Transform
 from engine_plugin.kernels.hierarchy import update_palettes
-from engine_plugin.kernels.render.records import PAGE_TEXELS, DrawnRow
+from engine_plugin.kernels.render.records import DrawnRow
 from engine_plugin.render.draw_list import DrawList, Palettes, Seen
+from engine_plugin.render.drawn_table import DrawnTable
 from engine_plugin.render.frame import Surroundings
 from engine_plugin.render.lights import choose_suns
 from engine_plugin.render.view import Framing, View, from_transform, from_view_matrix, look_through
@@ -18,7 +19,6 @@ from engine_plugin.world.address_table import AddressTable
 from engine_plugin.world.cameras import CAMERAS, active_camera
 from engine_plugin.world.component_table import EntitiesWith
 from engine_plugin.world.index import WorldIndex
-from engine_plugin.world.info import EntityInfo
 from engine_plugin.world.tick import Tick
 
 _SUNS, _AMBIENT, _FOGS, _SKIES = map(EntitiesWith, (DirectionalLight, AmbientLight, Fog, Sky))
@@ -33,12 +33,17 @@ class Drawables:
         self._framing = Framing()
 
     def drawn(self) -> AddressTable[DrawnRow, MeshInstance]:
-        return self._world.shared(self._make_table)
+        table = self._world.shared(DrawnTable)
+        if table.refresh():
+            self._framing.forget()
+        return table.drawn
 
     def pack(self) -> None:
         """Catches up with late writes to poses and looks. Nearly free if there were none."""
         drawn = self.drawn()
         self._world.workers.run(update_palettes, self._world.characters.rows)
+        if worn := self._world.shared(DrawnTable).worn:
+            self._world.workers.run(update_palettes, worn.rows)
         self.palettes.pack(drawn.rows)
 
     def place(self) -> DrawList:
@@ -48,11 +53,12 @@ class Drawables:
             self._framing.follow(draw_list.corners)
         return draw_list
 
-    def row_of(self, entity: int) -> int:
+    def rows_of(self, entity: int) -> list[int]:
+        """The row of its own model, and then those of the parts that it wears."""
         row = self.drawn().place_of(entity)
         if row is None:
             raise ValueError(f"entity {entity!r} has no SkinnedMesh in the plugin's world")
-        return row
+        return [row, *self._world.shared(DrawnTable).worn_rows(entity)]
 
     def look(
         self,
@@ -100,29 +106,6 @@ class Drawables:
             )
         info = active_camera(self._world) if entity is None else cameras[entity]
         return None if info is None else (info.components[Camera], info.components.get(Transform))
-
-    def _make_table(self, world: WorldIndex) -> AddressTable[DrawnRow, MeshInstance]:
-        table: AddressTable[DrawnRow, MeshInstance] = AddressTable(DrawnRow)
-
-        def entity_changed(entity: int, old: EntityInfo | None, info: EntityInfo | None) -> None:
-            if info and (mesh := info.mesh) and world.problems.attempt(info, _check_size, mesh):
-                if table.get(entity) is not mesh:
-                    self._framing.forget()
-                table.put(entity, mesh, info, packed_at=-1)
-            elif dropped := table.drop(entity):
-                dropped.palette.culled = False
-                self._framing.forget()
-
-        world.subscribe(entity_changed)
-        return table
-
-
-def _check_size(mesh: MeshInstance) -> None:
-    shape = mesh.style.shape
-    if 4 * shape.entry_count + len(shape.meshes) + shape.morph_count > PAGE_TEXELS:
-        raise ValueError(
-            f"{mesh.model!r} binds {shape.entry_count:,} pairs of a joint and a skin, too many to draw"
-        )
 
 
 def drawables_of(tick: Tick, user: str) -> Drawables:

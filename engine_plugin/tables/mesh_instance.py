@@ -1,9 +1,12 @@
 """The core of a `SkinnedMesh`: one entity's palette and look."""
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from engine_plugin.anatomy.outfit import part_names
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.assets.rig import Rig
@@ -17,10 +20,20 @@ from engine_plugin.tables.palette_plan import palette_plan
 from engine_plugin.tables.style import plain_style, style_of
 
 _NONE: frozenset[str] = frozenset()
+_BARE: Mapping[str, "Worn"] = MappingProxyType({})
+_SHARED_LOOK = "red", "green", "blue", "alpha", "invisible", "shadowless"
+
+
+class Worn(NamedTuple):
+    piece: "MeshInstance"  # Of a model of its own, so that all who wear it are drawn together.
+    replaces: frozenset[str]  # The wearer's own parts, which come back when it is taken off.
 
 
 class MeshInstance:
-    __slots__ = ("_matrices", "hidden", "look", "model", "morphs", "palette", "part_tints", "style")
+    __slots__ = (
+        *("_matrices", "hidden", "look", "model", "morphs", "on_change"),
+        *("palette", "part_tints", "removed", "style", "worn"),
+    )
 
     def __init__(self, model: Model) -> None:
         plan = palette_plan(model)
@@ -32,15 +45,42 @@ class MeshInstance:
         self.part_tints: dict[str, tuple[tuple[float, ...], bool]] = {}
         self.morphs: Buffer | None = None  # The weights that the game holds, and NaN for the others.
         self.look = self.style.look.clone()
+        self.worn, self.removed = _BARE, _NONE  # The parts of other models, and its own that are off.
+        self.on_change: Callable[[], None] | None = None  # It is called when `worn` changes.
+
+    def with_pieces(self) -> list["MeshInstance"]:
+        return [self, *(one.piece for one in self.worn.values())]
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return *(name for name in self.style.shape.parts if name not in self.removed), *self.worn
+
+    def dress(self, worn: Mapping[str, Worn], removed: frozenset[str]) -> None:
+        """What was set for a worn part goes with it."""
+        self.worn, self.removed = worn, removed
+        known = {*self.style.shape.parts, *worn}
+        self.hidden &= known
+        self.part_tints = {name: tint for name, tint in self.part_tints.items() if name in known}
+        self.restyle(materials=frozenset(one for one in self.style.options.materials if one[0] in known))
+        self.repaint()
+        if self.on_change:
+            self.on_change()
 
     def hold_morphs(self, weights: Buffer | None) -> None:
-        self.look.point("morphs", weights)
-        self.morphs = weights
+        for instance in self.with_pieces():
+            instance.look.point("morphs", weights)
+            instance.morphs = weights
 
     def named(self, *parts: str) -> frozenset[str]:
-        for part in parts:
-            self.style.shape.find(part)
-        return frozenset(parts)
+        return frozenset(part_names(parts, [*self.style.shape.parts, *self.worn]))
+
+    def touch(self) -> None:
+        """Call it after a change to `look`, which worn parts share."""
+        self.look.version += 1
+        for piece, _ in self.worn.values():
+            for field in _SHARED_LOOK:
+                setattr(piece.look, field, getattr(self.look, field))
+            piece.look.version += 1
 
     def restyle(self, **changes: Any) -> None:
         style = style_of(self.style.shape, self.style.options._replace(**changes))
@@ -52,21 +92,35 @@ class MeshInstance:
         """Brings the record that kernels read up to date with the style, tints and hidden parts."""
         style, look = self.style, self.look
         buffer, translucent, gaps = style.parts, style.translucent, False
-        if self.hidden or self.part_tints:
+        if self.hidden or self.part_tints or self.removed:
             buffer = Buffer.of(buffer.array, np.float32)
             parts = buffer.array.reshape(-1, PART_FLOATS)
             for name, (color, replace) in self.part_tints.items():
-                for index in style.shape.parts[name]:
+                for index in style.shape.parts.get(name, ()):
                     parts[index, :4] = color if replace else parts[index, :4] * color
                 translucent |= color[3] < 1
                 gaps |= color[3] < 1
-            for name in self.hidden:
+            for name in (self.hidden | self.removed) - self.worn.keys():
                 parts[style.shape.parts[name], 3] = 0
                 gaps = True
         look.style, look.translucent, look.gaps = style.number, translucent, gaps
         look.point("parts", buffer)
         look.dual = style.options.skinning == "dual_quaternion"
-        look.version += 1
+        for name, (piece, _) in self.worn.items():
+            piece._follow(self, name)
+        self.touch()
+
+    def _follow(self, wearer: "MeshInstance", name: str) -> None:
+        options, needed = wearer.style.options, plain_style(self.model).options.weights
+        is_lowered = options.weights < plain_style(wearer.model).options.weights
+        options = options._replace(
+            weights=min(options.weights, needed) if is_lowered else needed,
+            materials=frozenset(one for one in options.materials if one[0] == name),
+        )
+        self.style, self.hidden = style_of(self.style.shape, options), wearer.hidden & {name}
+        self.part_tints = {name: wearer.part_tints[name]} if name in wearer.part_tints else {}
+        self.hold_morphs(wearer.morphs)
+        self.repaint()
 
     def check_fits(self, rig: Rig) -> None:
         if not self.model.rig.matches(rig):
@@ -89,6 +143,9 @@ class MeshInstance:
         skin = skin_dual if options.skinning == "dual_quaternion" else skin_linear
         parts = zip(self.model.meshes, binding_of(self.model).parts, strict=True)
         points = [
-            skin(morphed_positions(m, weights), strongest(b, options.weights), palette) for m, b in parts
+            skin(morphed_positions(mesh, weights), strongest(binding, options.weights), palette)
+            for mesh, binding in parts
+            if mesh.name not in self.removed
         ]
+        points += [piece.vertices(skeleton, weights) for piece, _ in self.worn.values()]
         return np.concatenate([np.zeros((0, 3)), *points])

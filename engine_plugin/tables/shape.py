@@ -7,7 +7,6 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints
-from engine_plugin.assets.errors import unknown_name
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.mesh import Mesh
 from engine_plugin.assets.model import Model, binding_of
@@ -55,14 +54,6 @@ class Shape:
             reach_count=len(reaches),
             reaches=Buffer.of(reaches, np.float32),
         )
-
-    def find(self, name: str) -> list[int]:
-        """Every part that has this name."""
-        if not isinstance(name, str):
-            raise TypeError(f"a part is given by its name, not {name!r}")
-        if name not in self.parts:
-            raise unknown_name("part", name, self.parts)
-        return self.parts[name]
 
 
 def _vertices_by_entry(mesh: Mesh, binding: PartBinding) -> list[tuple[int, Ints]]:

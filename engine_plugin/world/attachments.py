@@ -9,12 +9,14 @@ import numpy as np
 
 from engine_plugin.anatomy.humanoid import joint_index
 from engine_plugin.components.attachment import Attachment
+from engine_plugin.components.grip import Grip, take_hold
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.transform import Transform
 from engine_plugin.ecs.component import core_of
 from engine_plugin.kernels.runtime.memory import Owner
 from engine_plugin.kernels.runtime.types import Longs
 from engine_plugin.kernels.world.attachments import AttachmentRow, place_attachments
+from engine_plugin.layers.layer import Layer
 from engine_plugin.tables.rig_table import rig_table
 from engine_plugin.world.address_table import AddressTable
 from engine_plugin.world.followers import Followers
@@ -30,6 +32,7 @@ class _Joint(NamedTuple):
     parent_skeleton: Owner | None = None
     parent_at_rest: Owner | None = None
     joint: int = -1
+    socket: Owner | None = None
 
 
 class AttachmentGraph:
@@ -47,7 +50,9 @@ class AttachmentGraph:
         self._children = Followers()  # This includes those that cannot follow yet.
         self._hung: dict[int, tuple[int, _Joint]] = {}  # By child, the parent that it does follow.
         self._refused: set[int] = set()  # These would close a cycle.
-        world.subscribe(self._entity_changed, Attachment)
+        self.holds: dict[int, dict[int, list[Layer]]] = {}  # By holder and prop, the layers of Grips.
+        self.regripped: set[int] = set()  # The holders whose layers have changed, until someone clears it.
+        world.subscribe(self._entity_changed, Attachment, Grip)
 
     def refresh(self) -> None:
         if not self._changed:
@@ -65,7 +70,7 @@ class AttachmentGraph:
             place_attachments(self._table.rows, self._order[self._ends[shallowest - 1] : self._ends[deepest]])
 
     def _entity_changed(self, entity: int, old: EntityInfo | None, info: EntityInfo | None) -> None:
-        if (old and Attachment in old.components) or (info and Attachment in info.components):
+        if any(one and (Attachment in one.components or Grip in one.components) for one in (old, info)):
             self._changed.add(entity)
         if entity in self._children and not (
             old and info and old.transform is info.transform and old.skeleton is info.skeleton
@@ -79,6 +84,7 @@ class AttachmentGraph:
         for entity in entities:
             before = self._hung.pop(entity, (None,))[0]
             self._children.remove(entity)
+            self._let_go(before, entity)
             if info := self._world.get(entity):
                 self._attach(info)
             if self._hung.get(entity, (None,))[0] != before:
@@ -91,9 +97,13 @@ class AttachmentGraph:
             self._file(entity, depths.get(entity, self.depths.get(entity, 0)))
 
     def _attach(self, info: EntityInfo) -> None:
-        world, attachment = self._world, self._world.claims.component(info, Attachment)
+        world = self._world
+        attachment = world.claims.component(info, Grip) or world.claims.component(info, Attachment)
         if attachment is None:
             return
+        kind = Grip if isinstance(attachment, Grip) else Attachment
+        if kind is Grip and Attachment in info.components:
+            world.problems.warn(info, f"entity {info.entity} has a Grip, so its Attachment does nothing")
         core = core_of(attachment)
         core.watcher.watch(self._changed, info.entity)
         had_parent, parent = core.parent.entity is not None, core.parent.resolve(world.database)
@@ -105,17 +115,39 @@ class AttachmentGraph:
         mount = world.include(parent)
         self._children.add(info.entity, parent)
         if info.transform is None:
-            world.problems.note_missing(info, Attachment, Transform)
-        elif core.joint is None:
+            world.problems.note_missing(info, kind, Transform)
+        elif core.joint is None and kind is Attachment:
             self._hung[info.entity] = parent, _Joint(core.record, mount.transform)
         elif mount.rig is None:
-            world.problems.note_waiting(info, Attachment, parent, Skeleton)
-        elif world.problems.attempt(info, joint_index, mount.rig, core.joint, "Attachment"):
+            world.problems.note_waiting(info, kind, parent, Skeleton)
+        elif isinstance(attachment, Grip):
+            world.problems.attempt(info, self._grip, info, attachment, mount)
+        elif core.joint is not None and world.problems.attempt(
+            info, joint_index, mount.rig, core.joint, "Attachment"
+        ):
             at_rest, joint = rig_table(mount.rig).rest_skeleton, mount.rig.index(core.joint)
             self._hung[info.entity] = (
                 parent,
                 _Joint(core.record, mount.transform, mount.skeleton, at_rest, joint),
             )
+
+    def _grip(self, info: EntityInfo, grip: Grip, holder: EntityInfo) -> None:
+        assert holder.rig is not None
+        assert info.transform is not None
+        prop = info.mesh.model if info.mesh else None
+        joint, socket, layers = take_hold(grip, holder.rig, holder.transform, prop, info.transform)
+        at_rest = rig_table(holder.rig).rest_skeleton
+        palm = _Joint(core_of(grip).record, holder.transform, holder.skeleton, at_rest, joint, socket)
+        self._hung[info.entity] = holder.entity, palm
+        self.holds.setdefault(holder.entity, {})[info.entity] = layers
+        self.regripped.add(holder.entity)
+
+    def _let_go(self, holder: int | None, prop: int) -> None:
+        if holder is not None and prop in self.holds.get(holder, ()):
+            del self.holds[holder][prop]
+            self.regripped.add(holder)
+            if not self.holds[holder]:
+                del self.holds[holder]
 
     def _with_descendants(self, entities: list[int]) -> dict[int, None]:
         found, waiting = dict.fromkeys(entities), list(entities)
@@ -144,7 +176,7 @@ class AttachmentGraph:
         """Opens a cycle at its newest attachment."""
         newest = cycle.index(max(set(cycle).intersection(newer)))
         chain = [*cycle[newest:], *cycle[: newest + 1]]
-        del self._hung[chain[0]]
+        self._let_go(self._hung.pop(chain[0])[0], chain[0])
         self._refused.add(chain[0])
         cause = f"its Attachment would close a cycle of entities: {' to '.join(map(str, chain))}"
         self._world.problems.complain(self._world.include(chain[0]), ValueError(cause))

@@ -1,13 +1,15 @@
 """Sorts the layers of a world's entities into calls. It knows a layer only by what that declares."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from engine_plugin.components.body_shapes import BodyShapes
+from engine_plugin.components.face import Face
 from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.ragdoll import Ragdoll
+from engine_plugin.components.secondary_motion import SecondaryMotion
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.state_machine import StateMachine
 from engine_plugin.components.transform import Transform
@@ -32,7 +34,7 @@ from engine_plugin.world.index import WorldIndex
 from engine_plugin.world.info import EntityInfo
 from engine_plugin.world.layer_calls import CallKey, LayerCall, Order
 
-_HOLDERS = ProceduralPose, StateMachine, Locomotion, Ragdoll
+HOLDERS = ProceduralPose, StateMachine, Locomotion, Ragdoll, Face, SecondaryMotion
 
 
 class _Bound(NamedTuple):
@@ -52,7 +54,7 @@ class LayerSchedule:
         self._claims = Claims(world.problems)
         self._followers = Followers()
         self._serials = itertools.count()
-        world.subscribe(self._entity_changed, *_HOLDERS, BodyShapes)
+        world.subscribe(self._entity_changed, *HOLDERS, BodyShapes)
 
     def refresh(self) -> None:
         """Call it before the first layer runs, and not again in that tick."""
@@ -62,6 +64,8 @@ class LayerSchedule:
             if isinstance(key, int) and key in self._bound:
                 self._changed.add(key)
         moved.clear()
+        self._changed |= self._attachments.regripped
+        self._attachments.regripped.clear()
         if not self._changed:
             return
         refused, self._claims.refused = self._claims.refused, set()
@@ -81,7 +85,7 @@ class LayerSchedule:
             self._changed.add(entity)
             if not (old and info and old.skeleton is info.skeleton):
                 self._unbind(entity)
-        elif info and not info.components.keys().isdisjoint(_HOLDERS):
+        elif info and not info.components.keys().isdisjoint(HOLDERS):
             self._changed.add(entity)
         if entity in self._followers and not (old and info and old.transform is info.transform):
             self._changed.update(self._followers.of(entity))
@@ -90,14 +94,24 @@ class LayerSchedule:
         """All of an entity's layers, in the order that they apply."""
         machine = self._world.claims.component(info, StateMachine)
         layers = list(core_of(machine).layers.values()) if machine else []
-        if Locomotion in info.components:
-            self._world.problems.note_missing(info, Locomotion, Skeleton)
-            layers.append(info.components[Locomotion])
+        layers += self._components(info, Locomotion)
+        own = [
+            one for _, held in sorted(self._attachments.holds.get(info.entity, {}).items()) for one in held
+        ]
         if pose := usable_component(self._world, info, ProceduralPose, Skeleton):
             core_of(pose).watcher.watch(self._changed, info.entity)
-            layers += in_running_order(core_of(pose).layers)
+            own[:0] = core_of(pose).layers
+        layers += in_running_order(own)
+        layers += self._components(info, Face, SecondaryMotion)
         ragdoll = usable_component(self._world, info, Ragdoll, Skeleton)
         return with_ragdoll(layers, core_of(ragdoll)) if ragdoll else layers
+
+    def _components(self, info: EntityInfo, *kinds: type[Layer]) -> Iterator[Layer]:
+        """Those of these layers that the entity has as components."""
+        for kind in kinds:
+            if kind in info.components:
+                self._world.problems.note_missing(info, kind, Skeleton)
+                yield info.components[kind]
 
     def _unbind(self, entity: int) -> None:
         if bound := self._bound.pop(entity, None):

@@ -8,6 +8,7 @@ import pytest
 
 from engine_plugin import (
     AnimationPlayer,
+    Face,
     LevelOfDetail,
     Ragdoll,
     Skeleton,
@@ -20,6 +21,7 @@ from engine_plugin.demos.support import animals
 from engine_plugin.demos.support.demo import TOUR_RATE
 from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.runner import Game
+from tests.support import corpus
 
 
 def start(window, name, count=None):
@@ -35,7 +37,7 @@ def skeletons():
     return [skeleton for _, skeleton in sorted(esper.get_component(Skeleton))]
 
 
-@pytest.mark.parametrize("name", ["vehicle", "crowd", "procedural", "custom", "creatures"])
+@pytest.mark.parametrize("name", ["vehicle", "crowd", "procedural", "custom", "creatures", "avatar"])
 def test_a_tour_runs_to_its_end(window, name):
     game = start(window, name, 5)
     for _ in game.scene.tour():
@@ -172,3 +174,26 @@ def test_the_ragdoll_tour_fells_some_and_they_get_up(window):
             game.draw()
         down.append(int(game.scene.readout()[1].value))
     assert max(down) == 3 > down[-1]
+
+
+@pytest.mark.parametrize("relative", [None, "vrm/Godette_vrm_v4.vrm", "face/Male_Adult_08_facial.fbx"])
+def test_the_avatar_looks_at_the_mouse_and_says_a_sound(window, relative):
+    model = corpus.load(relative) if relative else bundled_character()
+    game = Game(window, "avatar", Options(model, speech=str(corpus.path("face/speech.wav"))))
+    ((entity, face),), (skeleton,) = esper.get_component(Face), skeletons()
+    (mouth,) = Face.expressions(esper.component_for_entity(entity, SkinnedMesh).model)["aa"]
+    at_rest, openings = skeleton.rig.rest_pose.joint_matrix("head")[:3, :3], []
+    game.draw()
+    for x, sign in (0, -1), (64, 1):
+        game.controls.on_mouse_motion(x, 32, 0, 0)
+        for _ in range(40):
+            game.step(0.05)
+            openings.append(skeleton.morph_weight(mouth))
+        assert sign * (skeleton.joint_matrix("head")[:3, :3] @ np.linalg.solve(at_rest, (0, 0, 1)))[0] > 0.1
+    assert max(openings) > 0.6 and min(openings) == 0 and face.speaking
+    run(game, 3.5)
+    assert not face.speaking
+    game.controls.tap(ord(" "))
+    game.controls.tap(ord("1"))
+    run(game, 0.1)
+    assert face.speaking and face["happy"] == 1

@@ -76,13 +76,15 @@ MAKERS = {
     "Locomotion": lambda: Locomotion(phase=1),
     "Wobble": Wobble,
 }
+# These move nothing on the plain character. test_followers.py gives each of them the same checks.
+FOLLOWING = "Face", "SecondaryMotion", "TwistConstraint", "AimConstraint", "CopyConstraint"
 every_layer = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
 
 
 def test_every_exported_layer_is_among_them():
     exported = {name: getattr(engine_plugin, name) for name in engine_plugin.__all__}
     layers = {name for name, kind in exported.items() if isinstance(kind, type) and issubclass(kind, Layer)}
-    assert layers - MAKERS.keys() == {"Layer"}
+    assert layers - MAKERS.keys() == {"Layer", *FOLLOWING}
 
 
 def stroll(entities, ticks, dt=1 / 30):

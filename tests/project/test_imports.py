@@ -13,7 +13,19 @@ TOP_LEVEL = ("components", "systems", "shaders", "demos")
 
 # A package may import only those before it.
 ORDER = [
-    *("stage", "assets", "anatomy", "formats", "bundled", "shaders", "kernels", "tables", "ecs", "playback"),
+    *(
+        "stage",
+        "assets",
+        "anatomy",
+        "formats",
+        "bundled",
+        "shaders",
+        "kernels",
+        "tables",
+        "speech",
+        "ecs",
+        "playback",
+    ),
     *("layers", "components", "world", "physics", "render", "systems", "entities", "warming", "window"),
     *("plugin", "__init__", "demos", "viewer", "commands", "cli", "__main__"),
 ]
@@ -25,6 +37,7 @@ UPWARD = {
     ("assets.rig", "anatomy.anatomy"),  # Rig.anatomy
     ("assets.clip", "anatomy.gait"),  # Clip.gait
     ("assets.model", "anatomy.held"),  # Model.held_by
+    ("assets.model", "anatomy.outfit"),  # Model.with_parts
     ("assets.model", "formats.fitting"),  # Model.fitted
     ("assets.model", "formats.combine"),  # Model.with_clips and Model.with_clips_from
     ("assets.model", "formats.writer.glb"),  # Model.save

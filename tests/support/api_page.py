@@ -19,9 +19,11 @@ SECTIONS = {
     "Playback": """AnimationPlayer Track Change AnimationEvent ModelMask RootMotion BlendSpace1D BlendSpace2D
         StateMachine State Transition""",
     "Procedural motion": """ProceduralPose Layer Breathing Idle ProceduralWalk LookAt TwoBoneIK FootPlacement
-        SpringChain JointOffset Aim ChainIK skeleton_batches SkeletonBatch PoseArrays LayerBatch""",
+        SpringChain JointOffset Aim ChainIK TwistConstraint AimConstraint CopyConstraint
+        skeleton_batches SkeletonBatch PoseArrays LayerBatch""",
     "Locomotion": "Locomotion Footstep FootLock Gait Paces",
     "Bodies": "BodyShapes Capsule Sphere Plane Ragdoll",
+    "Avatars": "Grip Face Speech SecondaryMotion Avatar",
     "Creatures": "Anatomy Leg",
     "Assets": """load_model load_model_async bundled_character retarget Model Rig Humanoid Morph Pose Clips
         Clip Channel Mesh Skin MorphTarget Material Texture CollisionBox ModelError ModelWarning""",

@@ -69,7 +69,7 @@ def place_entities(drawn: Rows[DrawnRow], placed: Doubles, groups: Longs, extent
             extent[axis] = min(extent[axis], middle - radius)
             extent[3 + axis] = max(extent[3 + axis], middle + radius)
         size = shape_at(look.shape).size * math.sqrt(squares / 3)
-        if size > 0:
+        if size > 0 and drawn[row].wearer == 0:
             vote = 1.0 if drawn[row].skeleton else 1e-6  # scenery counts only where there is nothing else
             sizes, votes = sizes + vote * math.log(size), votes + vote
     extent[6] = math.exp(sizes / votes) if votes else 1.0
@@ -88,7 +88,8 @@ def cull_entities(
     """Gives a sort key to each entity that touches the inner side of all planes, and -1 to the others.
 
     The first plane only measures depth. `depths` gets the nearest and farthest of what was kept, and the
-    depth of the nearest character. For `casters` of shadows, no entity's `culled` flag is touched.
+    depth of the nearest character. Unless these are `casters` of shadows, it sets each `culled` flag, and
+    `depths` goes on with the numbers of entities that are drawn and culled.
     """
     count, ahead = 0, _plane(planes, 0)
     depths[0], depths[1], depths[2] = math.inf, -math.inf, math.inf
@@ -109,6 +110,13 @@ def cull_entities(
             step = int(min(max(2048 + 32 * math.log2(max(depth, 1e-18)), 0.0), 4095.0)) if depth > 0 else 0
             keys[row] = groups[row] << DEPTH_BITS | step
             count += 1
+    if not casters:
+        for row in range(len(drawn)):
+            if drawn[row].wearer and keys[row] >= 0:
+                palette_at(drawn[row].wearer).culled = False
+        depths[3] = depths[4] = 0.0
+        for row in range(len(drawn)):
+            depths[3 + palette_at(drawn[row].palette).culled] += drawn[row].wearer == 0
     return count
 
 

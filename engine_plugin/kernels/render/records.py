@@ -24,6 +24,7 @@ class DrawnRow(Record):
     palette: Address
     transform: Address
     look: Address
+    wearer: Address  # For a worn part, the palette of its entity.
     packed_at: int  # The texel at which its block starts, or -1 before it has been packed.
     packed_pose: int  # The versions that the block was last made from.
     packed_look: int

@@ -30,6 +30,7 @@ class AttachmentRow(Record):
     parent: Address  # The parent's Transform.
     parent_skeleton: Address
     parent_at_rest: Address  # A skeleton of the same rig.
+    socket: Address  # For a Grip, the palm.
     joint: int  # -1 stands for the parent's Transform.
     depth: int  # How many entities the child hangs from.
 
@@ -48,7 +49,20 @@ class AttachmentRecord(Record):
     upright: bool  # its axes are the model's when the joint is at rest
 
 
-attachment_at = accessor(AttachmentRecord)
+@record
+class SocketRecord(Record):
+    """A place and a rotation in a joint's own space."""
+
+    x: float
+    y: float
+    z: float
+    qx: float
+    qy: float
+    qz: float
+    qw: float
+
+
+attachment_at, socket_at = accessor(AttachmentRecord), accessor(SocketRecord)
 
 
 @compiled
@@ -68,7 +82,12 @@ def place_attachments(attachments: Rows[AttachmentRow], chosen: Longs) -> None:
         row = attachments[chosen[listed]]
         offset, joint = attachment_at(row.attachment), row.joint
         world = world_placement(row.parent)
-        position, rotation = locate(row.parent_skeleton, joint, ORIGIN)
+        point, turn = ORIGIN, IDENTITY
+        if row.socket:
+            palm = socket_at(row.socket)
+            point, turn = (palm.x, palm.y, palm.z), (palm.qx, palm.qy, palm.qz, palm.qw)
+        position, rotation = locate(row.parent_skeleton, joint, point)
+        rotation = multiply(rotation, turn)
         if offset.upright:
             rotation = multiply(rotation, inverse(locate(row.parent_at_rest, joint, ORIGIN)[1]))
         rotation = multiply(frame(world), rotation)

@@ -46,9 +46,8 @@ class Renderer:
         with GLState() as state:
             painter = Painter(device, state, self._palettes, frame.instances)
             painter.paint(frame, self)
-        drawn = len(seen.rows)
         calls = painter.draw_calls, painter.shadow_draw_calls
-        return DrawStats(drawn, len(draw_list.table) - drawn, *calls, painter.triangles)
+        return DrawStats(int(seen.drawn), int(seen.culled), *calls, painter.triangles)
 
     def draw_lines(
         self, view: View, segments: Floats, color: Sequence[float], width: float, on_top: bool
