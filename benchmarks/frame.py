@@ -17,6 +17,11 @@ CONTESTANTS = {
     "Panda3D, CPU skinning": ("panda_frame", (False,)),
     "Panda3D, hardware skinning": ("panda_frame", (True,)),
 }
+LIT = {
+    "Blinn-Phong, with the sun's shadows": ("pixel", 0),
+    "Physical, with the sun's shadows": ("auto", 0),
+    "The same, and 32 point lights": ("auto", 32),
+}
 FRAMES = 5  # in each round
 MOST_DIFFERING = 0.08  # of the pixels shown. Panda3D resamples clips, which moves edges and gives 0.046
 
@@ -44,6 +49,18 @@ def _start_all() -> dict[str, Contestant]:
     return contestants
 
 
+def _lit_frames(unlit: Contestant, rounds: int) -> list[Row]:
+    rows = []
+    for label, lighting in LIT.items():
+        lit = Contestant.python(CONTESTANTS[OURS][0])
+        lit.ask("set_up")
+        lit.ask("relight", *lighting)
+        times = np.median([[one.ask("frames", 2) for one in (lit, unlit)] for _ in range(rounds)], axis=2)
+        rows.append(Row(label, float(np.median(times[:, 0] / times[:, 1])), "times the unlit frame"))
+        lit.close()
+    return rows
+
+
 def measure(rounds: int) -> list[Row]:
     """Prints the frame times, and returns the rows."""
     contestants = _start_all()
@@ -54,6 +71,7 @@ def measure(rounds: int) -> list[Row]:
         for label, contestant in contestants.items():
             seconds[label].append(contestant.ask("frames", FRAMES))
         own += contestants[OURS].ask("own_times", FRAMES)
+    lit = _lit_frames(contestants[OURS], max(rounds // 4, 2))
     contestants[OURS].ask("stop_rasterising")
     contestants[OURS].ask("frames", 20 * FRAMES)
     undisturbed = contestants[OURS].ask("own_times", 20 * FRAMES)
@@ -74,4 +92,5 @@ def measure(rounds: int) -> list[Row]:
         Row("A whole frame, 100 knights", ratio, "times as fast as Panda3D's better mode", at_least=1),
         Row("Of that frame, all but the driver's time", 1e3 * float(np.median(own)), "ms", at_most=1),
         Row("The same, with the draw call skipped", 1e3 * float(np.median(undisturbed)), "ms"),
+        *lit,
     ]

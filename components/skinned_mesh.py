@@ -8,7 +8,7 @@ import numpy as np
 from engine_plugin.anatomy.outfit import chosen_parts, piece_for, warn_of
 from engine_plugin.assets.arrays import Floats, finite
 from engine_plugin.assets.colors import Color, as_rgba
-from engine_plugin.assets.material import Material, Texture
+from engine_plugin.assets.material import Material, Texture, is_physical
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.rig import Joint, morph_indices
 from engine_plugin.assets.shader import Shader
@@ -19,7 +19,8 @@ from engine_plugin.ecs.saved import check_keys
 from engine_plugin.kernels.records import SkeletonRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.tables.mesh_instance import MeshInstance, Worn
-from engine_plugin.tables.style import WEIGHT_COUNTS, Lighting, Skinning
+from engine_plugin.tables.shown_material import Lighting
+from engine_plugin.tables.style import WEIGHT_COUNTS, Skinning
 
 _SAVED = ("tint", "visible", "cast_shadows", "weights_per_vertex", "skinning", "lighting")
 
@@ -129,7 +130,10 @@ class SkinnedMesh(Component[MeshInstance]):
 
     @property
     def lighting(self) -> Lighting:
-        return self._core.style.options.lighting
+        """With "auto" each material is shaded as what it is. That reads as "pixel" if all are Blinn-Phong."""
+        style = self._core.style
+        is_plain = not any(material.toon or is_physical(material) for material in style.materials)
+        return "pixel" if style.options.lighting == "auto" and is_plain else style.options.lighting
 
     @lighting.setter
     @locked
@@ -239,6 +243,7 @@ class SkinnedMesh(Component[MeshInstance]):
         weights = [] if self._core.morphs is None else self._core.morphs.array.tolist()
         return {name: getattr(self, name) for name in _SAVED} | {
             "tint": list(self.tint),
+            "lighting": self._core.style.options.lighting,
             "hidden": sorted(self._core.hidden),
             "taken_off": sorted(self._core.removed),
             "part_tints": [
@@ -264,7 +269,7 @@ class SkinnedMesh(Component[MeshInstance]):
         self._core.removed = new._core.removed
         self._core.hold_morphs(new._core.morphs)
         for name in _SAVED:
-            setattr(self, name, getattr(new, name))
+            setattr(self, name, state[name])
         self._core.repaint()
 
 

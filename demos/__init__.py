@@ -1,3 +1,3 @@
 """Scenes that use the public surface only."""
 
-SCENES = ("walk", "vehicle", "crowd", "procedural", "custom", "creatures", "ragdoll", "avatar")
+SCENES = ("walk", "vehicle", "crowd", "procedural", "custom", "creatures", "ragdoll", "avatar", "dungeon")

@@ -20,6 +20,7 @@ _STILLS = {
     "creatures": 1.9,
     "ragdoll": 3.0,
     "avatar": 1.75,
+    "dungeon": 3.3,
 }  # seconds into each tour
 _STILL_SIZE, _FILM_SIZE = (800, 450), (512, 288)
 _FILM_SECONDS = 11.5

@@ -8,9 +8,10 @@ from engine_plugin.assets.avatar import Avatar
 from engine_plugin.assets.clip import Clip
 from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.errors import ModelError, ModelWarning
-from engine_plugin.assets.material import Material, Texture
+from engine_plugin.assets.material import Material, Texture, Toon
 from engine_plugin.assets.mesh import Mesh, MorphTarget, Skin
 from engine_plugin.assets.model import CollisionBox, Model
+from engine_plugin.assets.model_light import ModelLight
 from engine_plugin.assets.quaternions import from_axis_angle
 from engine_plugin.assets.rig import Morph, Pose, Rig
 from engine_plugin.assets.shader import Shader
@@ -25,6 +26,7 @@ from engine_plugin.components.box_collider import BoxCollider
 from engine_plugin.components.camera import Camera
 from engine_plugin.components.character_mover import CharacterMover
 from engine_plugin.components.directional_light import DirectionalLight
+from engine_plugin.components.environment import Environment
 from engine_plugin.components.face import Face
 from engine_plugin.components.fog import Fog
 from engine_plugin.components.follow_camera import FollowCamera
@@ -32,6 +34,7 @@ from engine_plugin.components.grip import Grip
 from engine_plugin.components.level_of_detail import LevelOfDetail
 from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.mesh_collider import MeshCollider
+from engine_plugin.components.point_light import PointLight
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.ragdoll import Ragdoll
 from engine_plugin.components.root_motion import RootMotion
@@ -39,6 +42,7 @@ from engine_plugin.components.secondary_motion import SecondaryMotion
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh
 from engine_plugin.components.sky import Sky
+from engine_plugin.components.spot_light import SpotLight
 from engine_plugin.components.state_machine import State, StateMachine
 from engine_plugin.components.transform import Transform
 from engine_plugin.entities import skinned_vertices, spawn, world_bounds
@@ -114,6 +118,7 @@ __all__ = [
     "DetailSystem",
     "DirectionalLight",
     "DrawStats",
+    "Environment",
     "EventSystem",
     "Face",
     "Fog",
@@ -138,6 +143,7 @@ __all__ = [
     "MeshCollider",
     "Model",
     "ModelError",
+    "ModelLight",
     "ModelMask",
     "ModelWarning",
     "Morph",
@@ -147,6 +153,7 @@ __all__ = [
     "PaletteUploadSystem",
     "Plane",
     "Plugin",
+    "PointLight",
     "Pose",
     "ProceduralPose",
     "ProceduralSystem",
@@ -167,11 +174,13 @@ __all__ = [
     "Sky",
     "Speech",
     "Sphere",
+    "SpotLight",
     "SpringChain",
     "Stage",
     "State",
     "StateMachine",
     "Texture",
+    "Toon",
     "Track",
     "Transform",
     "Transition",

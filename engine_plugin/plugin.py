@@ -37,6 +37,7 @@ from engine_plugin.systems.root_movement import RootMovementSystem
 from engine_plugin.systems.sampling import SamplingSystem
 from engine_plugin.systems.tick_end import TickEndSystem
 from engine_plugin.systems.tick_start import TickStartSystem
+from engine_plugin.window import prepare_for_other_host
 from engine_plugin.world.index import WorldIndex
 from engine_plugin.world.system import System
 from engine_plugin.world.tick import Tick, installed
@@ -62,6 +63,7 @@ _GAMEPLAY_SYSTEMS: tuple[tuple[type[System], int, type], ...] = (
 )
 _FIRST, _LAST = -1, min(Stage) - 100
 _MOST_THREADS = 256
+_HOSTS = "pygame", "moderngl", "glfw"
 
 
 class Plugin(Canvas):
@@ -112,17 +114,24 @@ class Plugin(Canvas):
 
 @locked
 def install(window: Any = None, *, threads: int = 1) -> Plugin:
-    """Adds the animation systems to the current esper world, and with a pyglet window the drawing ones.
+    """Adds the animation systems to the current esper world, and with a window the drawing ones.
 
+    `window` is pyglet's, pygame's screen, a moderngl context, or True for whichever GL context is current.
     `threads` share the work of large crowds, with the same results as one. A second call in a world
     returns the plugin that is already there, which from then on uses the window that the call gives.
     """
     if threads not in range(1, _MOST_THREADS + 1):
         raise ValueError(f"threads must be a whole number from 1 to {_MOST_THREADS}, not {threads!r}")
-    if window is not None and not hasattr(window, "switch_to"):
-        raise TypeError(f"window must be a pyglet window or None, not {window!r}")
-    if window is not None and window.context is None:
+    is_pyglet = hasattr(window, "switch_to")
+    if is_pyglet and window.context is None:
         raise ValueError("window is closed")
+    if window is not None and not is_pyglet:
+        if not (window is True or type(window).__module__.startswith(_HOSTS)):
+            raise TypeError(
+                "window must be a pyglet window, pygame's screen, a moderngl context, True for whichever GL "
+                f"context is current, or None, not {window!r}"
+            )
+        prepare_for_other_host()
     compile_kernels(advance_players, blend_poses, build_palettes)
     note_install()
     existing = installed()

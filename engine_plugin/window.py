@@ -54,6 +54,8 @@ def open_window(
     A `headless` one is never shown, and on Linux needs no display. By default that is chosen if there is no
     display. Call this before anything imports `pyglet.window`, `pyglet.gl` or `pyglet.text`: pyglet settles
     on a display then. `options` go to `pyglet.window.Window`. Raises `OSError` if there is no usable GL.
+
+    It turns off pyglet's check for errors after each GL call, unless PYGLET_DEBUG_GL is set.
     """
     size = {
         "width": int(finite(width, "width", 1, _LARGEST)),
@@ -69,11 +71,12 @@ def open_window(
         raise OSError("there is no display to show a window on. Set DISPLAY, or run headless")
     if headless and _LINUX and not settled:
         pyglet.options.headless = True
+    _skip_gl_checks()
     try:
         from engine_plugin.render.gl.window import create_window
 
         shown = {"caption": caption, "resizable": True, "visible": not headless}
-        return create_window(samples, **size, **(shown | options))
+        return create_window(samples, headless, **size, **(shown | options))
     except TypeError:
         raise
     except Exception as error:  # a missing library or driver surfaces as nearly any type
@@ -82,7 +85,29 @@ def open_window(
 
 
 def screenshot(window: Any) -> "Image":
-    """What has been drawn into a window since its last flip, as a Pillow RGB image."""
-    from engine_plugin.render.gl.window import read_pixels
+    """What has been drawn into a window since its last flip, as a Pillow RGB image.
 
-    return read_pixels(window)
+    For a window of another library, it is the viewport of the framebuffer that is bound.
+    """
+    is_pyglet = hasattr(window, "switch_to")
+    if not is_pyglet:
+        prepare_for_other_host()
+    from engine_plugin.render.gl.reading import read_viewport, read_window
+
+    return read_window(window) if is_pyglet else read_viewport(window)
+
+
+def prepare_for_other_host() -> None:
+    """Importing pyglet.gl would otherwise open a window, and make that one's context current."""
+    import pyglet
+
+    if "pyglet.gl" not in sys.modules:
+        pyglet.options.shadow_window = False
+    _skip_gl_checks()
+
+
+def _skip_gl_checks() -> None:
+    import pyglet
+
+    if "pyglet.gl" not in sys.modules and "PYGLET_DEBUG_GL" not in os.environ:
+        pyglet.options.debug_gl = False

@@ -1,6 +1,7 @@
 // Blinn-Phong with three directional lights. The first stays apart, since a shadow can take it away.
 
-#include "frame.glsl"
+#include "environment.glsl"
+#include "lamps.glsl"
 #include "material.glsl"
 
 struct Light {
@@ -20,13 +21,17 @@ vec2 light_strength(vec3 to_light, vec3 normal, vec3 to_eye) {
 #endif
 }
 
+void add_lamp(inout Light light, vec3 lamp, vec2 strength) {
+    light.diffuse += lamp * strength.x;
+    light.specular += lamp * strength.y;
+}
+
 Light gather_light(vec3 position, vec3 normal) {
     vec3 to_eye = to_camera(position);
     vec2 second = light_strength(TO_LIGHT(1), normal, to_eye);
     vec2 third = light_strength(TO_LIGHT(2), normal, to_eye);
-    vec3 ambient = mix(AMBIENT_BELOW, AMBIENT_ABOVE, 0.5 + 0.5 * normal.y);
     return Light(
-        ambient + second.x * LIGHT_COLOR(1) + third.x * LIGHT_COLOR(2),
+        ambient_light(normal) + second.x * LIGHT_COLOR(1) + third.x * LIGHT_COLOR(2),
         second.y * LIGHT_COLOR(1) + third.y * LIGHT_COLOR(2),
         light_strength(TO_LIGHT(0), normal, to_eye)
     );

@@ -2,7 +2,11 @@
 
 #include "u_material"
 
-// For the colour (0), normal (1) and emissive (2) textures.
-vec2 texture_uv(int slot, vec2 uv) {
-    return vec3(uv, 1.0) * mat2x3(U_FROM_UV(slot), V_FROM_UV(slot));
+// `slot` is one of the *_SLOT numbers, and `uvs` holds both sets.
+vec2 texture_uv(int slot, vec4 uvs) {
+    vec4 u = U_FROM_UV(slot);
+#ifdef SECOND_UV
+    uvs.xy = mix(uvs.xy, uvs.zw, u.w);
+#endif
+    return vec3(uvs.xy, 1.0) * mat2x3(u.xyz, V_FROM_UV(slot));
 }

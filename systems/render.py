@@ -18,4 +18,5 @@ class RenderSystem(System):
         self._drawables = drawables_of(self._tick, self._name)
 
     def _run(self, dt: float) -> None:
+        self._drawables.time += dt
         self._drawables.place()

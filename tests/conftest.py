@@ -13,6 +13,7 @@ import engine_plugin
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
+os.environ["PYGLET_DEBUG_GL"] = "1"  # Any GL error then raises.
 _worlds = itertools.count()
 
 

@@ -6,7 +6,6 @@ from time import perf_counter
 from typing import Any
 
 import esper
-import pyglet
 
 import engine_plugin as rig
 from benchmarks.contestants import stage
@@ -15,7 +14,6 @@ from benchmarks.contestants.protocol import CLIPS, DT, knight_path, serve, time_
 
 class OursFrame:
     def __init__(self) -> None:
-        pyglet.options.debug_gl = False  # as in a shipped game. Panda3D does not check each call either
         self._window = rig.open_window(*stage.SIZE, headless=True, samples=0)
         self._plugin = rig.install(self._window)
         self._in_driver = 0.0
@@ -51,6 +49,15 @@ class OursFrame:
     def own_times(self, count: int) -> list[float]:
         """Of the latest frames: the seconds in our tick and draw, less those in the driver."""
         return self._own[-count:]
+
+    def relight(self, lighting: str, lamps: int) -> None:
+        """It adds so many point lights among the knights, and lets the sun cast shadows."""
+        for _, mesh in esper.get_component(rig.SkinnedMesh):
+            mesh.lighting = lighting  # type: ignore[assignment]
+        for _, sun in esper.get_component(rig.DirectionalLight):
+            sun.shadows = True
+        for x, _, z in list(stage.places())[: 3 * lamps : 3]:
+            esper.create_entity(rig.PointLight(range=6), rig.Transform((x + 1, 2.5, z + 1)))
 
     def stop_rasterising(self) -> None:
         """A software renderer empties the processor's caches in every frame, which a GPU does not."""

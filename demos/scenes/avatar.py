@@ -51,8 +51,10 @@ class Scene(Demo):
         esper.process(0)
         neck = esper.component_for_entity(hero, Skeleton).joint_position(model.rig.anatomy.head)
         size = max(model.bounds[1][1] - neck[1], 0.2)
-        self.head = neck + np.array([0, 0.35 * size, 0])
-        self.camera = add_camera(FollowCamera(None, 3 * size, offset=self.head, yaw=math.pi, pitch=0.03))
+        self.head = neck + np.array([0, 0.3 * size, 0])
+        self.camera = add_camera(
+            FollowCamera(None, 5 * size, offset=self.head, yaw=math.pi, pitch=0.03), math.radians(24)
+        )
 
         self.sound, self.has_view = options.speech, False
         self.player: pyglet.media.Player | None = None
@@ -99,7 +101,7 @@ class Scene(Demo):
                 turn = frame / TOUR_RATE * 2.4
                 x, y, _ = self.plugin.to_screen(
                     self.head
-                    + 0.12 * self.camera.distance * np.array([2 * math.sin(turn), math.cos(turn), 0])
+                    + 0.07 * self.camera.distance * np.array([2 * math.sin(turn), math.cos(turn), 0])
                 )
                 self.controls.on_mouse_motion(x, y, 0, 0)
             if frame % (2 * TOUR_RATE) == TOUR_RATE and frame > 2 * TOUR_RATE:

@@ -23,9 +23,9 @@ from engine_plugin import (
 )
 
 
-def add_camera(follow: FollowCamera) -> FollowCamera:
+def add_camera(follow: FollowCamera, fov: float = Camera.fov) -> FollowCamera:
     install_gameplay()
-    esper.create_entity(Transform(), Camera(), follow)
+    esper.create_entity(Transform(), Camera(fov), follow)
     return follow
 
 

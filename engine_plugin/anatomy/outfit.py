@@ -56,6 +56,7 @@ def with_parts(
         name=model.name,
         collision_boxes=declared_boxes(model),
         warnings=(*model.warnings, *notes),
+        lights=model.lights,
     )
     roles = dict(model.rig.humanoid)
     return dressed if dict(dressed.rig.humanoid) == roles else dressed.with_roles(**roles)

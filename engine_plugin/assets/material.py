@@ -31,6 +31,7 @@ class Texture(Immutable):
 
     `image` is a Pillow image, or (height, width, 3 or 4) bytes. UVs are scaled, rotated and then offset, as
     glTF's KHR_texture_transform says. `encoded` is the PNG or JPEG file of the pixels, saved as it is.
+    With `uv_set=1` it goes by a mesh's `second_uvs`.
     """
 
     def __init__(
@@ -46,7 +47,10 @@ class Texture(Immutable):
         rotation: float = 0.0,
         scale: ArrayLike = (1.0, 1.0),
         encoded: bytes | None = None,
+        uv_set: int = 0,
     ) -> None:
+        _check_choice(uv_set, (0, 1), "uv_set")
+        self.uv_set = int(uv_set)
         self.name = name
         self.pixels = self._rgba(image)  # (height, width, 4), top row first
         for mode in wrap:
@@ -119,7 +123,11 @@ class Toon:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Material:
-    """Colours are linear, and colour textures sRGB, as in glTF. A texture multiplies its colour."""
+    """Colours are linear, and colour textures sRGB, as in glTF. A texture multiplies its colour.
+
+    It is Blinn-Phong, unless it is given any setting from `metallic` to `transmission`, which make it glTF's
+    metallic-roughness material, or a `toon`.
+    """
 
     name: str = ""
     color: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # diffuse, with or without alpha
@@ -134,7 +142,13 @@ class Material:
     alpha_cutoff: float = 0.5  # for "mask"
     double_sided: bool = False
     unlit: bool = False
-    toon: Toon | None = field(default=None, repr=False)  # It is kept and saved, but not drawn.
+    metallic: float | None = None
+    roughness: float | None = None
+    metallic_roughness_texture: Texture | None = field(default=None, repr=False)  # Blue, and green.
+    occlusion_texture: Texture | None = field(default=None, repr=False)  # Red.
+    occlusion_strength: float = 1.0
+    transmission: float = 0.0
+    toon: Toon | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         what = f"material {self.name!r}"
@@ -150,9 +164,33 @@ class Material:
         _check_choice(self.alpha_mode, get_args(AlphaMode), f"{what}: alpha_mode")
         if not isinstance(self.toon, Toon | None):
             raise ModelError(f"{what}: toon must be a Toon, not {type(self.toon).__name__}")
-        for texture in (self.texture, self.emissive_texture, self.normal_texture):
+        maps = self.metallic_roughness_texture, self.occlusion_texture
+        shares = {"occlusion_strength": self.occlusion_strength, "transmission": self.transmission}
+        if self.metallic is not None or self.roughness is not None or any(maps) or self.transmission:
+            usual = (1.0, 1.0) if maps[0] else (0.0, 0.5)
+            for name, default in zip(("metallic", "roughness"), usual, strict=True):
+                shares[name] = default if getattr(self, name) is None else getattr(self, name)
+        for name, share in shares.items():
+            object.__setattr__(self, name, *_numbers([share], 1, f"{what}: {name}"))
+            if not 0 <= share <= 1:
+                raise ModelError(f"{what}: {name} must be from 0 to 1, not {share!r}")
+        for texture in (self.texture, self.emissive_texture, self.normal_texture, *maps):
             if not isinstance(texture, Texture | None):
                 raise ModelError(f"{what}: a texture must be a Texture, not {type(texture).__name__}")
+
+
+def is_physical(material: Material) -> bool:
+    return material.metallic is not None
+
+
+def phong_roughness(material: Material) -> float:
+    """That of a GGX lobe about as wide as its highlight."""
+    return float((2 / (max(material.shininess, 0) + 2)) ** 0.25) if any(material.specular) else 1.0
+
+
+def all_textures(material: Material) -> list[Texture]:
+    held = (*vars(material).values(), *(vars(material.toon).values() if material.toon else ()))
+    return [value for value in held if isinstance(value, Texture)]
 
 
 def encoded_file(texture: Texture) -> bytes | None:

@@ -72,6 +72,7 @@ class Mesh(Immutable):
         node: Joint | None = None,
         material: Material | None = None,
         morph_targets: Iterable[MorphTarget] = (),
+        second_uvs: ArrayLike | None = None,
     ) -> None:
         self.name = str(name)  # parts may share a name, and then hide and show together
         self.joints: Ints | None
@@ -87,6 +88,7 @@ class Mesh(Immutable):
             self.triangles = index_array(triangles, (None, 3), "triangles", count)
             self.normals = self._optional(normals, 3, "normals")
             self.uvs = self._optional(uvs, 2, "uvs")
+            self.second_uvs = self._optional(second_uvs, 2, "second_uvs")
             self.colors = self._colors(colors)  # linear RGBA
             self.tangents = self._optional(tangents, 4, "tangents")  # w is the bitangent's sign
             self.joints, self.weights = self._influences(joints, weights)

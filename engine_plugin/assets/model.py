@@ -14,6 +14,7 @@ from engine_plugin.assets.clip import Clip, Clips, curves_of, on_rig
 from engine_plugin.assets.errors import ModelError, ModelWarning, unknown_name
 from engine_plugin.assets.immutable import Immutable, replaced
 from engine_plugin.assets.mesh import Mesh, made_for, morphs_used, with_material_morphs
+from engine_plugin.assets.model_light import ModelLight, checked_light
 from engine_plugin.assets.quaternions import decompose
 from engine_plugin.assets.rebinding import rebind
 from engine_plugin.assets.rig import Joint, Pose, Rig, skin_of, with_skin
@@ -49,6 +50,7 @@ class Model(Immutable):
         name: str = "model",
         collision_boxes: Iterable[CollisionBox] = (),
         warnings: Iterable[str] = (),
+        lights: Iterable[ModelLight] = (),
     ) -> None:
         if not isinstance(rig, Rig | None):
             raise TypeError(f"rig must be a Rig, not {rig!r}. For scenery, write Model(meshes=[...])")
@@ -60,6 +62,9 @@ class Model(Immutable):
             warn(f"model {name!r}: {note}", ModelWarning, stacklevel=2)
         self.warnings = (*warnings, *notes)  # what had to be left out
         rig = Rig(["root"], [-1]) if rig is None else rig
+        self.lights = tuple(
+            checked_light(one._replace(joint=rig.names[rig.index(one.joint)])) for one in lights
+        )
         self._declared_boxes = tuple(
             CollisionBox(
                 as_vector(box.center, "center of a collision box"),

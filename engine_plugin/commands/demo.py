@@ -25,7 +25,7 @@ _GAITS = ("idle", "walk", "run")
 _ONLY_FOR = {
     "count": ("crowd",),
     "level": ("walk",),
-    "model": ("walk", "crowd", "procedural", "custom", "creatures", "ragdoll", "avatar"),
+    "model": ("walk", "crowd", "procedural", "custom", "creatures", "ragdoll", "avatar", "dungeon"),
     "speech": ("avatar",),
     **dict.fromkeys(("idle_clip", "walk_clip", "run_clip", "clip"), ("walk", "crowd")),
 }

@@ -17,6 +17,7 @@ from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import MaterialMorph, Mesh, Skin, made_for, with_material_morphs
 from engine_plugin.assets.model import CollisionBox, Model
+from engine_plugin.assets.model_light import ModelLight, resized_light
 from engine_plugin.assets.names import DETAIL_ROLES, ROLES
 from engine_plugin.assets.rig import Morph, Rig, with_avatar, with_skin
 from engine_plugin.assets.skin_sample import NO_SKIN, sample_motions
@@ -58,6 +59,7 @@ class Builder:
         self.anatomy: dict[str, Any] = {}  # By joint name.
         self.avatar = NO_AVATAR
         self.material_morphs: dict[Material, list[MaterialMorph]] = {}
+        self.lights: list[tuple[int, ModelLight]] = []  # Each with its node.
         self.boxes: list[CollisionBox] = []
         self.space = Space()  # from the file's units and axes to ours
         self.is_baked = False  # a file that we saved: its order and its parts stay as they are
@@ -142,7 +144,10 @@ class Builder:
             motions = sample_motions([(clip.duration, curves_of(clip)) for clip in clips])
             rig = with_skin(rig, NO_SKIN._replace(motions=motions))
         name, warnings = self.source.name, self.source.warnings
-        model = Model(rig, meshes, clips, name=name, collision_boxes=boxes, warnings=warnings)
+        lights = [
+            resized_light(one._replace(joint=names[node]), self.space.unit) for node, one in self.lights
+        ]
+        model = Model(rig, meshes, clips, name=name, collision_boxes=boxes, warnings=warnings, lights=lights)
         float_array(rig.rest_pose.matrices, (None, 4, 4), "the joints' places in the model")
         return model
 

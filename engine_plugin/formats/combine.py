@@ -160,6 +160,7 @@ def _with_helpers_of(model: Model, source: Rig) -> Model:
                     builder.nodes[matches[child]].parent = added
     builder.is_baked, builder.anatomy = True, dict(rig.declared_anatomy)
     builder.avatar = with_joints(rig.avatar, rig.index)
+    builder.lights = [(rig.index(light.joint), light) for light in model.lights]
     builder.morphs, builder.bones, builder.boxes = (
         list(rig.morphs),
         set(rig.bones.tolist()),

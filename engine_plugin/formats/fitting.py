@@ -11,6 +11,7 @@ from engine_plugin.assets.curves import Channel, Path
 from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.mesh import Mesh, Skin, made_for
 from engine_plugin.assets.model import Model, declared_boxes
+from engine_plugin.assets.model_light import resized_light
 from engine_plugin.assets.rig import Pose, Rig, with_avatar
 from engine_plugin.assets.skinning import rest_skin
 from engine_plugin.formats.space import Space
@@ -52,7 +53,10 @@ def fitted(model: Model, height: float | None) -> Model:
     clips = [rekeyed(clip, rig, map(moved, _whole(clip, held))) for clip in model.clips]
     boxes = [box._replace(center=tuple(box.center + shift)) for box in map(space.box, declared_boxes(model))]
     meshes = [made_for(_mesh(mesh, old, space, shift), rig) for mesh in model.meshes]
-    return Model(rig, meshes, clips, name=model.name, collision_boxes=boxes, warnings=model.warnings)
+    lights = [resized_light(light, unit) for light in model.lights]
+    return Model(
+        rig, meshes, clips, name=model.name, collision_boxes=boxes, warnings=model.warnings, lights=lights
+    )
 
 
 def _parts(pose: Pose) -> tuple[Floats, Floats, Floats]:

@@ -141,7 +141,9 @@ class Canvas:
         It goes by the latest `draw`: `level.raycast(*plugin.screen_ray(x, y))`.
         """
         view, box = self._latest_view(), self._window_box()
-        across = 2 * (np.array([finite(x, "x"), finite(y, "y")]) - box[:2]) / np.maximum(box[2:], 1e-9) - 1
+        across = (
+            2 * (np.array([finite(x, "x"), finite(y, "y")]) - box[:2]) / np.where(box[2:], box[2:], 1e-9) - 1
+        )
         near, further = (np.linalg.solve(view.to_clip, [*across, depth, 1]) for depth in (-1, 0))
         start, way = near[:3] / near[3], further[:3] / further[3] - near[:3] / near[3]
         return view.eye + (0 if view.is_perspective else start), way / np.linalg.norm(way)
@@ -164,9 +166,9 @@ class Canvas:
         from engine_plugin.render.gl.renderer import Renderer
 
         compile_kernels(*KERNELS)
-        window.switch_to()
-        drawables = self._tick.kept.setdefault(Drawables, Drawables(self._tick.world))
-        self._renderer, self._drawables = Renderer(window, drawables.palettes), drawables
+        drawables = self._tick.kept.get(Drawables) or Drawables(self._tick.world)
+        self._renderer = Renderer(window, drawables.palettes)
+        self._drawables = self._tick.kept[Drawables] = drawables
 
     def _detach(self) -> None:
         self._drawables = self._renderer = None
@@ -194,11 +196,7 @@ class Canvas:
 
     def _window_box(self) -> Floats:
         """The latest viewport in the window's coordinates."""
-        window = self._attached()[1].window
-        # Not the pixel ratio: on a dense screen, pyglet counts in points only if told to stretch.
-        return np.asarray(
-            np.array(self._viewport) * window.get_size()[0] / max(window.get_framebuffer_size()[0], 1)
-        )
+        return np.array(self._attached()[1].host.window_box(self._viewport))
 
     def _latest_view(self) -> View:
         if self._view is None:

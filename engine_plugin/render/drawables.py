@@ -1,27 +1,19 @@
 """What a world shows: its meshes, cameras and lights, kept up to date for the two drawing systems."""
 
 from engine_plugin.assets.arrays import Floats
-from engine_plugin.components.ambient_light import AmbientLight
 from engine_plugin.components.camera import Camera
-from engine_plugin.components.directional_light import DirectionalLight
-from engine_plugin.components.fog import Fog
-from engine_plugin.components.sky import Sky
 from engine_plugin.components.transform import Transform
 from engine_plugin.kernels.hierarchy import update_palettes
 from engine_plugin.kernels.render.records import DrawnRow
 from engine_plugin.render.draw_list import DrawList, Palettes, Seen
 from engine_plugin.render.drawn_table import DrawnTable
-from engine_plugin.render.frame import Surroundings
-from engine_plugin.render.lights import choose_suns
+from engine_plugin.render.surroundings import TABLES, Surroundings, surroundings_of
 from engine_plugin.render.view import Framing, View, from_transform, from_view_matrix, look_through
 from engine_plugin.tables.mesh_instance import MeshInstance
 from engine_plugin.world.address_table import AddressTable
 from engine_plugin.world.cameras import CAMERAS, active_camera
-from engine_plugin.world.component_table import EntitiesWith
 from engine_plugin.world.index import WorldIndex
 from engine_plugin.world.tick import Tick
-
-_SUNS, _AMBIENT, _FOGS, _SKIES = map(EntitiesWith, (DirectionalLight, AmbientLight, Fog, Sky))
 
 
 class Drawables:
@@ -29,6 +21,7 @@ class Drawables:
 
     def __init__(self, world: WorldIndex) -> None:
         self.palettes = Palettes()
+        self.time = 0.0  # The seconds of all ticks, by which textures scroll.
         self._world = world
         self._framing = Framing()
 
@@ -82,19 +75,11 @@ class Drawables:
         return given, draw_list.cull(given.planes())
 
     def surroundings(self) -> Surroundings:
-        suns, ambient, fogs, skies = map(self._world.shared, (_SUNS, _AMBIENT, _FOGS, _SKIES))
-        return Surroundings(
-            choose_suns(
-                [(i.components[DirectionalLight], i.components.get(Transform)) for i in suns.values()]
-            ),
-            [info.components[AmbientLight] for info in ambient.values()],
-            fogs[max(fogs)].components[Fog] if fogs else None,
-            skies[max(skies)].components[Sky] if skies else None,
-        )
+        return surroundings_of(self._world, self.time)
 
     def watch_all(self) -> None:
         """Makes every table now, while the world is current, so that none is found lacking in mid-draw."""
-        for make in (CAMERAS, _SUNS, _AMBIENT, _FOGS, _SKIES):
+        for make in (CAMERAS, *TABLES):
             self._world.shared(make)
         self.drawn()
 

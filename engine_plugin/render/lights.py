@@ -8,7 +8,6 @@ from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.quaternions import normalize
 from engine_plugin.components.ambient_light import AmbientLight
 from engine_plugin.components.directional_light import DirectionalLight
-from engine_plugin.components.transform import Transform
 
 MOST_LIGHTS = 3
 
@@ -23,19 +22,16 @@ class Sun(NamedTuple):
 
 
 # A warm key from the upper front, a cool fill from the other side, and a rim from behind.
-_DEFAULT_SUNS = [
+DEFAULT_SUNS = [
     Sun(DirectionalLight((1.0, 0.95, 0.86), 0.8), normalize((-0.5, 0.8, 0.6))),
     Sun(DirectionalLight((0.8, 0.88, 1.0), 0.16, shadows=False), normalize((0.9, 0.1, 0.45))),
     Sun(DirectionalLight((0.95, 0.95, 1.0), 0.3, shadows=False), normalize((0.3, 0.25, -0.9))),
 ]
-_DEFAULT_AMBIENT = [AmbientLight((0.8, 0.88, 1.0), 0.34, ground=(0.66, 0.58, 0.52))]
+DEFAULT_AMBIENT = [AmbientLight((0.8, 0.88, 1.0), 0.34, ground=(0.66, 0.58, 0.52))]
 
 
-def choose_suns(lights: Iterable[tuple[DirectionalLight, Transform | None]]) -> list[Sun]:
+def choose_suns(suns: Iterable[Sun]) -> list[Sun]:
     """The brightest three. If one of them casts shadows, it comes first."""
-    suns = [Sun(light, -at.forward if at else _DEFAULT_SUNS[0].toward) for light, at in lights]
-    if not suns:
-        return _DEFAULT_SUNS
     usable = [sun for sun in suns if any(sun.color) and math.isfinite(sum(sun.toward.tolist()))]
     brightest = sorted(usable, key=lambda sun: -sum(sun.color))[:MOST_LIGHTS]
     return sorted(brightest, key=lambda sun: not sun.light.shadows)
@@ -43,8 +39,8 @@ def choose_suns(lights: Iterable[tuple[DirectionalLight, Transform | None]]) -> 
 
 def total_ambient(lights: Iterable[AmbientLight]) -> list[list[float]]:
     """From above, and from below."""
-    above, below = [], []
-    for light in list(lights) or _DEFAULT_AMBIENT:
+    above, below = [[0.0] * 3], [[0.0] * 3]
+    for light in lights:
         above.append(_scaled(light.color, light.intensity))
         below.append(_scaled(light.ground or light.color, light.intensity))
     return [[sum(channel) for channel in zip(*colors, strict=True)] for colors in (above, below)]

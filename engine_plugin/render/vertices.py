@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.material import Texture
-from engine_plugin.assets.mesh import Mesh, material_morphs
+from engine_plugin.assets.mesh import Mesh, material_morphs, smooth_normals
 from engine_plugin.tables.shape import Shape
 from engine_plugin.tables.style import DARKEST
 
@@ -36,6 +36,8 @@ def vertex_arrays(shape: Shape) -> tuple[dict[int, NDArray[Any]], Floats]:
     }
     if any(mesh.tangents is not None for mesh in meshes):
         arrays[4] = joined([mesh.tangents for mesh in meshes], 4)
+    if any(mesh.second_uvs is not None for mesh in meshes):
+        arrays[14] = joined([mesh.second_uvs for mesh in meshes], 2)
     width = 4 if shape.most_weights <= 4 else 8
     entries = joined([part.entries for part in shape.bindings], width, dtype=np.int32)
     weights = joined([part.weights for part in shape.bindings], width)
@@ -51,6 +53,18 @@ def vertex_arrays(shape: Shape) -> tuple[dict[int, NDArray[Any]], Floats]:
         np.int32
     )
     return arrays, np.concatenate([np.zeros((0, 8), dtype=np.float32), *(offsets for _, offsets in morphs)])
+
+
+def welded_normals(shape: Shape) -> Floats:
+    """One for all vertices of a part at one place, so that an outline has no cracks at its creases."""
+    found: list[Floats] = [np.zeros((0, 3))]
+    for mesh in shape.meshes:
+        step = 1e-5 * float(np.ptp(mesh.positions, axis=0).max()) if len(mesh.positions) else 0.0
+        _, first, welded = np.unique(
+            np.rint(mesh.positions / (step or 1)), axis=0, return_index=True, return_inverse=True
+        )
+        found.append(smooth_normals(mesh.positions[first], welded.ravel()[mesh.triangles])[welded.ravel()])
+    return np.concatenate(found, dtype=np.float32)
 
 
 def index_array(shape: Shape, order: Sequence[int]) -> tuple[NDArray[np.uint32], dict[int, range]]:

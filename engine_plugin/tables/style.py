@@ -11,11 +11,11 @@ from engine_plugin.assets.material import Material, Texture
 from engine_plugin.assets.mesh import material_morphs
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.shader import Shader
-from engine_plugin.kernels.render.records import PART_FLOATS, LookRecord
+from engine_plugin.kernels.render.records import ORDERED, PART_FLOATS, LookRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.tables.shape import Shape, shape_of
+from engine_plugin.tables.shown_material import PLAIN_TOON, Lighting, shown_material
 
-Lighting: TypeAlias = Literal["pixel", "vertex", "unlit"]
 Skinning: TypeAlias = Literal["linear", "dual_quaternion"]
 
 WEIGHT_COUNTS = (1, 2, 4, 8)
@@ -32,7 +32,7 @@ def weight_count(needed: int) -> int:
 class Options(NamedTuple):
     weights: int
     skinning: Skinning = "linear"
-    lighting: Lighting = "pixel"
+    lighting: Lighting = "auto"
     shader: Shader | None = None
     texture: Texture | None = None
     materials: frozenset[tuple[str, Material]] = frozenset()  # by the name of a part
@@ -46,12 +46,16 @@ class Style:
         self.shape = shape
         self.options = options
         own = dict(options.materials)
-        self.materials = [own.get(mesh.name) or self._textured(mesh.material) for mesh in shape.meshes]
+        given = [own.get(mesh.name) or self._textured(mesh.material) for mesh in shape.meshes]
+        shown = {material: shown_material(material, options.lighting) for material in given}
+        self.materials = [shown[material] for material in given]
         blend_all = options.shader is not None and options.shader.blend
-        parts = [(*m.color[:3], 1, blend_all or m.alpha_mode == "blend") for m in self.materials]
+        parts = [(*m.color[:3], 1, _blending(m) or blend_all) for m in self.materials]
         self.parts = Buffer.of(parts, np.float32)  # for entities that tint and hide none
-        for color, mesh in zip(self.parts.array.reshape(-1, PART_FLOATS), shape.meshes, strict=True):
-            if material_morphs(mesh):
+        for color, mesh, material in zip(
+            self.parts.array.reshape(-1, PART_FLOATS), shape.meshes, self.materials, strict=True
+        ):
+            if material_morphs(mesh) or material.toon:
                 color[:3] = np.maximum(color[:3], DARKEST)
         self.translucent = bool(self.parts.array[PART_FLOATS - 1 :: PART_FLOATS].any())
         self.look = look = LookRecord.of(
@@ -62,7 +66,27 @@ class Style:
 
     def _textured(self, material: Material) -> Material:
         texture = self.options.texture
-        return material if texture is None else dataclasses.replace(material, texture=texture)
+        if texture is None:
+            return material
+        toon = material.toon
+        if (
+            toon
+            and toon.shade_texture
+            and material.texture
+            and toon.shade_texture.pixels is material.texture.pixels
+        ):
+            toon = dataclasses.replace(toon, shade_texture=texture)
+        return dataclasses.replace(material, texture=texture, toon=toon)
+
+
+def _blending(material: Material) -> float:
+    """As `PART_FLOATS` has it."""
+    if material.alpha_mode != "blend":
+        return 0.0
+    toon = material.toon
+    if toon is None or toon is PLAIN_TOON:
+        return 1.0
+    return ORDERED + min(max(toon.order, -9), 9) - 20 * toon.writes_depth
 
 
 def style_of(shape: Shape, options: Options) -> Style:

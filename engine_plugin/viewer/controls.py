@@ -33,7 +33,7 @@ HELP = (
 
 _ARROWS = {key.LEFT: (1, 0), key.RIGHT: (-1, 0), key.UP: (0, -1), key.DOWN: (0, 1)}  # as a drag that way
 _TAP, _TURN_RATE, _DRAG_TURN = 0.04, 1.8, 5.0  # radians: a press, a second, and a drag of the view's height
-_CLICK = 4  # pixels that the pointer may move during one
+_CLICK = 4  # points that the pointer may move during one
 
 
 class Controls:
@@ -44,6 +44,7 @@ class Controls:
         self._held: set[int] = set()
         self._scrubbing = False
         self._dragged = 0.0
+        self._pointer: tuple[int, int] | None = None
         self._scrolled = 0.0  # the part of a row that a touchpad has sent so far
 
     def step(self, dt: float) -> None:
@@ -101,13 +102,15 @@ class Controls:
             viewer.studio.zoom(-1 if text == "-" else 1)
 
     def on_mouse_press(self, x: int, y: int, button: int, modifiers: int) -> None:
-        self._dragged = 0
+        self._dragged, self._pointer = 0, (x, y)
         self._scrubbing = button == mouse.LEFT and self._viewer.panels.over_timeline(x, y)
         if self._scrubbing:
             self._scrub(x)
 
     def on_mouse_drag(self, x: int, y: int, dx: int, dy: int, buttons: int, modifiers: int) -> None:
         studio, height = self._viewer.studio, max(self._viewer.window.height, 1)
+        if self._pointer:  # On a Retina display the given steps are in points, but the places are in pixels.
+            dx, dy, self._pointer = x - self._pointer[0], y - self._pointer[1], (x, y)
         self._dragged += abs(dx) + abs(dy)
         if self._scrubbing:
             self._scrub(x)
@@ -118,7 +121,7 @@ class Controls:
 
     def on_mouse_release(self, x: int, y: int, button: int, modifiers: int) -> None:
         viewer, scrubbed, self._scrubbing = self._viewer, self._scrubbing, False
-        if button != mouse.LEFT or scrubbed or self._dragged > _CLICK:
+        if button != mouse.LEFT or scrubbed or self._dragged > _CLICK * viewer.window.scale:
             return
         if viewer.panels.over_clips(x, y):
             viewer.subject.play(viewer.panels.clip_at(y))

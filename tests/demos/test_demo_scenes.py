@@ -37,7 +37,9 @@ def skeletons():
     return [skeleton for _, skeleton in sorted(esper.get_component(Skeleton))]
 
 
-@pytest.mark.parametrize("name", ["vehicle", "crowd", "procedural", "custom", "creatures", "avatar"])
+@pytest.mark.parametrize(
+    "name", ["vehicle", "crowd", "procedural", "custom", "creatures", "avatar", "dungeon"]
+)
 def test_a_tour_runs_to_its_end(window, name):
     game = start(window, name, 5)
     for _ in game.scene.tour():

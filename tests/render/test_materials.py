@@ -95,7 +95,7 @@ def test_texture_transforms(stage, transform, wanted):
 
 
 def test_a_texture_larger_than_the_driver_allows_is_shrunk(stage, monkeypatch):
-    from engine_plugin.render.gl.objects import current_device
+    from engine_plugin.render.gl.hosts import current_device
 
     monkeypatch.setattr(current_device(stage.window), "largest_texture", 2)
     stage.add(quad(texture=texture(np.kron(QUARTERS, np.ones((3, 5, 1))))))

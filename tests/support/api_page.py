@@ -26,8 +26,10 @@ SECTIONS = {
     "Avatars": "Grip Face Speech SecondaryMotion Avatar",
     "Creatures": "Anatomy Leg",
     "Assets": """load_model load_model_async bundled_character retarget Model Rig Humanoid Morph Pose Clips
-        Clip Channel Mesh Skin MorphTarget Material Texture CollisionBox ModelError ModelWarning""",
-    "Rendering": "Camera DirectionalLight AmbientLight Fog Sky Shader skinning_glsl DrawStats",
+        Clip Channel Mesh Skin MorphTarget Material Toon Texture ModelLight CollisionBox ModelError
+        ModelWarning""",
+    "Rendering": """Camera DirectionalLight PointLight SpotLight AmbientLight Environment Fog Sky Shader
+        skinning_glsl DrawStats""",
     "Gameplay": (
         "install_gameplay CollisionWorld RayHit RayHits BoxCollider MeshCollider CharacterMover FollowCamera"
     ),

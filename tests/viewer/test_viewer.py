@@ -156,6 +156,15 @@ def test_the_mouse_moves_the_model_as_if_held(open_viewer):
     assert user.on_screen(middle)[:2] == pytest.approx((WIDTH / 2, HEIGHT / 2), abs=5)
 
 
+def test_a_drag_keeps_up_with_the_pointer_where_its_steps_are_in_points(open_viewer):
+    user = open_viewer(tower())
+    middle = user.studio.target.copy()
+    user.controls.on_mouse_press(200, 150, 4, 0)
+    user.controls.on_mouse_drag(230, 130, 15, -10, 4, 0)  # As pyglet gives it on a Retina display.
+    user.look()
+    assert user.on_screen(middle)[:2] == pytest.approx((WIDTH / 2 + 30, HEIGHT / 2 - 20))
+
+
 @pytest.mark.parametrize(
     "file", ["gltf/Knight.glb", "gltf/Fox.glb", "gltf/AnimatedMorphCube/AnimatedMorphCube.gltf"]
 )

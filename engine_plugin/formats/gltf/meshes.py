@@ -67,8 +67,11 @@ class Meshes:
 
     def _read(self, primitive: Json, name: str, shares_vertices: bool) -> Mesh:
         document = self._document
-        material, uv_set = self.materials.get(primitive["material"]) if "material" in primitive else (None, 0)
-        arrays, indices = self._arrays(primitive, uv_set)
+        material, numbers = (
+            self.materials.get(primitive["material"]) if "material" in primitive else (None, [0])
+        )
+        uv_sets = [f"TEXCOORD_{number}" for number in numbers]
+        arrays, indices = self._arrays(primitive, uv_sets)
         total = len(arrays["POSITION"])
         limits.check_limit(total, limits.MAX_VERTICES, "vertices")
         document.source.claim(12 * (total if indices is None else len(indices)), f"mesh {name!r}")
@@ -112,7 +115,8 @@ class Meshes:
             triangles,
             name=name,
             normals=own(arrays.get("NORMAL")),
-            uvs=own(arrays.get(f"TEXCOORD_{uv_set}")),
+            uvs=own(arrays.get(uv_sets[0])),
+            second_uvs=own(arrays.get(uv_sets[1])) if uv_sets[1:] else None,
             colors=None if colors is None else normalized(colors),
             tangents=tangents,
             joints=np.hstack(joints) if sets else None,
@@ -121,10 +125,12 @@ class Meshes:
             morph_targets=targets,
         )
 
-    def _arrays(self, primitive: Json, uv_set: int) -> tuple[dict[str, NDArray[Any]], NDArray[Any] | None]:
+    def _arrays(
+        self, primitive: Json, uv_sets: list[str]
+    ) -> tuple[dict[str, NDArray[Any]], NDArray[Any] | None]:
         """The attributes that we use, and the indices."""
         document = self._document
-        wanted = ("POSITION", "NORMAL", "TANGENT", "COLOR_0", f"TEXCOORD_{uv_set}", "JOINTS_", "WEIGHTS_")
+        wanted = ("POSITION", "NORMAL", "TANGENT", "COLOR_0", *uv_sets, "JOINTS_", "WEIGHTS_")
         attributes = {key: index for key, index in primitive["attributes"].items() if key.startswith(wanted)}
         if draco := extension(primitive, DRACO):
             try:

@@ -88,7 +88,9 @@ def upgraded_toon(old: Json, base: Json | None) -> Json:
         "shadingToonyFactor": 1 - (light - dark) / 2,
         "giEqualizationFactor": 1 - numbers.get("_IndirectLightIntensity", 0.1),
         "outlineWidthMode": [*_OUTLINES][int(numbers.get("_OutlineWidthMode", 0))],
-        "outlineWidthFactor": numbers.get("_OutlineWidth", 0) / 100,
+        # It was in centimetres, or in hundredths of half the screen's height.
+        "outlineWidthFactor": numbers.get("_OutlineWidth", 0)
+        / (200 if numbers.get("_OutlineWidthMode") == 2 else 100),
         "outlineLightingMixFactor": numbers.get("_OutlineLightingMix", 1)
         * numbers.get("_OutlineColorMode", 0),
         "uvAnimationScrollYSpeedFactor": -numbers.get("_UvAnimScrollY", 0),

@@ -15,6 +15,7 @@ from engine_plugin.formats.builder import Builder, Node
 from engine_plugin.formats.gltf.animations import read_animation
 from engine_plugin.formats.gltf.baked import is_baked, ours, restore_rig, restored_motions
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
+from engine_plugin.formats.gltf.lights import read_lights
 from engine_plugin.formats.gltf.meshes import Meshes, morph_names
 from engine_plugin.formats.hierarchy import parents_first, with_ancestors
 from engine_plugin.formats.vrm.animation import read_vrma
@@ -38,6 +39,7 @@ def read(data: bytes, builder: Builder) -> None:
             raise ModelError(f"it needs the glTF extension {name}, which is not supported: export it without")
     builder.is_baked = is_baked(document)
     scene = _NodeReader(document, builder)
+    builder.lights = read_lights(document, scene.nodes)
     count = len(document.all("animations"))
     limits.check_limit(count, limits.MAX_CLIPS, "clips")
     motions = [read_animation(document, index, scene.nodes, scene.morphs) for index in range(count)]

@@ -7,7 +7,7 @@ import numpy as np
 import pygltflib
 from PIL import Image
 
-from engine_plugin.assets.material import Material, Texture, encoded_file
+from engine_plugin.assets.material import Material, Texture, encoded_file, is_physical, phong_roughness
 from engine_plugin.formats.gltf.baked import tagged
 from engine_plugin.formats.gltf.document import Json
 from engine_plugin.formats.gltf.materials import FILTERS, WRAPS
@@ -40,24 +40,30 @@ class MaterialWriter:
             extensions[self._used(MTOON)] = written_toon(material.toon, self._slot)
         if strength > 1:
             extensions[self._used("KHR_materials_emissive_strength")] = {"emissiveStrength": strength}
-        roughness = (2 / (max(material.shininess, 0) + 2)) ** 0.25 if any(material.specular) else 1.0
-        normal = self._slot(material.normal_texture)
+        if material.transmission:
+            extensions[self._used("KHR_materials_transmission")] = {
+                "transmissionFactor": material.transmission
+            }
+        normal, occlusion = self._slot(material.normal_texture), self._slot(material.occlusion_texture)
+        kind = {"physical": True} if is_physical(material) else {}
         return pygltflib.Material(
             name=material.name,
             pbrMetallicRoughness=pygltflib.PbrMetallicRoughness(
                 baseColorFactor=np.clip(material.color, 0, 1).tolist(),
                 baseColorTexture=self._slot(material.texture),
-                metallicFactor=0.0,
-                roughnessFactor=roughness,
+                metallicFactor=material.metallic or 0.0,
+                roughnessFactor=material.roughness if kind else phong_roughness(material),
+                metallicRoughnessTexture=self._slot(material.metallic_roughness_texture),
             ),
             emissiveFactor=np.clip(np.divide(material.emissive, strength), 0, 1).tolist(),
             emissiveTexture=self._slot(material.emissive_texture),
             normalTexture=normal and {**normal, "scale": material.normal_scale},
+            occlusionTexture=occlusion and {**occlusion, "strength": material.occlusion_strength},
             alphaMode=material.alpha_mode.upper(),
             alphaCutoff=max(0.0, material.alpha_cutoff) if material.alpha_mode == "mask" else None,
             doubleSided=bool(material.double_sided),
             extensions=extensions,
-            extras=tagged(specular=material.specular, shininess=material.shininess),
+            extras=tagged(specular=material.specular, shininess=material.shininess, **kind),
         )
 
     def _slot(self, texture: Texture | None) -> Json | None:
@@ -75,7 +81,7 @@ class MaterialWriter:
                 pygltflib.Texture(sampler=len(self._gltf.samplers), source=self._image(texture))
             )
             self._gltf.samplers.append(sampler)
-        slot: Json = {"index": self._textures[texture]}
+        slot: Json = {"index": self._textures[texture], **({"texCoord": 1} if texture.uv_set else {})}
         if (texture.offset, texture.rotation, texture.scale) != ((0, 0), 0, (1, 1)):
             transform = {"offset": texture.offset, "rotation": texture.rotation, "scale": texture.scale}
             slot["extensions"] = {self._used("KHR_texture_transform"): transform}

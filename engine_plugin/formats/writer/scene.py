@@ -12,12 +12,14 @@ import numpy as np
 import pygltflib
 
 from engine_plugin.assets.arrays import Floats, Ints
+from engine_plugin.assets.material import all_textures
 from engine_plugin.assets.mesh import Mesh, Skin, material_morphs, smooth_normals
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.quaternions import normalize
 from engine_plugin.assets.skinning import rest_skin
 from engine_plugin.formats.gltf.baked import tagged
 from engine_plugin.formats.gltf.document import Json
+from engine_plugin.formats.gltf.lights import LIGHTS, written_lights
 from engine_plugin.formats.writer.binary_chunk import INDICES, VERTICES, BinaryChunk
 from engine_plugin.formats.writer.materials import MaterialWriter
 
@@ -49,6 +51,13 @@ class SceneWriter:
             if node < 0 or self._gltf.nodes[node].mesh is not None:
                 node = self._helper(node, name)
             self._gltf.nodes[node].mesh, self._gltf.nodes[node].skin = self._mesh(node, parts, on_part), skin
+        if lights := self._model.lights:
+            self._gltf.extensionsUsed.append(LIGHTS)
+            self._gltf.extensions[LIGHTS] = written_lights(lights)
+        for number, light in enumerate(lights):
+            node = rig.index(light.joint)
+            node = self._helper(node, "light") if LIGHTS in self._gltf.nodes[node].extensions else node
+            self._gltf.nodes[node].extensions[LIGHTS] = {"light": number}
         self._link()
 
     def _helper(self, parent: int, name: str) -> int:
@@ -131,10 +140,12 @@ class SceneWriter:
             if mesh.tangents is not None:
                 signs = np.where(mesh.tangents[:, 3:] < 0, -1.0, 1.0)
                 arrays["TANGENT"] = np.hstack([_unit(mesh.tangents[:, :3]), signs])
-        if mesh.uvs is not None:
-            arrays["TEXCOORD_0"] = mesh.uvs
-        elif material.texture or material.emissive_texture or material.normal_texture:
-            arrays["TEXCOORD_0"] = np.zeros((len(mesh.positions), 2))
+        sets = {texture.uv_set for texture in all_textures(material)}
+        has_second = mesh.second_uvs is not None or 1 in sets
+        if mesh.uvs is not None or sets or has_second:
+            arrays["TEXCOORD_0"] = np.zeros((len(mesh.positions), 2)) if mesh.uvs is None else mesh.uvs
+        if has_second:
+            arrays["TEXCOORD_1"] = arrays["TEXCOORD_0"] if mesh.second_uvs is None else mesh.second_uvs
         if mesh.colors is not None:
             arrays["COLOR_0"] = mesh.colors.clip(0, 1)
         if mesh.joints is not None and mesh.weights is not None:

@@ -2,13 +2,14 @@
 
 import math
 
-from engine_plugin.kernels.algebra import Vector
+from engine_plugin.kernels.algebra import Vector, minus, place, plus, world_placement
 from engine_plugin.kernels.records import palette_at
 from engine_plugin.kernels.render.bounds import Row, determinant, enclose, span, world_matrix
 from engine_plugin.kernels.render.packing import block_layout
 from engine_plugin.kernels.render.records import (
     INSTANCE_FLOATS,
     MIXED_HANDS,
+    ORDERED,
     PAGE_TEXELS,
     PART_FLOATS,
     PLACED_FLOATS,
@@ -174,6 +175,11 @@ def list_translucent(
             if alpha > 0 and (alpha < 1 or parts[PART_FLOATS * part + 4]):
                 if count < len(depths):
                     center, half = enclose(drawn[row].look, drawn[row].palette, part, part + 1, matrix)
+                    order = parts[PART_FLOATS * part + 4]
+                    if order > 1:  # Its own depth only decides between equal orders.
+                        middle = place(world_placement(drawn[row].transform), (look.x, look.y, look.z))
+                        step = 1e-5 * (look.half_x + look.half_y + look.half_z) * (ORDERED - order)
+                        center = plus(plus(middle, minus(center, middle), 1e-6), _plane(ahead, 0)[:3], step)
                     found[2 * count], found[2 * count + 1] = row, part
                     depths[count] = span(_plane(ahead, 0), center, half)[0]
                 count += 1

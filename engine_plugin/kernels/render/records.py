@@ -14,6 +14,9 @@ TEXTURE_WIDTH = 1024  # the size that every GL 3.3 allows
 PAGE_TEXELS = TEXTURE_WIDTH * TEXTURE_WIDTH  # one texture; no block straddles two
 
 PART_FLOATS = 5  # red, green, blue, the tint's alpha (0 hides the part), and 1 if its material blends
+ORDERED = (
+    40  # In place of that 1, this plus its order: it is sorted with its entity, and within that by order.
+)
 PLACED_FLOATS = 18  # a 3x4 matrix into the world, then the centre and half extents of the box there
 INSTANCE_FLOATS = 16  # that matrix, then where in its page the entries, rotations, colours and morphs start
 

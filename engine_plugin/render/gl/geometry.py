@@ -10,10 +10,10 @@ from engine_plugin.render.batches import part_order
 from engine_plugin.render.gl.objects import BUFFER, VERTEX_ARRAY, Device, Handle
 from engine_plugin.render.gl.state import GLState
 from engine_plugin.render.gl.textures import MORPH_UNIT, morph_texture
-from engine_plugin.render.vertices import index_array, vertex_arrays
+from engine_plugin.render.vertices import index_array, vertex_arrays, welded_normals
 from engine_plugin.tables.shape import Shape
 
-_INSTANCE_LOCATIONS = range(10, 14)
+_NORMAL_LOCATION, _INSTANCE_LOCATIONS = 1, range(10, 14)
 _INSTANCE_BYTES = 4 * INSTANCE_FLOATS
 
 
@@ -29,26 +29,33 @@ def stream_buffer(device: Device) -> Handle:
     return device.shared.kept(None, "stream", lambda: Handle(device.shared, BUFFER))
 
 
+def _uploaded(device: Device, state: GLState, array: NDArray[Any]) -> Handle:
+    return fill_buffer(state, Handle(device.shared, BUFFER), array, gl.GL_STATIC_DRAW)
+
+
 class _VertexArray(Handle):
     first_instance = -1  # where in the stream buffer it points
 
 
 class Geometry:
     def __init__(self, device: Device, state: GLState, shape: Shape) -> None:
-        def upload(array: NDArray[Any]) -> Handle:
-            return fill_buffer(state, Handle(device.shared, BUFFER), array, gl.GL_STATIC_DRAW)
-
         self.order = part_order(shape)
         indices, self.ranges = index_array(shape, self.order)
         arrays, offsets = vertex_arrays(shape)
         self.vertex_count = len(arrays[0])
-        self._indices = upload(indices)
-        self._attributes = {at: (upload(a), a.shape[1], a.dtype.kind == "i") for at, a in arrays.items()}
+        self._indices = _uploaded(device, state, indices)
+        self._attributes = {
+            at: (_uploaded(device, state, a), a.shape[1], a.dtype.kind == "i") for at, a in arrays.items()
+        }
+        self._welded: Handle | None = None
         self._morphs = morph_texture(device, state, offsets) if len(offsets) else None
 
-    def bind(self, device: Device, state: GLState, first_instance: int) -> None:
-        """GL 3.3 has no base instance, so the instances' attributes point into the stream buffer anew."""
-        array = device.own.kept(self, None, lambda: self._vertex_array(device, state))
+    def bind(self, device: Device, state: GLState, first_instance: int, welded: Shape | None = None) -> None:
+        """GL 3.3 has no base instance, so the instances' attributes point into the stream buffer anew.
+
+        With its shape as `welded`, the normals are those for an outline.
+        """
+        array = device.own.kept(self, welded is None, lambda: self._vertex_array(device, state, welded))
         state.vertex_array(array.name)
         if self._morphs:
             state.texture(MORPH_UNIT, gl.GL_TEXTURE_2D_ARRAY, self._morphs.name)
@@ -60,11 +67,15 @@ class Geometry:
             offset = _INSTANCE_BYTES * first_instance + 16 * column
             gl.glVertexAttribPointer(location, 4, gl.GL_FLOAT, False, _INSTANCE_BYTES, offset)
 
-    def _vertex_array(self, device: Device, state: GLState) -> _VertexArray:
+    def _vertex_array(self, device: Device, state: GLState, welded: Shape | None) -> _VertexArray:
+        attributes = self._attributes
+        if welded:
+            self._welded = self._welded or _uploaded(device, state, welded_normals(welded))
+            attributes = attributes | {_NORMAL_LOCATION: (self._welded, 3, False)}
         handle = _VertexArray(device.own, VERTEX_ARRAY)
         state.vertex_array(handle.name)
         gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, self._indices.name)
-        for location, (buffer, width, integers) in self._attributes.items():
+        for location, (buffer, width, integers) in attributes.items():
             state.buffer(gl.GL_ARRAY_BUFFER, buffer.name)
             gl.glEnableVertexAttribArray(location)
             if integers:

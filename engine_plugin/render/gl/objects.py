@@ -2,7 +2,7 @@
 
 import ctypes
 import functools
-import threading
+import re
 from collections import deque
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -73,41 +73,23 @@ class Handle:
 class Device:
     """A context. Vertex arrays and framebuffers are its `own`, and other objects are `shared`."""
 
-    def __init__(self, context: Any) -> None:
-        info = context.get_info()
-        self.name = f"{info.get_renderer()}, OpenGL {info.get_version_string()}"
-        if not info.have_version(3, 3):
+    def __init__(self, shared: Store) -> None:
+        renderer, version = (_text(gl.glGetString(name)) for name in (gl.GL_RENDERER, gl.GL_VERSION))
+        self.name = f"{renderer}, OpenGL {version}"
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < (3, 3):
             raise OSError(f"esper-rig needs OpenGL 3.3, but the window has {self.name}")
-        self.own = Store()
-        self.shared = _shared_stores.setdefault(context.object_space, Store())
+        self.own, self.shared = Store(), shared
         self.largest_texture = get_integer(gl.GL_MAX_TEXTURE_SIZE)
         self.software = any(word in self.name.lower() for word in _SOFTWARE)
         # In software it costs several times more.
-        self.anisotropic = info.have_extension("GL_EXT_texture_filter_anisotropic") and not self.software
+        extensions = (
+            _text(gl.glGetStringi(gl.GL_EXTENSIONS, n)) for n in range(get_integer(gl.GL_NUM_EXTENSIONS))
+        )
+        self.anisotropic = not self.software and "GL_EXT_texture_filter_anisotropic" in extensions
 
 
-_shared_stores: WeakKeyDictionary[object, Store] = WeakKeyDictionary()
-_devices: WeakKeyDictionary[object, Device] = WeakKeyDictionary()
-
-
-def current_device(window: Any) -> Device:
-    """That of the context which is current, or else of `window`. Frees what has been let go of."""
-    context, shadow = gl.current_context, getattr(gl, "_shadow_window", None)
-    if context is None or (shadow is not None and context is shadow.context):
-        if window.context is None:
-            raise RuntimeError("the window is closed: open another, and pass it to install")
-        window.switch_to()
-        context = window.context
-    if threading.current_thread() is not threading.main_thread() and not gl.glGetString(gl.GL_VERSION):
-        raise RuntimeError("no GL context is current on this thread: draw on the one that opened the window")
-    device = _devices.get(context)
-    if device is None:
-        for closed in [known for known in _devices if getattr(known, "canvas", True) is None]:
-            del _devices[closed]
-        device = _devices[context] = Device(context)
-    device.own.sweep()
-    device.shared.sweep()
-    return device
+def _text(pointer: Any) -> str:
+    return (ctypes.cast(pointer, ctypes.c_char_p).value or b"").decode(errors="replace")
 
 
 def floats_pointer(array: Any) -> Any:

@@ -12,13 +12,15 @@ from engine_plugin.assets.shader import Shader
 from engine_plugin.render.gl import textures
 from engine_plugin.render.gl.objects import PROGRAM, Device, Handle, floats_pointer
 from engine_plugin.render.gl.state import GLState
+from engine_plugin.render.material_values import slot_field
 from engine_plugin.shaders import compose, read_shader
+from engine_plugin.shaders.blocks import UniformBlock
 
 _SKINNING_SAMPLERS = {"u_morph_offsets": textures.MORPH_UNIT, "u_palette": textures.PALETTE_UNIT}
 _SAMPLERS = _SKINNING_SAMPLERS | {
-    "u_texture": textures.COLOR_UNIT,
-    "u_normal_texture": textures.NORMAL_UNIT,
-    "u_emissive_texture": textures.EMISSIVE_UNIT,
+    **{f"u_{slot_field(slot)}": unit for slot, unit in textures.SLOT_UNITS.items()},
+    "u_reflections": textures.REFLECTION_UNIT,
+    "u_lamp_shadow_map": textures.LAMP_SHADOW_UNIT,
     "u_shadow_map": textures.SHADOW_UNIT,
 }
 
@@ -41,6 +43,9 @@ class Uniforms(dict[str, int]):
     def set_samplers(self, *, only_skinning: bool = False) -> None:
         for name, unit in (_SKINNING_SAMPLERS if only_skinning else _SAMPLERS).items():
             gl.glUniform1i(self[name], unit)
+
+    def set_block(self, block: UniformBlock, floats: Any) -> None:
+        gl.glUniform4fv(self[block.uniform], block.vectors, floats)
 
     def set_matrix(self, name: str, matrix: Floats) -> None:
         gl.glUniformMatrix4fv(self[name], 1, True, matrix_pointer(matrix))

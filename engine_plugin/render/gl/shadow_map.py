@@ -1,8 +1,7 @@
-"""The depth texture that the key light draws into."""
+"""The depth textures that lights draw into."""
 
 import pyglet.gl as gl
 
-from engine_plugin.render.cascades import CASCADES
 from engine_plugin.render.gl.objects import FRAMEBUFFER, Device, Handle
 from engine_plugin.render.gl.state import GLState
 from engine_plugin.render.gl.textures import SHADOW_UNIT, new_texture
@@ -12,20 +11,20 @@ _FARTHEST = (gl.GLfloat * 1)(1.0)
 
 
 class ShadowMap:
-    """A layer for each cascade. Get one from `shadow_map_of`."""
+    """A layer for each cascade, or for each side of a lamp. Get one from `shadow_map_of`."""
 
-    def __init__(self, device: Device, state: GLState, resolution: int) -> None:
-        self.resolution = resolution
-        self._texture = new_texture(device, state, SHADOW_UNIT, _TARGET, gl.GL_LINEAR)
-        size = resolution, resolution, CASCADES
-        gl.glTexImage3D(
-            _TARGET, 0, gl.GL_DEPTH_COMPONENT16, *size, 0, gl.GL_DEPTH_COMPONENT, gl.GL_FLOAT, None
-        )
+    def __init__(self, device: Device, state: GLState, unit: int, resolution: int, count: int) -> None:
+        self.resolution, self.count, self._unit = resolution, count, unit
+        self._texture = new_texture(device, state, unit, _TARGET, gl.GL_LINEAR)
+        # A lamp's depths are in perspective, which leaves few steps for the far ones.
+        stored = gl.GL_DEPTH_COMPONENT16 if unit == SHADOW_UNIT else gl.GL_DEPTH_COMPONENT24
+        size = resolution, resolution, count
+        gl.glTexImage3D(_TARGET, 0, stored, *size, 0, gl.GL_DEPTH_COMPONENT, gl.GL_FLOAT, None)
         gl.glTexParameteri(_TARGET, gl.GL_TEXTURE_COMPARE_MODE, gl.GL_COMPARE_REF_TO_TEXTURE)
         gl.glTexParameteri(_TARGET, gl.GL_TEXTURE_WRAP_S, gl.GL_CLAMP_TO_EDGE)
         gl.glTexParameteri(_TARGET, gl.GL_TEXTURE_WRAP_T, gl.GL_CLAMP_TO_EDGE)
-        self._layers = [Handle(device.own, FRAMEBUFFER) for _ in range(CASCADES)]
-        self._empty = [False] * CASCADES
+        self._layers = [Handle(device.own, FRAMEBUFFER) for _ in range(count)]
+        self._empty = [False] * count
         for layer, framebuffer in enumerate(self._layers):
             state.framebuffer(gl.GL_DRAW_FRAMEBUFFER, framebuffer.name)
             state.framebuffer(gl.GL_READ_FRAMEBUFFER, framebuffer.name)
@@ -43,7 +42,8 @@ class ShadowMap:
         state.framebuffer(gl.GL_DRAW_FRAMEBUFFER, self._layers[layer].name)
         state.viewport(0, 0, self.resolution, self.resolution)
         state.disable(gl.GL_SCISSOR_TEST)
-        state.enable(gl.GL_DEPTH_CLAMP)  # casters between the light and the map's near plane still count
+        # Casters between the sun and the map's near plane still count, and those inside a lamp do not.
+        state.enable(gl.GL_DEPTH_CLAMP, self._unit == SHADOW_UNIT)
         state.polygon_offset(1.0, 2.0)
         gl.glClearBufferfv(gl.GL_DEPTH, 0, _FARTHEST)
 
@@ -52,11 +52,14 @@ class ShadowMap:
         state.restore(gl.GL_DRAW_FRAMEBUFFER, gl.GL_READ_FRAMEBUFFER, gl.GL_VIEWPORT, gl.GL_SCISSOR_TEST)
         state.restore(gl.GL_DEPTH_CLAMP)
         state.disable(gl.GL_POLYGON_OFFSET_FILL)
-        state.texture(SHADOW_UNIT, _TARGET, self._texture.name)
+        state.texture(self._unit, _TARGET, self._texture.name)
 
 
-def shadow_map_of(device: Device, state: GLState, owner: object, resolution: int) -> ShadowMap:
-    held: list[ShadowMap] = device.own.kept(owner, ShadowMap, list)
-    if not held or held[0].resolution != resolution:
-        held[:] = [ShadowMap(device, state, resolution)]
+def shadow_map_of(
+    device: Device, state: GLState, owner: object, unit: int, resolution: int, count: int
+) -> ShadowMap:
+    """With at least `count` layers."""
+    held: list[ShadowMap] = device.own.kept(owner, (ShadowMap, unit), list)
+    if not held or held[0].resolution != resolution or held[0].count < count:
+        held[:] = [ShadowMap(device, state, unit, resolution, count)]
     return held[0]

@@ -101,6 +101,9 @@ class GLState:
     def depth_test(self, function: int, write: bool) -> None:
         self.enable(gl.GL_DEPTH_TEST)
         self._set_integer(gl.GL_DEPTH_FUNC, gl.glDepthFunc, function)
+        self.depth_write(write)
+
+    def depth_write(self, write: bool) -> None:
         self._set_integer(gl.GL_DEPTH_WRITEMASK, gl.glDepthMask, write)
 
     def front_face(self, *, flipped: bool) -> None:

@@ -9,10 +9,13 @@ from engine_plugin.kernels.render.records import PAGE_TEXELS, TEXTURE_WIDTH
 from engine_plugin.render.draw_list import Palettes
 from engine_plugin.render.gl.objects import TEXTURE, Device, Handle, address_of_array
 from engine_plugin.render.gl.state import GLState
+from engine_plugin.shaders.blocks import SLOTS
 
-# We take the last of the 16 units that every GL 3.3 has, and leave the first ten to a game's shaders.
+# Every GL 3.3 has 48 units. We leave the first ten to a game's shaders.
 GAME_UNITS = 10
 EMISSIVE_UNIT, NORMAL_UNIT, COLOR_UNIT, SHADOW_UNIT, MORPH_UNIT, PALETTE_UNIT = range(GAME_UNITS, 16)
+REFLECTION_UNIT, LAMP_SHADOW_UNIT = 16, 17
+SLOT_UNITS = dict(zip(SLOTS, [COLOR_UNIT, NORMAL_UNIT, EMISSIVE_UNIT, *range(18, 48)], strict=False))
 
 _WRAPS = {"repeat": gl.GL_REPEAT, "clamp": gl.GL_CLAMP_TO_EDGE, "mirror": gl.GL_MIRRORED_REPEAT}
 _FILTERS = {

@@ -1,0 +1,1 @@
+"""Whole programs that draw a character in the window of another library."""
