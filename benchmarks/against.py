@@ -29,6 +29,7 @@ def _jobs(other: Path) -> Iterator[tuple[str, tuple[Any, ...], tuple[Any, ...]]]
     yield "Loading", ("plain", 1, 1), ("load",)
     yield "Spawning", ("plain", 1, 1), ("spawn", 200)
     yield "Memory", ("plain", 1, 1), ("memory", 1000)
+    yield "An unlit frame", (), ("frames", 2)
 
 
 def _starting(other: Path, rounds: int) -> float:
@@ -50,7 +51,10 @@ def main() -> int:
     for label, set_up, request in _jobs(args.folder):
         if args.only and not any(word in label for word in args.only):
             continue
-        pair = [Contestant.python("ours", checkout) for checkout in (ROOT, args.folder)]
+        pair = [
+            Contestant.python("ours" if set_up else "ours_frame", checkout)
+            for checkout in (ROOT, args.folder)
+        ]
         for contestant in pair:
             contestant.ask("set_up", *set_up)
         rounds = 1 if label == "Memory" else args.rounds

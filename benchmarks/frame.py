@@ -71,7 +71,7 @@ def measure(rounds: int) -> list[Row]:
         for label, contestant in contestants.items():
             seconds[label].append(contestant.ask("frames", FRAMES))
         own += contestants[OURS].ask("own_times", FRAMES)
-    lit = _lit_frames(contestants[OURS], max(rounds // 4, 2))
+    lit = _lit_frames(contestants[OURS], max(rounds // 2, 2))
     contestants[OURS].ask("stop_rasterising")
     contestants[OURS].ask("frames", 20 * FRAMES)
     undisturbed = contestants[OURS].ask("own_times", 20 * FRAMES)

@@ -20,9 +20,10 @@ _STILLS = {
     "creatures": 1.9,
     "ragdoll": 3.0,
     "avatar": 1.75,
-    "dungeon": 3.3,
+    "dungeon": 6.0,
 }  # seconds into each tour
 _STILL_SIZE, _FILM_SIZE = (800, 450), (512, 288)
+_SMOOTHLY_SHADED = "avatar", "dungeon"  # A palette would show as bands.
 _FILM_SECONDS = 11.5
 
 
@@ -35,7 +36,9 @@ def remake(folder: Path) -> None:
                 game.step(1 / TOUR_RATE)
                 if frame == 0:
                     game.draw()  # the readout tells of the draw before
-            still = _shot(game).quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)
+            still = _shot(game)
+            if name not in _SMOOTHLY_SHADED:
+                still = still.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)
             save_image(still, folder / f"{name}.png", optimize=True)
 
     recording = Recording(TOUR_RATE / 2, colors=96)

@@ -34,19 +34,25 @@ vec2 lobe_albedo(float nv, float roughness) {
     float x = min((1.0 - nv) * (1.0 - nv), 0.88), r = roughness;
     vec4 xs = vec4(1.0, x, x * x, x * x * x), rs = vec4(1.0, r, r * r, r * r * r);
     vec2 albedo = max(vec2(dot(xs, SCALE * rs), dot(xs, BIAS * rs)), 0.0);
-    return albedo / max(albedo.x + albedo.y, 1.0);
+    return albedo / max(albedo.x + albedo.y, min(10.0 * r, 1.0));  // A mirror loses nothing.
 }
 
-// The split sum, with Fdez-Aguera's term for further bounces. White under even light so stays as bright as that.
+// Fdez-Aguera's term for the light that leaves a rough surface after further bounces.
+vec3 bounced_again(vec3 head_on, vec2 albedo) {
+    vec3 mean = min(head_on + (1.0 - head_on) / 21.0, 1.0) * (1.0 - albedo.x - albedo.y);
+    return (head_on * albedo.x + albedo.y) * mean / (1.0 - mean);
+}
+
+// The split sum. What a non-metal does not mirror is diffused, so white under even light stays as bright as that.
 void add_surroundings(inout Reflected sum, Surface surface, vec3 color, vec3 to_eye) {
-    vec3 normal = surface.normal, head_on = mix(vec3(0.04), color, surface.metallic);
+    vec3 normal = surface.normal, around = ambient_light(normal) * surface.occlusion;
     vec2 albedo = lobe_albedo(min(abs(dot(normal, to_eye)), 1.0), surface.roughness);
-    vec3 once = head_on * albedo.x + albedo.y, mean = min(head_on + (1.0 - head_on) / 21.0, 1.0);
-    float lost = 1.0 - albedo.x - albedo.y, alpha = surface.roughness * surface.roughness;
-    vec3 again = once * mean * lost / (1.0 - mean * lost), around = ambient_light(normal) * surface.occlusion;
+    vec3 once = mix(vec3(0.04), color, surface.metallic) * albedo.x + albedo.y;
+    vec3 coat = bounced_again(vec3(0.04), albedo), again = mix(coat, bounced_again(color, albedo), surface.metallic);
+    float alpha = surface.roughness * surface.roughness;
     vec3 mirrored = direction_of(mix(reflect(-to_eye, normal), normal, alpha * alpha));
     sum.specular += once * reflected_light(mirrored, surface.roughness) * surface.occlusion + again * around;
-    sum.diffuse += color * (1.0 - surface.metallic) * max(1.0 - once - again, 0.0) * around;
+    sum.diffuse += color * (1.0 - surface.metallic) * max(1.0 - 0.04 * albedo.x - albedo.y - coat, 0.0) * around;
 }
 
 vec3 physically_lit(Surface surface, vec3 color) {

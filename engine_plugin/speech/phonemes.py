@@ -91,7 +91,7 @@ def _parsed(path: Path) -> Any:
     check_limit(path.stat().st_size, MAX_SPEECH_BYTES, "bytes")
     text = decode(without_bom(path.read_bytes())).strip()
     lines = [line for line in map(str.strip, text.splitlines()) if line]
-    if text[:1] not in "{[":
+    if not text.startswith(("{", "[")):
         return [[*map(float, words[:-1]), words[-1]] for words in map(str.split, lines)]
     by_line = len(lines) > 1 and lines[0].startswith("{") and lines[0].endswith("}")
     return [json.loads(line) for line in lines] if by_line else json.loads(text)

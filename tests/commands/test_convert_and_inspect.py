@@ -139,6 +139,12 @@ def test_convert_shows_progress_on_long_work(folder, capsys, monkeypatch):
     assert main(["convert", "hero.fbx"]) == 0
 
 
+def test_inspect_shows_the_face_and_the_licence_of_a_vrm(capsys):
+    assert main(["inspect", str(corpus.path("vrm/Godette_vrm_v4.vrm"))]) == 0
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    assert {"Face", "aa ah 1", "blink blink_left 1, blink_right 1", "VRM", "licenseName CC_BY"} <= set(lines)
+
+
 def test_inspect_as_text_and_as_json(folder, capsys):
     bundled_character().save("hero.glb")
     assert main(["inspect", "hero.glb"]) == 0

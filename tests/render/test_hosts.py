@@ -50,8 +50,9 @@ def setting(context):
     return found
 
 esper.create_entity(rig.Camera(height=2, near=1, far=9), rig.Transform((0, 0, 5), (0, 1, 0, 0)))
-esper.create_entity(rig.SkinnedMesh(rig.Model(meshes=[quad(color=(1, 0, 0), metallic=0, emissive=(1, 0, 0))])))
-esper.create_entity(rig.PointLight(intensity=0, shadows=True), rig.Environment(intensity=0, tone_mapping=None))
+rig.spawn(rig.Model(meshes=[quad(color=(1, 0, 0), metallic=0, emissive=(1, 0, 0))]))
+esper.create_entity(rig.PointLight(intensity=0, shadows=True))
+esper.create_entity(rig.Environment(intensity=0, tone_mapping=None))
 for attempt in range(3):  # Each context may get the handle of the one before.
     context = moderngl.create_context(330, standalone=True, backend="egl")
     target = context.simple_framebuffer((32, 32))
@@ -66,9 +67,10 @@ for attempt in range(3):  # Each context may get the handle of the one before.
     plugin.draw()
     assert setting(context) == before and context.error == "GL_NO_ERROR"
     colors = np.frombuffer(target.read(), np.uint8).reshape(32, 32, 3)[16]
-    depths = np.frombuffer(target.read(components=1, attachment=-1, dtype="f4"), np.float32).reshape(32, 32)[16]
+    depths = np.frombuffer(target.read((0, 16, 32, 1), 1, attachment=-1, dtype="f4"), np.float32)
     assert colors[8].tolist() == [0, 255, 0] and colors[24, 0] == 255 and colors[24, 2] < 60, colors
     assert abs(depths[24] - 0.5) < 1e-4, depths
+    context.__exit__(None, None, None)  # A released context would stay current.
     context.release()
 try:
     plugin.draw()

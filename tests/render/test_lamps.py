@@ -157,8 +157,9 @@ def test_four_lights_cast_shadows_and_none_from_within_its_radius(stage):
     stage.shoot().expect(0, 0, BLACK)
     lights[1].radius = 0.15
     stage.shoot().expect(0, 0, 0.1)
-    esper.create_entity(lights[4], Transform((0, 0, 1)))
-    stage.shoot().expect(0, 0, 0.2)
+    esper.create_entity(lights[4], Transform((0, 0, 1.05)))  # The faintest goes without a shadow.
+    lights[4].intensity *= 0.5 * 1.05**2
+    stage.shoot().expect(0, 0, 0.15)
 
 
 def lit_file(light, generator=""):

@@ -83,7 +83,7 @@ def test_a_white_ball_vanishes_in_a_furnace(stage, source, metallic, roughness):
         surround(stage, np.full((8, 16, 3), 0.5) if source == "image" else None, ground=WHITE)
     ball = stage.shoot().pixels[np.hypot(*(np.indices((64, 64)) - 31.5)) < 29]
     assert ball.max() <= srgb(0.5) + 1
-    assert ball.min() >= (srgb(0.5) - 1.5 if metallic != 0.5 else srgb(0.35))  # Half a metal is no substance.
+    assert ball.min() >= srgb(0.5) - 1.5
 
 
 def sphere_of(height):
@@ -284,13 +284,14 @@ def test_glass_shows_what_is_behind_and_keeps_its_highlight(stage):
 
 
 def test_normal_maps_without_tangents_look_like_the_geometry_beside_them(window):
-    """Each of the file's 15 tiles has a real dome on its left, and a flat square with a normal map on its right."""
+    """Each of the file's 15 tiles has a real dome, and to its right a flat square with a normal map."""
     large = open_window(480, 480, headless=True, samples=0)
     try:
         stage, model = Stage(large), corpus.load("pbr/NormalTangentTest.glb")
         stage.camera.height = 2.4
         stage.add(model)
-        stage.light((-1, 2, 2), ambient=0.1)
+        stage.light((-1, 2, 2), intensity=0.3)
+        surround(stage, 0.5 + 0.5 * sphere_of(32)[0])  # The metal tiles need something to mirror.
         pixels, points = stage.shoot().pixels, model.vertices(model.rig.rest_pose)
     finally:
         large.close()

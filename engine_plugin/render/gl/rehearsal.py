@@ -35,7 +35,8 @@ def rehearse(device: Device, mesh: MeshInstance, around: Surroundings, owner: ob
         [Sun(dataclasses.replace(sun.light, shadows=on), sun.toward) for sun in around.suns]
         for on in (True, False)
     ]
-    for twin.look.alpha, lights in itertools.product((1.0, 0.6), suns):  # A faded entity is blended.
+    # A faded entity is blended. All is drawn twice, as Mesa compiles anew at a vertex array's fifth use.
+    for twin.look.alpha, lights in itertools.product((1.0, 0.6) * 2, suns):
         twin.touch()
         palettes.pack(one_row(row))
         draw_list = DrawList(one_row(row), [twin])
