@@ -36,6 +36,7 @@ CASES = {
     ),
     "procedural": Case("1,000, breathing and look-at", "ours", 1000, 100, "procedural"),
     "locomotion": Case("1,000, Locomotion", "ours", 1000, 60, "locomotion"),
+    "matching": Case("1,000, motion matching", "ours", 1000, 60, "matching"),
     "quadrupeds": Case("1,000, Locomotion on four legs, procedural", "ours", 1000, 60, "quadrupeds"),
     "faces": Case("1,000 faces that blink, look and talk, in place of knights", "ours", 1000, 100, "faces"),
     "detail": Case("1,000, level of detail", "ours", 1000, 100, "detail"),
@@ -61,6 +62,11 @@ def _start(case: Case) -> Contestant | None:
         "set_up", *((case.scene, case.count, case.threads) if case.engine == "ours" else [case.count])
     )
     return contestant
+
+
+def worst_tick(rounds: list[list[float]]) -> float:
+    """Against its round's median. The median round counts, since a shared machine stalls now and then."""
+    return float(np.median(np.max(rounds, axis=1) / np.median(rounds, axis=1)))
 
 
 def measure(rounds: int) -> tuple[list[Row], dict[str, float]]:
@@ -108,6 +114,7 @@ def measure(rounds: int) -> tuple[list[Row], dict[str, float]]:
         "controllers": 2.5,
         "procedural": 2,
         "locomotion": 4,
+        "matching": 12,
         "quadrupeds": 6,
         "faces": None,
         "detail": None,
@@ -117,6 +124,9 @@ def measure(rounds: int) -> tuple[list[Row], dict[str, float]]:
         *([Row("1,000", ratio("three", "crowd"), "times as fast as three.js")] if "three" in each else []),
         Row("One", ratio("panda one", "one"), "times as fast as Panda3D", at_least=1),
         Row("10,000, two threads", ratio("large", "threads"), "times as fast as one thread", at_least=1.5),
+        Row(
+            CASES["matching"].label, worst_tick(seconds["matching"]), "times the median, at worst", at_most=2
+        ),
         *(against_crowd(name, limit) for name, limit in limits.items()),
     ]
     return rows, micros

@@ -35,7 +35,7 @@ from engine_plugin.layers.face_plan import Given, expressions_of, face_plan
 from engine_plugin.layers.layer import targets_of
 from engine_plugin.layers.look_at import LookAt
 from engine_plugin.layers.step import Followed, LayerContext, Step
-from engine_plugin.layers.targets import Aiming, Target
+from engine_plugin.layers.targets import SHARED, Aiming, Target
 from engine_plugin.speech.speech import Speech
 
 _PLACES = {name: place for place, name in enumerate(STANDARD)}
@@ -60,7 +60,7 @@ class Face(Aiming):
 
     _RECORD = FaceRecord
     _TRAILS = True
-    _SHARED = (*Aiming._SHARED, "_clock", "_looked_at")
+    _SHARED = (*SHARED, "_clock", "_looked_at")
     _NEVER_NEGATIVE = ("draws",)
 
     easing = Setting(0, 1e6)

@@ -12,6 +12,8 @@ from engine_plugin.ecs.saved import check_keys
 from engine_plugin.ecs.settings import TINY, Setting, VectorSetting
 from engine_plugin.kernels.render.lamps import LampRecord
 
+SAVED = "color", "intensity", "range", "radius", "offset", "shadows", "shadow_resolution"
+
 
 class PointLight(Component[LampRecord]):
     """Shines all round from its entity's Transform, or from `offset` in that space.
@@ -22,10 +24,7 @@ class PointLight(Component[LampRecord]):
     """
 
     __slots__ = ()
-    _SAVED: ClassVar[tuple[str, ...]] = (
-        *("color", "intensity", "range", "radius"),
-        *("offset", "shadows", "shadow_resolution"),
-    )
+    _SAVED: ClassVar[tuple[str, ...]] = SAVED
 
     intensity = Setting(0, 1e12)
     radius = Setting(1e-6, 1e12)

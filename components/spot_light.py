@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from engine_plugin.assets.colors import Color
-from engine_plugin.components.point_light import PointLight
+from engine_plugin.components.point_light import SAVED, PointLight
 from engine_plugin.ecs.settings import Setting
 
 
@@ -15,7 +15,7 @@ class SpotLight(PointLight):
     """
 
     __slots__ = ()
-    _SAVED = (*PointLight._SAVED, "angle", "inner_angle")
+    _SAVED = (*SAVED, "angle", "inner_angle")
 
     angle = Setting(1e-3, math.pi / 2)
     inner_angle = Setting(0, math.pi / 2)

@@ -24,7 +24,7 @@ _STILLS = {
 }  # seconds into each tour
 _STILL_SIZE, _FILM_SIZE = (800, 450), (512, 288)
 _SMOOTHLY_SHADED = "avatar", "dungeon"  # A palette would show as bands.
-_FILM_SECONDS = 11.5
+_FILM_SECONDS = 10.5
 
 
 def remake(folder: Path) -> None:

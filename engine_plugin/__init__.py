@@ -58,6 +58,8 @@ from engine_plugin.layers.idle import Idle
 from engine_plugin.layers.joint_offset import JointOffset
 from engine_plugin.layers.layer import Layer
 from engine_plugin.layers.look_at import LookAt
+from engine_plugin.layers.matching.library import MotionLibrary
+from engine_plugin.layers.matching.playing import Match
 from engine_plugin.layers.procedural_walk import ProceduralWalk
 from engine_plugin.layers.spring_chain import SpringChain
 from engine_plugin.layers.stepping import Footstep
@@ -138,6 +140,7 @@ __all__ = [
     "LevelOfDetail",
     "Locomotion",
     "LookAt",
+    "Match",
     "Material",
     "Mesh",
     "MeshCollider",
@@ -148,6 +151,7 @@ __all__ = [
     "ModelWarning",
     "Morph",
     "MorphTarget",
+    "MotionLibrary",
     "MovementSystem",
     "Paces",
     "PaletteUploadSystem",

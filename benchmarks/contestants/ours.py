@@ -10,6 +10,7 @@ import numpy as np
 
 import engine_plugin as rig
 from benchmarks.contestants.protocol import CLIPS, DT, WARM_UP_TICKS, knight_path, serve, time_ticks, timed
+from benchmarks.matching import corpus_takes
 
 
 class Ours:
@@ -144,18 +145,22 @@ class Ours:
         """They walk and run in circles, and so sidestep and back up too."""
         self._circle_with(self._model.fitted(1.8), count)
 
+    def _matching(self, count: int) -> None:
+        model = self._model.fitted(1.8)
+        self._circle_with(model, count, rig.MotionLibrary(corpus_takes(), model.rig))
+
     def _quadrupeds(self, count: int) -> None:
         """The corpus dog has no clips."""
         self._circle_with(
             rig.load_model(knight_path().parents[1] / "creatures/fox-dog.glb").fitted(1.0), count
         )
 
-    def _circle_with(self, model: rig.Model, count: int) -> None:
+    def _circle_with(self, model: rig.Model, count: int, *motions: rig.MotionLibrary) -> None:
         for velocity in self._random.uniform(0.4, 2.5, count) * np.exp(
             1j * self._random.uniform(0, 7, count)
         ):
             self._circling.append((rig.Transform(), complex(velocity)))
-            self._entities.append(rig.spawn(model, self._circling[-1][0], rig.Locomotion()))
+            self._entities.append(rig.spawn(model, self._circling[-1][0], rig.Locomotion(*motions)))
 
     def _circle(self) -> None:
         """This stands for the game, and is not timed."""

@@ -28,7 +28,7 @@ from engine_plugin.demos.support.options import Options
 from engine_plugin.demos.support.scenery import add_camera, add_daylight, add_ground
 from engine_plugin.demos.support.village import plant_trees
 
-_MOODS = {key._1: "happy", key._2: "angry", key._3: "sad", key._4: "relaxed", key._5: "surprised"}
+_MOODS = dict(zip(b"12345", ("happy", "angry", "sad", "relaxed", "surprised"), strict=True))  # By their keys.
 # "Hello! Move the mouse, and my eyes will follow."
 _LINE = "sil sil HH EH1 L OW1 sil sil sil M UW1 V DH AH M AW1 S sil sil AE N D M AY AY1 Z W IH L F AA1 L OW1"
 
@@ -95,9 +95,8 @@ class Scene(Demo):
         return [Row("Mood", mood), Row("Talking", "yes" if self.face.speaking else "no")]
 
     def tour(self) -> Iterator[None]:
-        yield None
         for frame in range(round(max(self.speech.duration + 0.5, 7) * TOUR_RATE)):
-            if frame % TOUR_RATE == 0:
+            if frame % TOUR_RATE == 1 and self.has_view:
                 turn = frame / TOUR_RATE * 2.4
                 x, y, _ = self.plugin.to_screen(
                     self.head
@@ -105,7 +104,7 @@ class Scene(Demo):
                 )
                 self.controls.on_mouse_motion(x, y, 0, 0)
             if frame % (2 * TOUR_RATE) == TOUR_RATE and frame > 2 * TOUR_RATE:
-                self.controls.tap([key._1, key._5, key._2][frame // (2 * TOUR_RATE) % 3 - 1])
+                self.controls.tap(b"152"[frame // (2 * TOUR_RATE) % 3 - 1])
             yield None
 
 

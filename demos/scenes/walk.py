@@ -14,6 +14,7 @@ from engine_plugin import (
     FollowCamera,
     Locomotion,
     LookAt,
+    Match,
     MeshCollider,
     Plugin,
     ProceduralPose,
@@ -93,16 +94,23 @@ class Scene(Demo):
 
     def draw(self) -> None:
         self.plugin.draw()
+        self.plugin.draw_match(self.match)
         if self.shows_boxes:
             self.plugin.draw_boxes(*self.level.boxes)
             mover, body = self.mover, self.body
             half = mover.radius, mover.height / 2, mover.radius
             self.plugin.draw_boxes(np.add(body.position, (0, half[1], 0)), half, body.rotation, "#7de3ff")
 
+    @property
+    def match(self) -> Match | None:
+        return self.animation[0].match if isinstance(self.animation[0], Locomotion) else None
+
     def readout(self) -> list[Row]:
         mix = self.animation[0].mix if isinstance(self.animation[0], Locomotion) else {}
         weights = {name: weight for name, weight in mix.items() if not name.endswith(" reversed")}
         rows = [Row(name[-24:], f"{weight:.2f}", weight) for name, weight in weights.items()]
+        if match := self.match:
+            rows = [Row(match.take[-24:], f"{match.time:.1f} s"), Row("Cost", f"{match.cost:.1f}")]
         return [Row("Speed", f"{self.mover.speed:.1f} m/s"), *rows]
 
     def tour(self) -> Iterator[None]:

@@ -1,11 +1,11 @@
 """What the command line chose, and the character that comes of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from engine_plugin import Clip, Locomotion, Model, State, StateMachine, Transition
+from engine_plugin import Clip, Locomotion, Model, MotionLibrary, State, StateMachine, Transition
 from engine_plugin.demos.support.props import stick_figure
 
 HEIGHT = 1.75  # That of a humanoid, in metres.
@@ -20,6 +20,7 @@ class Options(NamedTuple):
     crowd_size: int | None = None
     level: Model | None = None
     speech: str | None = None  # A sound file.
+    takes: Sequence[Model] = ()
 
     def character(self) -> Model:
         """The model on its feet, as tall as a person. Any other shape fits a box of about that size."""
@@ -45,6 +46,8 @@ class Options(NamedTuple):
         A prop has no gait, and a flag may name a clip that takes no steps. Then a machine plays that as it
         is.
         """
+        if self.takes:
+            return [Locomotion(MotionLibrary(self.takes, model.rig, mirror=True))]
         named = {part: _clip(model, part, name) for part, name in self.clips.items()}
         if not (model.rig.anatomy.legs or model.rig.anatomy.spine):
             return [_by_speed(dict.fromkeys(_PARTS, model.clips.default) | named, model)]

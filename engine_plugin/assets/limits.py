@@ -18,6 +18,7 @@ MAX_UNPACKED_BYTES = 1 << 32
 MAX_CLIPS = 10_000
 MAX_PARTS = 100_000
 MAX_CONCAVE_CORNERS = 10_000  # of one polygon
+MAX_MATCHED_FRAMES = 2_200_000  # of a MotionLibrary, which is over 20 hours
 MAX_SPEECH = 3600  # seconds
 MAX_SPEECH_BYTES = 1 << 25  # of a file of phonemes
 MAX_NESTING = 256  # blocks within blocks in an FBX or .x file

@@ -26,6 +26,7 @@ _ONLY_FOR = {
     "count": ("crowd",),
     "level": ("walk",),
     "model": ("walk", "crowd", "procedural", "custom", "creatures", "ragdoll", "avatar", "dungeon"),
+    "motion": ("walk",),
     "speech": ("avatar",),
     **dict.fromkeys(("idle_clip", "walk_clip", "run_clip", "clip"), ("walk", "crowd")),
 }
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", metavar="MODEL", help="a model file, in place of our character")
     parser.add_argument("--scene", default="walk", help=f"one of {', '.join(SCENES)} (default: walk)")
     parser.add_argument("--level", metavar="FILE", help="a model to walk in, in place of our village")
+    parser.add_argument("--motion", nargs="+", metavar="FILE", help="takes to play by motion matching")
     parser.add_argument("--speech", metavar="WAV", help="a sound for the avatar to say")
     parser.add_argument("--count", metavar="N", help="how many characters the crowd has (default: 2000)")
     for gait in _GAITS:
@@ -74,10 +76,13 @@ def run(args: argparse.Namespace) -> int:
         model = model.with_clips_from(*args.clip, **loading_options(args))
     level = None if args.level is None else load_model(args.level)
     clips = {gait: name for gait in _GAITS if (name := getattr(args, f"{gait}_clip")) is not None}
+    if clips and args.motion:
+        raise ValueError(f"--motion takes the place of --{next(iter(clips))}")
+    takes = [load_model(path, **loading_options(args)) for path in args.motion or ()]
     if stranded:
         print(f"There is no display, so a tour of the scene goes to {record or screenshot} ...", flush=True)
     setup = Setup(size, args.headless or stranded, frames, screenshot, record)
-    for path in play(args.scene, Options(model, clips, count, level, args.speech), setup):
+    for path in play(args.scene, Options(model, clips, count, level, args.speech, takes), setup):
         print(f"Saved {path.resolve()}")
     return 0
 

@@ -21,7 +21,7 @@ from engine_plugin.layers.creature_gaits import WALK, Pattern, foot_phases
 from engine_plugin.layers.leg_plan import CreaturePlan, LegPlan
 from engine_plugin.tables.rig_table import rig_table
 
-_HIGHEST_HEEL, _HIGHEST_ANKLE = 0.5, 0.6  # How many leg lengths a foot may pitch up, and rise in all.
+_HIGHEST_HEEL, HIGHEST_ANKLE = 0.5, 0.6  # How many leg lengths a foot may pitch up, and rise in all.
 _STANCE, _SWING = np.linspace(0, 1, SWING_ROW - STANCE_ROW), np.linspace(0, 1, FOOT_ROWS - SWING_ROW)
 
 
@@ -42,19 +42,29 @@ def row_matrices(plan: LegPlan, rows: Floats) -> Floats:
     return model_matrices(plan.rig.parents, *local)
 
 
+def foot_joints(plan: LegPlan) -> list[int]:
+    return [*(limb.end for limb in plan.limbs), *(toes for toes in plan.toes if toes >= 0)]
+
+
 def foot_paths(plan: LegPlan, rows: Floats) -> list[_Path]:
-    matrices, frame, flat = row_matrices(plan, rows), plan.frame, plan.flat.matrices
+    return paths_from(plan, row_matrices(plan, rows)[:, foot_joints(plan)])
+
+
+def paths_from(plan: LegPlan, placed: Floats) -> list[_Path]:
+    """`placed` has the model-space matrices of `foot_joints`, for each row."""
+    matrices = dict(zip(foot_joints(plan), placed.swapaxes(0, 1), strict=True))
+    frame, flat = plan.frame, plan.flat.matrices
 
     def angles(joint: int) -> tuple[Floats, Floats]:
-        turns = frame.T @ matrices[:, joint, :3, :3] @ np.linalg.pinv(flat[joint, :3, :3]) @ frame
+        turns = frame.T @ matrices[joint][:, :3, :3] @ np.linalg.pinv(flat[joint, :3, :3]) @ frame
         left, ahead = turns[..., 0], turns[..., 2]
         yaw = np.arctan2(-left[:, 2], left[:, 0])
         return yaw, np.arctan2(-ahead[:, 1], ahead[:, 0] * np.sin(yaw) + ahead[:, 2] * np.cos(yaw))
 
     paths = []
     for limb, sole, toes in zip(plan.limbs, plan.soles, plan.toes, strict=True):
-        ankle = plan.in_frame(matrices[:, limb.end, :3] @ (limb.tip_x, limb.tip_y, limb.tip_z, 1))
-        yaw, pitch = angles(limb.end) if limb.has_end or limb.lower < 0 else np.zeros((2, len(rows)))
+        ankle = plan.in_frame(matrices[limb.end][:, :3] @ (limb.tip_x, limb.tip_y, limb.tip_z, 1))
+        yaw, pitch = angles(limb.end) if limb.has_end or limb.lower < 0 else np.zeros((2, len(placed)))
         bend = np.clip(angles(toes)[1] - pitch, -1.3, 1.3) if toes >= 0 else 0 * pitch
         up, ahead = sole.points[:, :2].mean(axis=0)
         reach = up * np.sin(pitch) + ahead * np.cos(pitch)
@@ -137,13 +147,16 @@ def cycle_foot(path: _Path, middle: float, duty: float, stride: Floats, hips: Fl
     return foot
 
 
+def steepest_pitch(sole: Sole) -> float:
+    return math.asin(_HIGHEST_HEEL / tip) if (tip := sole.points[:, 1].max()) > _HIGHEST_HEEL else math.pi
+
+
 def fitted_foot(foot: Floats, sole: Sole) -> Floats:
     """A long foot on a short leg pitches and lifts less, or its ankle would have to pass the hip."""
     pitch, bend, lift = foot[STANCE_ROW:, :3].T
-    most = math.asin(_HIGHEST_HEEL / tip) if (tip := sole.points[:, 1].max()) > _HIGHEST_HEEL else math.pi
-    foot[STANCE_ROW:, :2] *= min(most / max(pitch.max(), 1e-9), 1.0)
+    foot[STANCE_ROW:, :2] *= min(steepest_pitch(sole) / max(pitch.max(), 1e-9), 1.0)
     rise = sole.points[:, 0].min() - sole_heights(sole.points, sole.ball, pitch, bend).min(axis=1)
-    lift *= np.clip((_HIGHEST_ANKLE - rise) / np.maximum(lift, 1e-9), 0.2, 1).min()
+    lift *= np.clip((HIGHEST_ANKLE - rise) / np.maximum(lift, 1e-9), 0.2, 1).min()
     return foot
 
 

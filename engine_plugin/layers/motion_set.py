@@ -13,12 +13,14 @@ from engine_plugin.kernels.layers.locomotion.records import RUNS, WALKS, SetReco
 from engine_plugin.kernels.layers.stance import PosesRecord
 from engine_plugin.kernels.runtime.memory import Buffer, RecordArray
 from engine_plugin.layers.leg_plan import CreaturePlan, LegPlan
+from engine_plugin.layers.matching.library import MotionLibrary, library_for
 from engine_plugin.layers.motion_table import (
     Loop,
     Motion,
     clip_loop,
     cycle_motion,
     jump_motion,
+    matched_motion,
     procedural_loops,
     standing_motion,
     still_motion,
@@ -33,6 +35,7 @@ class Request(NamedTuple):
 
     motions: tuple[ClipKey, ...] = ()
     fall: ClipKey | None = None
+    library: MotionLibrary | None = None  # It takes the place of the motions.
 
 
 class MotionSet:
@@ -64,7 +67,13 @@ def motion_set(plan: LegPlan, clips: Clips, request: Request, former: Request | 
 
 
 def _motions(plan: LegPlan, clips: Clips, request: Request) -> list[Motion]:
-    return derived(plan, (Motion, clips, request), lambda: _build(plan, _choice(plan, clips, request)))
+    def build() -> list[Motion]:
+        choice = _choice(plan, clips, request)
+        if request.library:
+            return [matched_motion(plan, library_for(request.library, plan.rig)), _fall(plan, choice)]
+        return _build(plan, choice)
+
+    return derived(plan, (Motion, clips, request), build)
 
 
 def _choice(plan: LegPlan, clips: Clips, request: Request) -> Choice:
@@ -79,13 +88,18 @@ def _choice(plan: LegPlan, clips: Clips, request: Request) -> Choice:
     return found._replace(fall=fall or found.fall)
 
 
-def _build(plan: LegPlan, choice: Choice) -> list[Motion]:
-    def still(clip: Clip, falls: bool) -> Motion:
-        return still_motion(plan, clip.name, clip_loop(plan, clip, is_cycle=False), falls=falls)
+def _still(plan: LegPlan, clip: Clip, falls: bool) -> Motion:
+    return still_motion(plan, clip.name, clip_loop(plan, clip, is_cycle=False), falls=falls)
 
+
+def _fall(plan: LegPlan, choice: Choice) -> Motion:
+    return _still(plan, choice.fall, True) if choice.fall else jump_motion(plan)
+
+
+def _build(plan: LegPlan, choice: Choice) -> list[Motion]:
     motions = [
-        still(choice.idle, False) if choice.idle else standing_motion(plan),
-        still(choice.fall, True) if choice.fall else jump_motion(plan),
+        _still(plan, choice.idle, False) if choice.idle else standing_motion(plan),
+        _fall(plan, choice),
     ]
     tiers = [(choice.walks, WALKS), (choice.runs, RUNS)]
     # A creature's own gait is more like it than ours, at any speed.

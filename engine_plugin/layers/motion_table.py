@@ -18,6 +18,7 @@ from engine_plugin.kernels.layers.locomotion.records import (
     HOME_ROW,
     IDLE,
     JUMP,
+    MATCHED,
     STANDING,
     TIMING_ROW,
     MotionRecord,
@@ -48,6 +49,7 @@ from engine_plugin.layers.foot_table import (
 from engine_plugin.layers.gait import Gait
 from engine_plugin.layers.idle import standing_rows
 from engine_plugin.layers.leg_plan import CreaturePlan, LegPlan
+from engine_plugin.layers.matching.library import MotionLibrary, table_of
 from engine_plugin.layers.poser import Poser
 from engine_plugin.layers.running import RUN_DURATION, RUN_DUTY, RUN_STRIDE, jump_rows, run_rows
 from engine_plugin.layers.standing import Standing
@@ -161,6 +163,17 @@ def jump_motion(plan: LegPlan) -> Motion:
         else jump_rows(Standing(Poser(plan.rig, "Locomotion")))
     )
     return _motion(plan, "fall", JUMP, _whole(plan, rows), np.zeros((len(plan.limbs), FOOT_ROWS, 4)))
+
+
+def matched_motion(plan: LegPlan, library: MotionLibrary) -> Motion:
+    """Gaits that take over from it find its feet standing."""
+    table, feet = (
+        table_of(library),
+        standing_feet(plan, _whole(plan, standing_rows(plan.rig, "Locomotion"))[1:]),
+    )
+    feet[:, TIMING_ROW, 1] = 0
+    record = MotionRecord.of(kind=MATCHED, feet=Buffer.of(feet, np.float64), library=table.record)
+    return Motion(library.name, record, table.groups)
 
 
 def still_motion(plan: LegPlan, name: str, loop: Loop, *, falls: bool) -> Motion:

@@ -16,6 +16,7 @@ from engine_plugin.layers.layer import Layer
 from engine_plugin.layers.step import Followed
 
 Target: TypeAlias = ArrayLike | int | Placed | None
+SHARED = ("_followed",)  # The attributes that a copy of an `Aiming` shares with it.
 
 
 class Aiming(Layer):
@@ -25,7 +26,7 @@ class Aiming(Layer):
     `<name>_x`, `<name>_y` and `<name>_z` in the record.
     """
 
-    _SHARED: ClassVar[tuple[str, ...]] = ("_followed",)
+    _SHARED: ClassVar[tuple[str, ...]] = SHARED
     _TARGETS: ClassVar[tuple[str, ...]] = ("target",)  # The kernel finds each by its place here.
 
     offset = VectorSetting()

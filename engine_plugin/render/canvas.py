@@ -14,6 +14,7 @@ from engine_plugin.ecs.component import core_of
 from engine_plugin.ecs.database import in_world
 from engine_plugin.ecs.lock import locked
 from engine_plugin.kernels.runtime.compiling import compile_kernels
+from engine_plugin.layers.matching.playing import Match
 from engine_plugin.render.boxes import as_rows, box_edges, capsule_edges
 from engine_plugin.render.draw_list import KERNELS, DrawList
 from engine_plugin.render.drawables import Drawables
@@ -76,6 +77,11 @@ class Canvas:
         points = points[(np.abs(points) < 1e18).all(axis=(1, 2))]
         if len(points):
             renderer.draw_lines(view, points, rgba, width, on_top)
+
+    def draw_match(self, match: Match | None) -> None:
+        """Draws the paths of a `Locomotion.match`: the wanted one in yellow, and the chosen one in blue."""
+        for path, color in ((match.wanted, "#ffd23f"), (match.chosen, "#3fb4ff")) if match else ():
+            self.draw_lines(np.stack([path[:-1], path[1:]], axis=1), color, width=3, on_top=True)
 
     def draw_boxes(
         self,

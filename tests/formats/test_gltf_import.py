@@ -254,7 +254,7 @@ def test_vrm_bone_maps_become_roles(extension):
     file = Gltf()
     file.node("b", file.node("a"))
     file.json["extensions"] = extension
-    assert load_model(file.glb()).rig.declared_roles == {"left_upper_arm": "b"}
+    assert load_model(file.glb()).rig.declared_roles == {"left_upper_arm": "b", "jaw": "a"}
 
 
 def test_a_sheared_matrix_and_gpu_instances_place_their_vertices():

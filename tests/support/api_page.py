@@ -21,7 +21,7 @@ SECTIONS = {
     "Procedural motion": """ProceduralPose Layer Breathing Idle ProceduralWalk LookAt TwoBoneIK FootPlacement
         SpringChain JointOffset Aim ChainIK TwistConstraint AimConstraint CopyConstraint
         skeleton_batches SkeletonBatch PoseArrays LayerBatch""",
-    "Locomotion": "Locomotion Footstep FootLock Gait Paces",
+    "Locomotion": "Locomotion Footstep FootLock Gait Paces MotionLibrary Match",
     "Bodies": "BodyShapes Capsule Sphere Plane Ragdoll",
     "Avatars": "Grip Face Speech SecondaryMotion Avatar",
     "Creatures": "Anatomy Leg",

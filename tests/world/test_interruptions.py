@@ -1,5 +1,6 @@
 """Ctrl-C, other threads and forks."""
 
+import gc
 import multiprocessing
 import sys
 import threading
@@ -25,12 +26,14 @@ def interrupted(action, after):
             raise KeyboardInterrupt
 
     try:
+        gc.disable()  # Python swallows an exception in a callback of the collector.
         sys.setprofile(count)
         action()
     except KeyboardInterrupt:
         return True
     finally:
         sys.setprofile(None)
+        gc.enable()
     return False
 
 

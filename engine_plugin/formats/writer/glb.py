@@ -1,10 +1,6 @@
-"""Puts a model's GLB together, and writes it whole or not at all."""
+"""Puts a model's GLB together."""
 
-import contextlib
 import json
-import os
-import secrets
-import shutil
 import struct
 from collections.abc import Callable
 from itertools import count
@@ -20,6 +16,7 @@ from engine_plugin.formats.source import FilePath
 from engine_plugin.formats.vrm.stored import avatar_text
 from engine_plugin.formats.writer.binary_chunk import BinaryChunk
 from engine_plugin.formats.writer.clips import ClipWriter
+from engine_plugin.formats.writer.files import write_atomically
 from engine_plugin.formats.writer.scene import SceneWriter
 
 
@@ -28,7 +25,7 @@ def save_model(
 ) -> None:
     """`progress` is told how many parts and clips are done, and of how many."""
     target = check_target(path)
-    _write_atomically(target, glb_bytes(model, finite(tolerance, "tolerance", 0, 1), progress))
+    write_atomically(target, glb_bytes(model, finite(tolerance, "tolerance", 0, 1), progress))
 
 
 def check_target(path: FilePath) -> Path:
@@ -79,21 +76,3 @@ def glb_bytes(model: Model, tolerance: float, progress: Callable[[int, int], Non
     text = gltf.gltf_to_json(separators=(",", ":"), indent=None).encode()
     text += b" " * (-len(text) % 4)
     return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON") + bytes(text)
-
-
-def _write_atomically(path: Path, data: bytes) -> None:
-    target = Path(os.path.realpath(path))  # a link stays a link
-    temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        with contextlib.suppress(OSError):
-            shutil.copymode(target, temporary)
-        os.replace(temporary, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()

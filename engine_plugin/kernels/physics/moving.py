@@ -37,7 +37,7 @@ from engine_plugin.kernels.physics.riding import (
     ride,
     yaw_of,
 )
-from engine_plugin.kernels.physics.steering import steer
+from engine_plugin.kernels.physics.steering import STEP, steer
 from engine_plugin.kernels.physics.stepping import advance
 from engine_plugin.kernels.records import root_motion_at, skeleton_at, transform_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
@@ -115,7 +115,7 @@ def _walk(mover: MoverRecord, feet: Vector, yaw: float, dt: float) -> tuple[Vect
     whole = dt
     for _ in range(_MOST_STEPS):
         step, start, sunk, was_grounded = _step_time(mover, dt), feet, mover.sunk, mover.grounded
-        yaw, stride, speed = steer(mover, yaw, step)
+        yaw, stride, speed = steer(mover, yaw, step, STEP)
         flight = ORIGIN if was_grounded else (mover.carry_x * step, 0.0, mover.carry_z * step)
         feet = advance(mover, start, plus(stride, flight, 1.0), step)
         x, y, z = minus(feet, start)

@@ -7,7 +7,7 @@ from engine_plugin.kernels.layers.common import wrapped
 from engine_plugin.kernels.physics.mover import MoverRecord
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
 
-_STEP = 1 / 240  # A turn is followed in steps of at most this many seconds.
+STEP = 1 / 240  # A turn is followed in steps of at most this many seconds.
 _HEAD_ON = 0.2  # Within the angle of this sine, a wall stops a walk and does not turn it.
 
 
@@ -27,11 +27,11 @@ def _turn(mover: MoverRecord, error: float, dt: float) -> float:
 
 @compiled
 def _walk_ahead(
-    mover: MoverRecord, goal: Vector, speed: float, yaw: float, dt: float
+    mover: MoverRecord, goal: Vector, speed: float, yaw: float, dt: float, step: float
 ) -> tuple[float, Vector]:
     """It turns to the goal, and moves the way it faces."""
     error = wrapped(math.atan2(goal[0], goal[2]) - yaw) if norm(goal) > 0 else 0.0
-    steps, stride = math.ceil(dt / _STEP - 1e-6) if abs(error) > 1e-4 else 1, ORIGIN
+    steps, stride = math.ceil(dt / step - 1e-6) if abs(error) > 1e-4 else 1, ORIGIN
     share = _turn(mover, 1.0, dt / max(steps, 1))
     if share == 1:  # It turns at once.
         yaw, error = yaw + error, 0.0
@@ -47,7 +47,7 @@ def _walk_ahead(
 
 
 @compiled
-def steer(mover: MoverRecord, yaw: float, dt: float) -> tuple[float, Vector, float]:
+def steer(mover: MoverRecord, yaw: float, dt: float, step: float) -> tuple[float, Vector, float]:
     """Follows the wish, or the wall. Gives the new yaw, the stride, and the speed at the end of that."""
     wish, wall = (mover.wish_x, 0.0, mover.wish_z), (mover.wall_x, 0.0, mover.wall_z)
     goal, side = plus(wish, wall, -min(dot(wish, wall), 0.0)), (mover.side_x, 0.0, mover.side_z)
@@ -66,7 +66,7 @@ def steer(mover: MoverRecord, yaw: float, dt: float) -> tuple[float, Vector, flo
             mover.pace += along
             side, slid = _approach(plus(side, ahead, -along), ORIGIN, mover.acceleration, dt)
         yaw, stride = _walk_ahead(
-            mover, wish if is_stopped else goal, 0.0 if is_stopped else norm(goal), yaw, dt
+            mover, wish if is_stopped else goal, 0.0 if is_stopped else norm(goal), yaw, dt, step
         )
         stride = plus(stride, slid, 1.0)
     mover.side_x, mover.side_z = side[0], side[2]

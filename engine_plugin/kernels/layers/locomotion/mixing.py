@@ -4,9 +4,12 @@ import math
 
 from engine_plugin.kernels.groups import group_start
 from engine_plugin.kernels.layers.common import fraction, within
+from engine_plugin.kernels.layers.locomotion.inertia import add_matched
+from engine_plugin.kernels.layers.locomotion.library import library_at, match_at
 from engine_plugin.kernels.layers.locomotion.records import (
     CYCLE,
     JUMP,
+    MATCHED,
     STANDING,
     LinkRecord,
     LocomotionRecord,
@@ -66,6 +69,11 @@ def mix_motions(
             motion_at(motion_address(link, index)),
             share if index == 1 else share * (1 - layer.air) / total,
         )
+        if motion.kind == MATCHED:
+            frame = match_at(link.match).former if index else match_at(link.match).frame
+            add_matched(link, library_at(motion.library), blocks, frame, share, kept, mixed)
+            kept = True
+            continue
         poses, of_first = poses_at(motion.poses), 0.0
         if motion.kind == STANDING:
             of_first, place = share * breath, 1 + (shift / MOST_SWAY + 1) / 2 * (SWAY_ROWS - 1)

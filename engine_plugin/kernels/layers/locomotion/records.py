@@ -13,7 +13,9 @@ from engine_plugin.kernels.runtime.compiling import inlined
 from engine_plugin.kernels.runtime.memory import Record, accessor, record
 from engine_plugin.kernels.runtime.types import Address
 
-STANDING, IDLE, CYCLE, JUMP, FALL = range(5)  # The kinds of motion. Those before CYCLE are for standing.
+STANDING, IDLE, CYCLE, JUMP, FALL, MATCHED = range(
+    6
+)  # The kinds of motion. Those before CYCLE are for standing.
 WALKS, RUNS = 1, 2  # The paces that a cycle serves, as bits.
 MOST_MOTIONS = 24  # In one set. As many more may be fading out.
 
@@ -37,6 +39,7 @@ class MotionRecord(Record):
     course: float  # The yaw of its travel.
     duty: float  # The share of a cycle for which a foot is down.
     paces: int
+    library: Address  # The LibraryRecord of a MATCHED motion, which is the first of its set.
 
 
 @record
@@ -55,6 +58,9 @@ class LinkRecord(Record):
     ground: Address
     motions: Address  # A SetRecord.
     memory: Address  # A TravelRecord, the weight of each motion, and a FootRecord for each leg.
+    match: Address  # These three are 0 unless a library plays: a MatchRecord and its StrideRecords,
+    offset: Address  # the poses that inertia.py describes,
+    tree: Address  # and the TreeRecord of its tag.
 
 
 @record

@@ -25,6 +25,7 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     sole_point,
     tempo_of,
 )
+from engine_plugin.kernels.layers.locomotion.matching import matched_share
 from engine_plugin.kernels.layers.locomotion.records import (
     FOOT_ROWS,
     HOME_ROW,
@@ -205,6 +206,16 @@ def _closed(before: float, after: float) -> float:
     return min(max((after - before) / (1 - before), 0.0), 1.0) if before < 1 - 1e-9 else 1.0
 
 
+@inlined
+def note_closed(foot: FootRecord, closed: float, before: float, after: float, dt: float) -> None:
+    """It has come this share of the way that was left, as its progress went from `before` to `after`."""
+    up = min(_closed(ease(before / 0.55), ease(after / 0.55)), closing(dt, 0.03))
+    down = _closed(ease((before - 0.4) / (0.6 - EDGE)), ease((after - 0.4) / (0.6 - EDGE)))
+    foot.closed += (1 - foot.closed) * closed
+    foot.closed_up += (1 - foot.closed_up) * max(up, closed)
+    foot.closed_down += (1 - foot.closed_down) * down
+
+
 @compiled
 def _swing(
     layer: LocomotionRecord,
@@ -238,11 +249,7 @@ def _swing(
         closed = 1.0 if after > 1 - EDGE else closed
         foot.x, foot.z = foot.x + (foot.goal_x - foot.x) * closed, foot.z + (foot.goal_z - foot.z) * closed
         foot.yaw += wrapped(foot.goal_yaw - foot.yaw) * closed
-        up = min(_closed(ease(before / 0.55), ease(after / 0.55)), closing(dt, 0.03))
-        down = _closed(ease((before - 0.4) / (0.6 - EDGE)), ease((after - 0.4) / (0.6 - EDGE)))
-        foot.closed += (1 - foot.closed) * closed
-        foot.closed_up += (1 - foot.closed_up) * max(up, closed)
-        foot.closed_down += (1 - foot.closed_down) * down
+        note_closed(foot, closed, before, after, dt)
     foot.progress = after
     if after >= 1 - 1e-9:
         foot.is_up, foot.progress, foot.has_landed = 0.0, 0.0, 1.0
@@ -253,9 +260,21 @@ def _shape(
     layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Frame, index: int, dt: float
 ) -> None:
     """Gives a foot the pitch and lift that the motions have at its progress."""
-    foot, leg, size = foot_at(foot_address(link, index)), leg_at(leg_address(body, index)), frame[2]
+    foot = foot_at(foot_address(link, index))
     first, last = (SWING_ROW, FOOT_ROWS - 1) if foot.is_up else (STANCE_ROW, SWING_ROW - 1)
-    pitch, bend, lift, _ = foot_row(link, index, first + (last - first) * foot.progress, layer.vigour)
+    shape = foot_row(link, index, first + (last - first) * foot.progress, layer.vigour)[:3]
+    if link.match:  # A foot that a library has left keeps some of its shape while that fades.
+        own = foot.pitch - foot.heel, foot.bend + foot.heel, foot.lift
+        shape = plus(shape, minus(own, shape), matched_share(link))
+    shape_foot(layer, foot, leg_at(leg_address(body, index)), frame, shape, dt)
+
+
+@inlined
+def shape_foot(
+    layer: LocomotionRecord, foot: FootRecord, leg: LegRecord, frame: Frame, shape: Vector, dt: float
+) -> None:
+    """`shape` has the pitch, the bend and the lift."""
+    (pitch, bend, lift), size = shape, frame[2]
     edge, grip, limb = min(foot.progress, 1 - foot.progress), 1.0, two_bone_at(leg.limb)
     if foot.is_up:
         least = _CLEAR * min(edge / EDGE, 1.0) + 0.028 * sine(math.pi * foot.progress)
@@ -276,7 +295,7 @@ def _shape(
 
 
 @inlined
-def _go_round(link: LinkRecord, body: BodyRecord, frame: Frame, yaw: float, index: int) -> None:
+def _go_round(link: LinkRecord, body: BodyRecord, frame: Frame, yaw: float, index: int, dt: float) -> None:
     """A swinging foot passes the other on its own side."""
     foot, other = foot_at(foot_address(link, index)), foot_at(foot_address(link, index ^ 1))
     if not foot.is_up:
@@ -289,9 +308,8 @@ def _go_round(link: LinkRecord, body: BodyRecord, frame: Frame, yaw: float, inde
     )
     crowding = min(max(leg.width - side * dot(apart, left_of(ahead)), 0.0), 0.3)
     near = ease(1.6 - abs(dot(apart, ahead)) / (leg.tip - leg.heel + 0.1))
-    foot.aside = (
-        side * crowding * near * ease((min(foot.progress, 1 - foot.progress) - EDGE) / 0.25) * foot.is_up
-    )
+    aside = side * crowding * near * ease((min(foot.progress, 1 - foot.progress) - EDGE) / 0.25)
+    foot.aside = within(aside, abs(foot.aside) + 3 * dt * tempo_of(frame[2]))
 
 
 @compiled
@@ -345,6 +363,6 @@ def step_feet(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame
         is_busy |= foot.is_up > 0 or foot.has_landed > 0
         _shape(layer, link, body, frame, index, dt)
     for index in range(body.leg_count):
-        _go_round(link, body, frame, frame[1] + frame[3] * layer.warp, index)
+        _go_round(link, body, frame, frame[1] + frame[3] * layer.warp, index, dt)
     if not is_busy and cycling(link, 0.0)[0] < 0.05:
         layer.is_resting = True

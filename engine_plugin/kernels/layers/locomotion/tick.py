@@ -18,8 +18,28 @@ from engine_plugin.kernels.layers.locomotion.legs import (
     leg_at,
     tempo_of,
 )
+from engine_plugin.kernels.layers.locomotion.library import AHEAD as PATH_STEP
+from engine_plugin.kernels.layers.locomotion.library import (
+    RATE,
+    match_at,
+    placed,
+    root_move,
+    seen_from,
+    sway_of,
+)
+from engine_plugin.kernels.layers.locomotion.matched_steps import follow_match, on_map, stand_as_matched
+from engine_plugin.kernels.layers.locomotion.matching import (
+    choose_frame,
+    chosen_library,
+    is_matching,
+    matched_share,
+    play,
+    play_former,
+    sway_body,
+)
 from engine_plugin.kernels.layers.locomotion.mixing import mix_motions
 from engine_plugin.kernels.layers.locomotion.posture import LEG_SIZE, PLACE_SIZE, pose_legs
+from engine_plugin.kernels.layers.locomotion.prediction import predict
 from engine_plugin.kernels.layers.locomotion.records import (
     FEET_START,
     FOOT_BYTES,
@@ -68,6 +88,7 @@ _LONGEST_STEP, _MOST_STEPS = 1 / 28, 16
 _MOST_TILT, _DEEPEST_SQUAT = 0.28, 0.3  # In radians, and in leg lengths.
 _SPRING = 10.0  # The hips come up from a landing at this many radians a second.
 _BLOCK = 16  # So many rows go through one stage at a time, so that both they and its code stay in the caches.
+_CROWD = 64  # More rows than this spread their searches over ticks.
 _LAYER_BYTES, _LINK_BYTES, _TRANSFORM_BYTES, _SKELETON_BYTES = map(
     ctypes.sizeof, (LocomotionRecord, LinkRecord, TransformRecord, SkeletonRecord)
 )
@@ -117,13 +138,14 @@ def _fly(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, size: floa
 
 
 @compiled
-def _lean(layer: LocomotionRecord, travel: TravelRecord, body: BodyRecord, frame: Frame, dt: float) -> None:
-    size = frame[2]
+def _lean(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Frame, dt: float) -> None:
+    """Capture leans by itself."""
+    travel, size, lean = travel_at(link.memory), frame[2], layer.lean * (not is_matching(link))
     push = scaled((travel.push_x, 0.0, travel.push_z), 0.85 / (size * tempo_of(size) ** 2 * GRAVITY))
     if body.leg_count > 2:  # A long body banks, but hardly tips. One that stands wide does neither.
         push = plus(push, heading(frame[1]), -0.85 * dot(push, heading(frame[1])))
         push = scaled(push, 0.1 if leg_at(body.each_leg).sprawls else 0.7)
-    x, _, z = scaled(push, 0.5 * layer.lean / math.sqrt(1 + dot(push, push) * (0.5 / _MOST_TILT) ** 2))
+    x, _, z = scaled(push, 0.5 * lean / math.sqrt(1 + dot(push, push) * (0.5 / _MOST_TILT) ** 2))
     share = closing(dt, 0.07)
     layer.tilt_x, layer.tilt_z = (
         layer.tilt_x + (x - layer.tilt_x) * share,
@@ -132,7 +154,7 @@ def _lean(layer: LocomotionRecord, travel: TravelRecord, body: BodyRecord, frame
 
 
 @compiled
-def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
+def _advance(row: LayerRow, frame: Frame, dt: float, is_crowd: bool, scratch: Singles) -> None:
     layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
     travel, steps = travel_at(link.memory), math.ceil(dt / _LONGEST_STEP)
     if skeleton_at(row.skeleton).is_down:  # It stands still, ready for the end of getting up.
@@ -150,19 +172,37 @@ def _advance(row: LayerRow, frame: Frame, dt: float) -> None:
         before, turn = carry[1], wrapped(frame[1] - yaw - carry[2])
         if body.leg_count:
             _fly(layer, link, body, frame[2], dt)
-            _lean(layer, travel, body, frame, dt)
+            _lean(layer, link, body, frame, dt)
         if layer.unsupported > 0:  # The feet go on stepping under the body, to be ready for the ground.
             carry = carry[0], (before[0], frame[0][1], before[2]), carry[2]
     if carry[0] != carry[1] or carry[2]:
         carry_feet(link, body, carry)
-    if is_new:
+    blocks = rig_at(skeleton_at(row.skeleton).rig).blocks
+    if is_matching(link):
+        if is_new:
+            match = match_at(link.match)
+            match.is_started = match.sway_x = match.sway_z = match.sway_yaw = match.lost = 0.0
+        choose_frame(layer, link, frame, blocks, dt, is_crowd, scratch)
+    if is_new and is_matching(link):
+        play(layer, link, frame, ORIGIN, 0.0)
+        stand_at_home(layer, link, body, frame)
+        stand_as_matched(link, frame)
+    elif is_new:
         keep_time(layer, link, body, frame, 1.0)
         stand_at_home(layer, link, body, frame)
+    if link.match:
+        play_former(link, frame, dt)
     for step in range(steps * (not is_new and dt >= 1e-9)):
         left = 1 - (step + 1) / steps
         then = plus(frame[0], minus(before, frame[0]), left), frame[1] - turn * left, frame[2], frame[3]
-        keep_time(layer, link, body, then, dt / steps)
-        step_feet(layer, link, body, then, dt / steps)
+        if is_matching(link):
+            move, size, hand = scaled(minus(frame[0], before), 1 / steps), frame[2], frame[3]
+            x, z, _ = seen_from((0.0, 0.0, then[1] - turn / steps), (move[0], move[2], 0.0))
+            play(layer, link, then, (hand * x / size, z / size, hand * turn / steps), dt / steps)
+            follow_match(layer, link, body, then, dt / steps)
+        else:
+            keep_time(layer, link, body, then, dt / steps)
+            step_feet(layer, link, body, then, dt / steps)
 
 
 @kernel
@@ -191,7 +231,7 @@ def _fetch(layers: Rows[LayerRow], row: int) -> None:
 
 
 @inlined
-def _plan(row: LayerRow, dt: float, xs: Doubles, zs: Doubles) -> None:
+def _plan(row: LayerRow, dt: float, xs: Doubles, zs: Doubles, is_crowd: bool, scratch: Singles) -> None:
     """Fills in where the ground is wanted, or NaN. The first point is under the body."""
     layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
     frame = frame_of(body, row.transform)
@@ -203,7 +243,7 @@ def _plan(row: LayerRow, dt: float, xs: Doubles, zs: Doubles) -> None:
     if not is_sound(frame):
         return
     layer.clock, layer.unposed = layer.clock + dt, layer.unposed + dt
-    _advance(row, frame, dt)
+    _advance(row, frame, dt, is_crowd, scratch)
     if len(xs) == 0 or (layer.unsupported > 0 and layer.hanging > 0):
         return
     xs[0], _, zs[0] = frame[0]
@@ -290,6 +330,8 @@ def _pose(row: LayerRow, dt: float, heights: Doubles, mixed: Singles, scratch: D
     mix_motions(layer, link, blocks, breath, shift, mixed)
     fill(row.skeleton, row.player, groups, mixed, layer.weight, before)
     if layer.shown > 0:
+        if link.match:
+            sway_body(row, layer.shown * matched_share(link))
         pose_legs(row, layer, link, frame, scratch)
     layer.unposed = 0.0
     return has_stepped
@@ -312,7 +354,7 @@ def take_steps(
             _fetch(layers, row)
             own_xs, own_zs = xs[width * row : width * (row + 1)], zs[width * row : width * (row + 1)]
             if stages & PLAN:
-                _plan(layers[row], dt, own_xs, own_zs)
+                _plan(layers[row], dt, own_xs, own_zs, len(layers) > _CROWD, mixed)
             if stages == PLAN | POSE and width:
                 _read_level(layers[row], own_xs, own_zs)
         for row in range(first, end if stages & POSE else 0):
@@ -345,3 +387,16 @@ def drive(layers: Rows[LayerRow], inner: Rows[LayerRow], back: bool) -> None:
             own[cell], other[cell] = (other[cell], other[cell]) if back else (own[cell], own[cell])
         # Even at a speed of 0 it takes no notice of the Transform's.
         ground_at(link.ground).treadmill = (walk.speed or 1e-30) * walk.driven
+
+
+@kernel
+def read_paths(layers: Rows[LayerRow], points: Doubles) -> None:
+    """Fills (2, points, 3) with the wanted and the chosen path of a matched character, as x, z and a yaw."""
+    link, layer = link_at(layers[0].link), locomotion_at(layers[0].layer)
+    frame, match, count = _frame(layer, travel_at(link.memory)), match_at(link.match), len(points) // 6
+    for point in range(count):
+        frames, at = 3 * PATH_STEP * point / (count - 1), 3 * point
+        wanted = predict(link, frame, frames / RATE / tempo_of(frame[2]))
+        chosen = placed(sway_of(match), root_move(chosen_library(link), match.frame, frames * match.rate))
+        points[at], points[at + 1], points[at + 2] = on_map(frame, wanted)
+        points[at + 3 * count], points[at + 3 * count + 1], points[at + 3 * count + 2] = on_map(frame, chosen)

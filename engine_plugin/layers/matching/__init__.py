@@ -1,0 +1,1 @@
+"""Turns long takes into a library that `Locomotion` plays by motion matching."""
