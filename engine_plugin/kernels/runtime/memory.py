@@ -10,13 +10,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol, Self, TypeVar, cast
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from engine_plugin.kernels.runtime.compiling import inlined
+from engine_plugin.kernels.runtime.compiling import inlined, inner
 from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows, Singles
 
 CACHE_LINE = 64  # bytes
@@ -110,63 +107,17 @@ def one_row(row: _Record) -> Rows[_Record]:
     return cast(Rows[_Record], np.frombuffer(row, row_dtype(type(row))))  # type: ignore[call-overload]
 
 
-@cache
-def _numba_type(cls: type[Record]) -> Any:
-    return numba.from_dtype(row_dtype(cls))
-
-
 def accessor(cls: type[_Record]) -> Callable[[Address], _Record]:
     """The function with which a kernel opens the record at an address."""
-    declared_fields(cls)  # It refuses a class that is not laid out.
-
-    def open_record(typing_context: Any, address: Any) -> Any:
-        record_type = _numba_type(cls)
-
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.inttoptr(args[0], context.get_value_type(record_type))
-
-        return record_type(numba.int64), generate
-
-    return intrinsic(open_record)  # type: ignore[no-any-return]
-
-
-def _viewer(element: Any) -> Any:
-    array_type = element[::1]
-
-    def view(typing_context: Any, address: Any, count: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            from numba.np.arrayobj import populate_array  # slow to import, and cached kernels do without
-
-            array = context.make_array(array_type)(context, builder)
-            size = context.get_constant(numba.intp, element.bitwidth // 8)
-            data = builder.inttoptr(args[0], array.data.type)
-            populate_array(array, data=data, shape=[args[1]], strides=[size], itemsize=size, meminfo=None)
-            return array._getvalue()
-
-        return array_type(numba.int64, numba.intp), generate
-
-    return intrinsic(view)
+    return inner("accessor", row_dtype(cls))  # type: ignore[no-any-return]
 
 
 # In a kernel: the array of `count` numbers at an address. numba's bounds checks, when on, use the count.
-singles_at: Callable[[Address, int], Singles] = _viewer(numba.float32)
-doubles_at: Callable[[Address, int], Doubles] = _viewer(numba.float64)
-longs_at: Callable[[Address, int], Longs] = _viewer(numba.int64)
-
-
-def _prefetch(typing_context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(function, [builder.inttoptr(args[0], pointer), word(0), word(3), word(1)])
-        return context.get_dummy_value()
-
-    return numba.void(numba.int64), generate
-
-
+singles_at: Callable[[Address, int], Singles] = inner("viewer", np.dtype(np.float32))
+doubles_at: Callable[[Address, int], Doubles] = inner("viewer", np.dtype(np.float64))
+longs_at: Callable[[Address, int], Longs] = inner("viewer", np.dtype(np.int64))
 # In a kernel: asks for the cache line at an address. Harmless for any address.
-prefetch: Callable[[Address], None] = intrinsic(_prefetch)
+prefetch: Callable[[Address], None] = inner("prefetch")
 
 
 @inlined

@@ -1,0 +1,1 @@
+"""Turns kernels into machine code. It alone imports numba and llvmlite."""
