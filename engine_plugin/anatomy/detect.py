@@ -170,15 +170,16 @@ def _loose_end(tree: Tree, kind: str, upper: int, lower: int, end: int | None) -
     tips = tree.real_children[lower][:8] if end is None else [end]
     side, wanted = tree.labels[upper].side, PARTS[kind][2]
     named = find_named(tree, side, (wanted,)) if side else None
-    if named is not None and not tips:
-        return named if 0.4 * bone < tree.distance(lower, named) < 2.5 * bone else None
     for tip in tips:
         near = np.flatnonzero(np.linalg.norm(tree.at - tree.at[tip], axis=1) < 0.05 * bone).tolist()
         for joint in itertools.islice(filter(tree.can_have_role, near), 16):
             unrelated = tree.fork(upper, joint) not in (upper, joint)
             if unrelated and (joint == named or tree.real_children[joint]):
                 return int(joint)
-    return None
+    # What is left on the bone may only carry its mesh, once an optimiser has dropped the marker of its end.
+    is_unmarked = end is None or tree.labels[end].part == "end" != tree.named[end].part
+    is_near = named is not None and 0.4 * bone < tree.distance(lower, named) < 2.5 * bone
+    return named if is_unmarked and is_near else None
 
 
 def _shoulder(tree: Tree, arm: int, other_arm: int) -> int | None:

@@ -9,6 +9,10 @@ class ModelError(ValueError):
     """A file, or the arrays of a model, cannot be used. The message gives the source and the cause."""
 
 
+class LimitError(ModelError):
+    """A model is too large. No reader makes up for that by leaving a piece out."""
+
+
 class ModelWarning(UserWarning):
     """A model loaded, but without something that its file asked for."""
 

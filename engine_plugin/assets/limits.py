@@ -1,6 +1,6 @@
 """The sizes beyond which a model is refused. docs/assets.md lists them."""
 
-from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.errors import LimitError
 
 MAX_JOINTS = 65_535
 MAX_MORPHS = 16_384
@@ -26,4 +26,4 @@ MAX_NESTING = 256  # blocks within blocks in an FBX or .x file
 
 def check_limit(count: float, limit: float, what: str) -> None:
     if count > limit:
-        raise ModelError(f"too many {what}: {count:,.0f}, and the limit is {limit:,.0f}")
+        raise LimitError(f"too many {what}: {count:,.0f}, and the limit is {limit:,.0f}")

@@ -1,5 +1,6 @@
 """One part of a model: triangles with one material."""
 
+import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -44,7 +45,9 @@ class MaterialMorph(NamedTuple):
 MORPHED_SETTINGS = (
     *("color", "emissive", "texture_transform"),
     *("shade_color", "matcap_color", "rim_color", "outline_color"),
+    "visible",  # It has no value. The part shows while the weight is at least a half.
 )
+ALWAYS = 0.0, math.inf
 
 
 class Mesh(Immutable):
@@ -54,6 +57,10 @@ class Mesh(Immutable):
     itself, bound in its rest pose. The strongest eight weights are kept, sorted and normalised, and a vertex
     with none stays put. Rigid: the vertices are in the space of `node`. With neither, they are in model
     space. Without `normals` the faces are flat.
+
+    A `hidden` part waits for `SkinnedMesh.show`. `detail` makes it one level of detail: it is drawn while the
+    height of the view at the entity, in the model's units, is from the first number up to the second.
+    `dual_quaternion` is how its author skinned it.
     """
 
     def __init__(
@@ -73,6 +80,9 @@ class Mesh(Immutable):
         material: Material | None = None,
         morph_targets: Iterable[MorphTarget] = (),
         second_uvs: ArrayLike | None = None,
+        hidden: bool = False,
+        detail: tuple[float, float] = ALWAYS,
+        dual_quaternion: bool = False,
     ) -> None:
         self.name = str(name)  # parts may share a name, and then hide and show together
         self.joints: Ints | None
@@ -80,6 +90,8 @@ class Mesh(Immutable):
         self.skin = skin
         self.node = node
         self.material = material or _PLAIN
+        self.hidden, self.detail = bool(hidden), checked_detail(detail)
+        self.dual_quaternion = bool(dual_quaternion)
         self._origin: Rig | None = None
         self._material_morphs: tuple[MaterialMorph, ...] = ()
         try:
@@ -154,6 +166,18 @@ class Mesh(Immutable):
         kept = np.take_along_axis(amounts, strongest, axis=1)
         total = kept.sum(axis=1, keepdims=True)
         return frozen(np.take_along_axis(indices, strongest, 1)), frozen(kept / np.where(total > 0, total, 1))
+
+
+def checked_detail(detail: tuple[float, float]) -> tuple[float, float]:
+    near, far = detail
+    if not 0 <= near <= far:
+        raise ModelError(f"detail must be two heights, from 0 up, not {detail!r}")
+    return float(near), float(far)
+
+
+def switches_of(mesh: Mesh) -> list[int]:
+    """The morphs that must all be on for it to show."""
+    return [one.morph for one in mesh._material_morphs if one.setting == "visible"]
 
 
 def made_for(mesh: Mesh, rig: Rig | None) -> Mesh:

@@ -12,14 +12,21 @@ from engine_plugin.assets import limits
 from engine_plugin.assets.arrays import Floats, as_quaternion, as_vector, finite, frozen
 from engine_plugin.assets.clip import Clip, Clips, curves_of, on_rig
 from engine_plugin.assets.errors import ModelError, ModelWarning, unknown_name
-from engine_plugin.assets.immutable import Immutable, replaced
+from engine_plugin.assets.immutable import Immutable, derived, replaced
 from engine_plugin.assets.mesh import Mesh, made_for, morphs_used, with_material_morphs
 from engine_plugin.assets.model_light import ModelLight, checked_light
 from engine_plugin.assets.quaternions import decompose
 from engine_plugin.assets.rebinding import rebind
 from engine_plugin.assets.rig import Joint, Pose, Rig, skin_of, with_skin
 from engine_plugin.assets.skin_sample import sample_motions
-from engine_plugin.assets.skinning import Binding, bind_meshes, morphed_positions, sample_skin, skin_linear
+from engine_plugin.assets.skinning import (
+    Binding,
+    bind_meshes,
+    morphed_positions,
+    sample_skin,
+    skin_dual,
+    skin_linear,
+)
 
 KEY_TOLERANCE = 5e-5
 
@@ -197,7 +204,7 @@ class Model(Immutable):
         matrix = np.eye(4) if node is None else self.rig.rest_pose.joint_matrix(node)
         rig = Rig(["root"], [-1], scales=decompose(matrix[None])[2])
         own = (
-            made_for(with_material_morphs(replaced(mesh, node=0, morph_targets=()), ()), rig)
+            made_for(with_material_morphs(replaced(mesh, node=0, morph_targets=(), hidden=False), ()), rig)
             for mesh in meshes
             if mesh.node == node
         )
@@ -226,7 +233,9 @@ class Model(Immutable):
     def _posed_parts(self, pose: Pose) -> list[Floats]:
         palette = self.palette(pose)
         return [
-            skin_linear(morphed_positions(mesh, pose.morph_weights), part, palette)
+            (skin_dual if is_dual(self) else skin_linear)(
+                morphed_positions(mesh, pose.morph_weights), part, palette
+            )
             for mesh, part in zip(self.meshes, self._binding.parts, strict=True)
         ]
 
@@ -236,6 +245,14 @@ def own_clip(rig: Rig, clip: Clip) -> Clip:
     if not clip.rig.matches(rig):
         raise ModelError(f"clip {clip.name!r} was made for another rig: use clip.bind(rig) or retarget")
     return on_rig(clip, rig)
+
+
+def is_dual(model: Model) -> bool:
+    """Whether most of its skin was made for dual quaternions. One method serves a whole entity."""
+    skinned = (mesh for mesh in model.meshes if mesh.joints is not None)
+    return derived(
+        model, "dual", lambda: sum(len(m.positions) * (m.dual_quaternion - 0.5) for m in skinned) > 0
+    )
 
 
 def binding_of(model: Model) -> Binding:

@@ -15,16 +15,25 @@ from engine_plugin.assets.clip import Clip, Markers, curves_of
 from engine_plugin.assets.curves import Channel, Curves
 from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.material import Material
-from engine_plugin.assets.mesh import MaterialMorph, Mesh, Skin, made_for, with_material_morphs
+from engine_plugin.assets.mesh import (
+    MaterialMorph,
+    Mesh,
+    Skin,
+    made_for,
+    material_morphs,
+    with_material_morphs,
+)
 from engine_plugin.assets.model import CollisionBox, Model
 from engine_plugin.assets.model_light import ModelLight, resized_light
 from engine_plugin.assets.names import DETAIL_ROLES, ROLES
 from engine_plugin.assets.rig import Morph, Rig, with_avatar, with_skin
 from engine_plugin.assets.skin_sample import NO_SKIN, sample_motions
 from engine_plugin.formats.collision import fit_box, is_collision_name
+from engine_plugin.formats.detail import Group, details_of, named_groups
 from engine_plugin.formats.hierarchy import parents_first, unique_names, with_ancestors
 from engine_plugin.formats.source import Source
 from engine_plugin.formats.space import Space
+from engine_plugin.formats.visibility import inherited, named_apart
 
 
 @dataclass(slots=True)
@@ -59,11 +68,15 @@ class Builder:
         self.anatomy: dict[str, Any] = {}  # By joint name.
         self.avatar = NO_AVATAR
         self.material_morphs: dict[Material, list[MaterialMorph]] = {}
+        self.hidden: set[int] = set()
+        self.switches: dict[int, int] = {}  # For a node that clips hide and show, its morph.
+        self.detail: list[Group] = []
         self.lights: list[tuple[int, ModelLight]] = []  # Each with its node.
         self.boxes: list[CollisionBox] = []
         self.space = Space()  # from the file's units and axes to ours
         self.is_baked = False  # a file that we saved: its order and its parts stay as they are
         self._meshes: list[Mesh] = []
+        self._names: dict[int, tuple[str, ...]] = {}  # Those of each node's mesh.
         self._colliders: list[Mesh] = []
         self._motions: list[Motion] = []
         self._vertices = self._triangles = 0
@@ -93,6 +106,13 @@ class Builder:
         self.morphs.append(Morph(name or f"morph_{len(self.morphs)}", node, weight))
         return len(self.morphs) - 1
 
+    def switch(self, node: int) -> int:
+        """The morph that shows a node."""
+        if node not in self.switches:
+            name = f"{self.nodes[node].name or f'node_{node}'}.visible"
+            self.switches[node] = self.add_morph(name, node, float(node not in self.hidden))
+        return self.switches[node]
+
     def add_mesh(self, mesh: Mesh, *other_names: str) -> None:
         """Adds a part whose `node` is an index. Its name, or one of the others, may make it a collider."""
         self._vertices += len(mesh.positions)
@@ -115,6 +135,7 @@ class Builder:
             self._colliders.append(replaced(mesh, name=names[0]))
         else:
             self._meshes.append(mesh)
+            self._names.setdefault(-1 if mesh.node is None else int(mesh.node), (mesh.name, *other_names))
 
     def add_motion(self, motion: Motion) -> None:
         limits.check_limit(len(self._motions) + 1, limits.MAX_CLIPS, "clips")
@@ -135,7 +156,9 @@ class Builder:
 
         rig = self._rig(order, place, names, bones)
         moved: dict[Skin, Skin] = {}
-        meshes = [made_for(self._placed(mesh, place, moved), rig) for mesh in self._meshes]
+        meshes = [
+            made_for(self._placed(mesh, place, moved), rig) for mesh in self._shown(parents, rig, place)
+        ]
         colliders = [self._placed(mesh, place, moved) for mesh in self._colliders]
         boxes = [*map(self.space.box, self.boxes), *_fitted_boxes(rig, colliders)]
         places = np.array(place)
@@ -143,6 +166,8 @@ class Builder:
         if clips and not meshes:  # A model with meshes does this itself, along with their sample.
             motions = sample_motions([(clip.duration, curves_of(clip)) for clip in clips])
             rig = with_skin(rig, NO_SKIN._replace(motions=motions))
+        if len({mesh.dual_quaternion for mesh in meshes if mesh.joints is not None}) > 1:
+            self.source.warn("it has both linear and dual-quaternion skins, and all got the commoner method")
         name, warnings = self.source.name, self.source.warnings
         lights = [
             resized_light(one._replace(joint=names[node]), self.space.unit) for node, one in self.lights
@@ -150,6 +175,21 @@ class Builder:
         model = Model(rig, meshes, clips, name=name, collision_boxes=boxes, warnings=warnings, lights=lights)
         float_array(rig.rest_pose.matrices, (None, 4, 4), "the joints' places in the model")
         return model
+
+    def _shown(self, parents: list[int], rig: Rig, place: list[int]) -> list[Mesh]:
+        """The parts, with when each of them shows."""
+        if self.is_baked:
+            return self._meshes
+        above = with_ancestors(self._names, parents)
+        names = {node: (self.nodes[node].name, *self._names.get(node, ())) for node in sorted(above)}
+        details = details_of(self.detail)
+        if not details and named_groups(names, 1):
+            size = Model(rig, [self._placed(mesh, place, {}) for mesh in self._meshes]).size
+            details = details_of(named_groups(names, size / abs(self.space.unit * self.space.root_scale)))
+        if not (details or self.hidden or self.switches):
+            return self._meshes
+        showing = inherited(np.argsort(place[:-1]).tolist(), parents, self.hidden, self.switches, details)
+        return named_apart([showing[-1 if m.node is None else int(m.node)].of(m) for m in self._meshes])
 
     def _busiest_first(self, order: list[int], parents: list[int], bones: set[int]) -> list[int]:
         """The runtime skips runs of joints that no vertex uses or that never move, so those go last."""
@@ -200,7 +240,7 @@ class Builder:
             joints = [place[joint] for joint in mesh.skin.joints.tolist()]
             moved[mesh.skin] = Skin(joints, self.space.inverse_binds(mesh.skin.inverse_binds))
         if mesh.material in self.material_morphs:
-            mesh = with_material_morphs(mesh, self.material_morphs[mesh.material])
+            mesh = with_material_morphs(mesh, [*material_morphs(mesh), *self.material_morphs[mesh.material]])
         node = None if mesh.node is None else place[int(mesh.node)]
         return replaced(self.space.mesh(mesh), node=node, skin=mesh.skin and moved[mesh.skin])
 

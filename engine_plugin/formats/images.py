@@ -6,13 +6,14 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from engine_plugin.assets.arrays import frozen
-from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.errors import LimitError, ModelError
 from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.material import Texture
 from engine_plugin.formats.source import Source, UnreadableError
 
 # Pillow knows many more, and runs other programs for some. TGA has no signature, so it comes last.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "DDS", "TIFF", "GIF", "TGA")
+_KTX2 = b"\xabKTX 20\xbb"
 
 
 def decode_texture(source: Source, data: bytes, name: str) -> Texture:
@@ -20,7 +21,9 @@ def decode_texture(source: Source, data: bytes, name: str) -> Texture:
     from PIL import Image, UnidentifiedImageError
 
     if not source.wants_textures:
-        raise UnreadableError(f"{name!r} is not needed")
+        raise UnreadableError("is not needed", name)
+    if data.startswith(_KTX2):
+        return _decode_ktx2(source, data, name)
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             source.claim_pixels(*image.size)
@@ -33,16 +36,34 @@ def decode_texture(source: Source, data: bytes, name: str) -> Texture:
     except ModelError:
         raise
     except Image.DecompressionBombError as error:
-        raise ModelError(f"too many pixels in texture {name!r}: {error}") from None
+        raise LimitError(f"too many pixels in texture {name!r}: {error}") from None
     except UnidentifiedImageError:
-        raise UnreadableError(f"{name!r} is not a PNG, JPEG, WebP, TGA, BMP or DDS image") from None
+        raise UnreadableError("is not a PNG, JPEG, WebP, TGA, BMP, DDS or KTX2 image", name) from None
     except Exception as error:  # Pillow's decoders raise many kinds
-        raise UnreadableError(f"{name!r} is damaged ({error})") from None
+        raise UnreadableError(f"is damaged ({error})", name) from None
     return Texture(pixels, name=name, encoded=encoded)
 
 
+def _decode_ktx2(source: Source, data: bytes, name: str) -> Texture:
+    try:
+        import opengl_basisu
+    except ImportError:
+        raise UnreadableError('is KTX2: pip install "esper-rig[ktx2]"', name) from None
+    # The library takes memory by the header's word.
+    source.claim_pixels(*(int.from_bytes(data[at : at + 4], "little") for at in (20, 24)))
+    try:
+        texture = opengl_basisu.open(data)
+        pixels = texture.transcode(opengl_basisu.Target.RGBA8).data
+    except opengl_basisu.BasisuError as error:
+        raise UnreadableError(f"is damaged, or is not Basis Universal ({error})", name) from None
+    return Texture(pixels[::-1] if texture.y_flipped else pixels, name=name)
+
+
 def warn_of_texture(source: Source, error: UnreadableError) -> None:
-    source.warn(f"a plain colour stands in for a texture: {error}")
+    if error.name is None:
+        source.warn(f"a plain colour stands in for a texture: {error}")
+    else:
+        source.warn(f"a plain colour stands in for the texture {{}}, which {error.cause}", error.name)
 
 
 def with_alpha_of(texture: Texture, cutout: Texture) -> Texture:

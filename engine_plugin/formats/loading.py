@@ -21,12 +21,13 @@ from engine_plugin.assets.model import Model
 from engine_plugin.formats.builder import Builder
 from engine_plugin.formats.source import FilePath, ModelSource, Source
 from engine_plugin.formats.space import TURNS_TO_Y_UP, UpAxis
-from engine_plugin.formats.text import without_bom
+from engine_plugin.formats.text import decode
 
 # A module of this package with `read(data, builder)`, by how its files begin.
 _READERS = {
     "gltf.reader": rb"glTF|\s*\{",
     "fbx.reader": rb"Kaydara FBX|\s*; ?FBX |(\s|;[^\r\n]*+)*+(FBXHeader\w+|GlobalSettings|Objects) ?:",
+    "collada.reader": rb"(?s)\s*(<[?!].{0,4096}?)?<COLLADA\b",
     "directx.reader": rb"xof ",
     "bvh": rb"(?i)\s*HIERARCHY\b",
     "scenery.ply": rb"(?i)\s*ply\s",
@@ -39,8 +40,8 @@ _ADVICE = {
     rb"BLENDER": "it is a Blender project: export it as glTF or FBX",
     rb"//Maya ASCII|FOR[48].{4,12}Maya": "it is a Maya scene: export it as FBX",
     rb"PK\x03\x04": "it is a zip archive: unpack it first",
-    rb"(?s).{0,512}<COLLADA": "Collada is not supported: export it as glTF or FBX",
     rb"\Z": "the file is empty",
+    b"": "it is truncated, corrupt, or none of glTF, FBX, Collada, DirectX .x, BVH, OBJ, STL and PLY",
 }
 # What a reader raises when a field is absent or of the wrong kind.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error, zlib.error)
@@ -60,7 +61,7 @@ def load_model(
     up: UpAxis | None = None,
     allow_folders: FilePath | Iterable[FilePath] = (),
 ) -> Model:
-    """Reads glTF, FBX, .x, BVH, OBJ, STL or PLY from a path, bytes or a binary file. It needs no GL.
+    """Reads glTF, FBX, Collada, .x, BVH, OBJ, STL or PLY from a path, bytes or a binary file, without GL.
 
     `scale` multiplies the size that the file gives, and `up` overrides which of its axes points up.
     Files that the model refers to are read from its own folder tree and from `allow_folders` only.
@@ -126,9 +127,11 @@ def _read(source: Source, scale: float, up: UpAxis | None) -> Model:
     data = source.read()
     # Binary STL has no signature, and its header may begin with anything.
     is_stl = len(data) == 84 + 50 * int.from_bytes(data[80:84], "little") and not data.startswith(b"glTF")
-    data = data if is_stl else without_bom(data)
-    builder = Builder(source)
-    reader = "scenery.stl" if is_stl else _reader_for(data[:65536])
+    reader, builder = "scenery.stl" if is_stl else _reader_for(data[:65536]), Builder(source)
+    if reader is None:  # A byte-order mark or UTF-16 may hide how a text begins.
+        if (reader := _reader_for(decode(data[:65536]).encode())) is None:
+            raise ModelError(next(advice for start, advice in _ADVICE.items() if re.match(start, data[:64])))
+        data = decode(data).encode()
     importlib.import_module(f"engine_plugin.formats.{reader}").read(data, builder)
     space = builder.space
     turn = space.turn if up is None else TURNS_TO_Y_UP[up]
@@ -136,11 +139,5 @@ def _read(source: Source, scale: float, up: UpAxis | None) -> Model:
     return builder.build()
 
 
-def _reader_for(start: bytes) -> str:
-    for reader, signature in _READERS.items():
-        if re.match(signature, start):
-            return reader
-    for signature, advice in _ADVICE.items():
-        if re.match(signature, start):
-            raise ModelError(advice)
-    raise ModelError("it is truncated, corrupt, or none of glTF, FBX, DirectX .x, BVH, OBJ, STL and PLY")
+def _reader_for(start: bytes) -> str | None:
+    return next((reader for reader, signature in _READERS.items() if re.match(signature, start)), None)

@@ -13,6 +13,8 @@ from engine_plugin.assets.quaternions import normalize
 from engine_plugin.formats.polygons import triangulate
 from engine_plugin.formats.source import Source
 
+TOO_MANY_WEIGHTS = f"only the {limits.MAX_WEIGHTS} strongest weights of a vertex were kept, in {{}}"
+
 
 @dataclass
 class PolygonMesh:
@@ -29,6 +31,8 @@ class PolygonMesh:
     joints: Ints | None = None  # per point, like the next two
     weights: Floats | None = None
     morph_targets: list[MorphTarget] = field(default_factory=list)
+    dual_quaternion: bool = False
+    most_weights: int = 0  # That any point had in the file.
 
     def __post_init__(self) -> None:
         self.points = float_array(self.points, (None, 3), f"vertices of mesh {self.name!r}")
@@ -50,6 +54,7 @@ class PolygonMesh:
         order = order[amounts[order] > 0]
         points = points[order]
         rank = np.arange(len(points)) - points.searchsorted(points)
+        self.most_weights = int(rank.max(initial=0)) + 1
         kept = rank < limits.MAX_WEIGHTS
         shape = count, int(rank[kept].max(initial=0)) + 1
         self.joints, self.weights = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
@@ -91,6 +96,8 @@ class PolygonMesh:
         source.claim(40 * len(self.corners) + 24 * len(self.points), f"mesh {self.name!r}")
         if self.sizes.min(initial=3) < 3:
             source.warn(f"mesh {self.name!r}: its lines or points were skipped")
+        if self.most_weights > limits.MAX_WEIGHTS:
+            source.warn(TOO_MANY_WEIGHTS, self.name)
         triangles, polygons = triangulate(self.points[self.corners], self.sizes, source)
         slots = np.zeros(len(polygons), np.intp) if self.slots is None else self.slots[polygons]
         slots = np.where((slots >= 0) & (slots < len(self.materials)), slots, 0)  # as the tools themselves do
@@ -115,6 +122,7 @@ class PolygonMesh:
                 joints=None if self.joints is None else self.joints[points],
                 weights=None if self.weights is None else self.weights[points],
                 skin=self.skin,
+                dual_quaternion=self.dual_quaternion,
                 node=node,
                 material=Material() if material is None and self.colors is not None else material,
                 morph_targets=[

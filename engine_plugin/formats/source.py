@@ -19,15 +19,21 @@ ModelSource: TypeAlias = FilePath | bytes | bytearray | memoryview | IO[bytes]
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _HOW_TO_ALLOW = "pass allow_folders=[FOLDER] to load_model, or --allow-folder FOLDER to the command"
+_BYTES = "bytes in the model's files"
+_MOST_NAMED = 3  # A warning names no more things than this.
 _SEARCH_DEPTH = 3  # folders below the model's in which a texture is looked for by name
 _SEARCH_ENTRIES = 20_000
 # Packs often ship a PNG in place of the image that the artist worked on.
-_IMAGE_SUFFIXES = ("png", "jpg", "jpeg", "tga", "dds", "webp", "bmp", "tif", "tiff")
+_IMAGE_SUFFIXES = ("png", "jpg", "jpeg", "tga", "dds", "webp", "bmp", "tif", "tiff", "ktx2")
 _WORKING_SUFFIXES = ("psd", "exr", "tx")  # which are never read
 
 
 class UnreadableError(ModelError):
     """A file that the model refers to cannot be had. For a texture, that is only a warning."""
+
+    def __init__(self, cause: str, name: str | None = None) -> None:
+        super().__init__(cause if name is None else f"{name!r} {cause}")
+        self.cause, self.name = cause, name
 
 
 class Source:
@@ -41,7 +47,7 @@ class Source:
         self.wants_textures = wants_textures
         self._source = source
         self._bytes_read = self._bytes_claimed = 0
-        self.warnings: dict[str, None] = {}  # in order, each once
+        self._warnings: dict[str, dict[str, None]] = {}  # Each message, with the things that it is about.
         self.path: Path | None = None
         if isinstance(source, str | os.PathLike):
             self.path = Path(source)
@@ -65,14 +71,22 @@ class Source:
             if _URL.match(self.label):
                 raise ModelError("a URL is never opened: download the file first")
             return self._read_file(Path(source))
-        data = source if isinstance(source, bytes | bytearray | memoryview) else source.read()
+        data = source if isinstance(source, bytes | bytearray | memoryview) else _read_open(source)
         if isinstance(data, str):
             raise ModelError('the file is open as text: open it with mode "rb"')
         self._count_read(len(data))
         return bytes(data)
 
-    def warn(self, message: str) -> None:
-        self.warnings[message] = None
+    def warn(self, message: str, *things: str) -> None:
+        """All the things of one message make one warning, in which a list of them replaces its `{}`."""
+        self._warnings.setdefault(message, {}).update(dict.fromkeys(things))
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            message.replace("{}", _listed(list(things)), 1) if things else message
+            for message, things in self._warnings.items()
+        ]
 
     def claim(self, size: float, what: str) -> None:
         """Call before making `size` bytes from a count in the file, so that a false count costs nothing."""
@@ -91,11 +105,9 @@ class Source:
         """The file at a path that the model holds. With `search`, any file of that name will do."""
         stored = stored.replace("\\", "/")
         if _URL.match(stored) and not (search and stored.lower().startswith("file:")):
-            raise UnreadableError(
-                f"{stored!r} is a URL, which is never opened: put the file beside the model"
-            )
+            raise UnreadableError("is a URL, which is never opened: put the file beside the model", stored)
         if not self._folders:
-            raise UnreadableError(f"{stored!r} is a separate file, and bytes have no folder: {_HOW_TO_ALLOW}")
+            raise UnreadableError(f"is a separate file, and bytes have no folder: {_HOW_TO_ALLOW}", stored)
         outside = False
         for path in self._candidates(stored, search):
             if not self._is_allowed(path):
@@ -104,13 +116,13 @@ class Source:
                 try:
                     return self._read_file(path)
                 except UnreadableError as error:
-                    raise UnreadableError(f"{stored!r}: {error}") from None
+                    raise UnreadableError(f"cannot be used: {error}", stored) from None
         if outside:
             raise UnreadableError(
-                f"{stored!r} is outside the model's folder: put it beside the model, or {_HOW_TO_ALLOW}"
+                f"is outside the model's folder: put it beside the model, or {_HOW_TO_ALLOW}", stored
             )
         advice = f": put it beside the model, or {_HOW_TO_ALLOW}" if search else ""
-        raise UnreadableError(f"{stored!r} was not found{advice}")
+        raise UnreadableError(f"was not found{advice}", stored)
 
     def _candidates(self, stored: str, search: bool) -> Iterator[Path]:
         if "\0" in stored:
@@ -171,7 +183,24 @@ class Source:
 
     def _count_read(self, size: int) -> None:
         self._bytes_read += size
-        limits.check_limit(self._bytes_read, limits.MAX_FILE_BYTES, "bytes in the model's files")
+        limits.check_limit(self._bytes_read, limits.MAX_FILE_BYTES, _BYTES)
+
+
+def _listed(things: list[str]) -> str:
+    named = [repr(thing) for thing in things[:_MOST_NAMED]]
+    *first, last = named + [f"{len(things) - len(named)} more"] * (len(things) > len(named))
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _read_open(file: IO[bytes]) -> bytes:
+    """A file that cannot tell its size, such as a pipe, is read no further than the limit."""
+    if isinstance(getattr(file, "raw", file), io.FileIO) and file.seekable():
+        limits.check_limit(os.fstat(file.fileno()).st_size - file.tell(), limits.MAX_FILE_BYTES, _BYTES)
+    chunks, size = [], 0
+    while chunk := file.read(1 << 26):
+        limits.check_limit(size := size + len(chunk), limits.MAX_FILE_BYTES, _BYTES)
+        chunks.append(chunk)
+    return chunks[0] if len(chunks) == 1 or any(isinstance(one, str) for one in chunks) else b"".join(chunks)
 
 
 def _folded(name: str) -> str:

@@ -81,6 +81,7 @@ class Space(NamedTuple):
             normals=mapped(mesh.normals, turn[:3, :3]),
             tangents=mapped(mesh.tangents, turn),
             morph_targets=tuple(targets),
+            detail=tuple(height * self.unit * abs(self.root_scale) for height in mesh.detail),
         )
 
     def box(self, box: CollisionBox) -> CollisionBox:

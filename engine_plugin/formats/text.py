@@ -1,8 +1,6 @@
 """What the text formats share: encodings and long lists of numbers."""
 
-import codecs
 import re
-from contextlib import suppress
 
 import numpy as np
 
@@ -12,19 +10,14 @@ from engine_plugin.assets.errors import ModelError
 _WINDOWS_NAN = re.compile(rb"(?i)1\.#(IND|QNAN|SNAN|INF)\d*|nan\(\w*\)")  # as Microsoft's printf writes it
 
 
-def without_bom(data: bytes) -> bytes:
-    """Drops a byte-order mark. UTF-16, which Notepad and PowerShell write, becomes UTF-8."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace").encode()
-    return data.removeprefix(codecs.BOM_UTF8)
-
-
 def decode(data: bytes) -> str:
-    """UTF-8, or else the Western code page that older Windows tools write."""
-    for encoding in ("utf-8", "cp1252"):
-        with suppress(UnicodeDecodeError):
-            return data.decode(encoding)
-    return data.decode("latin-1")  # another code page: its names are garbled, but stay distinct
+    """By its byte-order mark, or as UTF-8, or in the Western code page that older Windows tools write.
+
+    In any other code page its names are garbled, but stay distinct.
+    """
+    from bs4.dammit import UnicodeDammit  # It is slow to import.
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
 
 
 def parse_numbers(text: bytes, what: str) -> Floats:

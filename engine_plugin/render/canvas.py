@@ -65,7 +65,9 @@ class Canvas:
         projection = None if projection is None else as_matrix(projection, "projection")
         drawables, renderer, draw_list = self._caught_up()
         self._viewport = _, _, width, height = renderer.viewport()
-        self._view, seen = drawables.look(draw_list, max(width, 1) / max(height, 1), camera, view, projection)
+        self._view, seen = drawables.look(
+            draw_list, max(width, 1) / max(height, 1), 0.0, camera, view, projection
+        )
         self._stats = renderer.draw(draw_list, self._view, seen, drawables.surroundings())
 
     def draw_lines(

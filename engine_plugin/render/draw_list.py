@@ -13,6 +13,7 @@ from engine_plugin.tables.mesh_instance import MeshInstance
 KERNELS = (
     packing.pack_palettes,
     culling.place_entities,
+    culling.choose_detail,
     culling.cull_entities,
     culling.write_instances,
     culling.find_solid_parts,
@@ -73,6 +74,14 @@ class DrawList:
     def corners(self) -> Floats | None:
         """Of the box around everything, if there is anything."""
         return np.reshape(self._extent[:6], (2, 3)) if self._extent[0] <= self._extent[3] else None
+
+    def choose_detail(self, eye: Floats, projection: Floats, tolerance: float) -> None:
+        """Call it once, before any view is culled. `tolerance` is a share of the view's height."""
+        height = 2 / (abs(float(projection[1, 1])) or 1)
+        lens = (0, height) if projection[3, 2] else (height, 0)
+        culling.choose_detail(
+            self.table, self._placed, self.groups, np.array([*eye.tolist(), *lens, tolerance])
+        )
 
     def cull(self, planes: Floats, *, casters: bool = False) -> Seen:
         """`planes` is (n, 4) in the world: one that measures depth, and then those that bound the view."""

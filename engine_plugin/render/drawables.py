@@ -8,7 +8,14 @@ from engine_plugin.kernels.render.records import DrawnRow
 from engine_plugin.render.draw_list import DrawList, Palettes, Seen
 from engine_plugin.render.drawn_table import DrawnTable
 from engine_plugin.render.surroundings import TABLES, Surroundings, surroundings_of
-from engine_plugin.render.view import Framing, View, from_transform, from_view_matrix, look_through
+from engine_plugin.render.view import (
+    Framing,
+    View,
+    from_transform,
+    from_view_matrix,
+    look_through,
+    projection_of,
+)
 from engine_plugin.tables.mesh_instance import MeshInstance
 from engine_plugin.world.address_table import AddressTable
 from engine_plugin.world.cameras import CAMERAS, active_camera
@@ -57,6 +64,7 @@ class Drawables:
         self,
         draw_list: DrawList,
         aspect: float,
+        tolerance: float,
         entity: int | None,
         view: Floats | None,
         projection: Floats | None,
@@ -69,6 +77,9 @@ class Drawables:
             eye, turn = (
                 self._framing.place(aspect) if camera is self._framing.camera else from_transform(transform)
             )
+        draw_list.choose_detail(
+            eye, projection_of(camera, aspect, 1, 2) if projection is None else projection, tolerance
+        )
         if projection is None:
             return look_through(camera, eye, turn, aspect, draw_list)
         given = View(eye, turn, projection)

@@ -7,7 +7,8 @@ import numpy as np
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.kernels.render import culling
-from engine_plugin.kernels.render.culling import HAND_BITS, PAGE_BITS
+from engine_plugin.kernels.render.culling import DETAIL_SHIFT, HAND_BITS, PAGE_BITS
+from engine_plugin.kernels.render.records import MOST_BANDS, MOST_LEVELS
 from engine_plugin.kernels.runtime.types import Longs
 from engine_plugin.render.draw_list import DrawList
 from engine_plugin.tables.style import Style
@@ -22,6 +23,7 @@ class Run(NamedTuple):
     style: Style
     page: int
     hands: int
+    level: int  # Of the simplified meshes. The whole one is 0.
     first: int  # instance
     size: int
     parts: Longs | int | None  # a flag for each part to draw, one part, or all
@@ -35,7 +37,10 @@ def solid_runs(draw_list: DrawList, rows: Longs, first: int, least_alpha: float)
         style = draw_list.meshes[rows[start]].style
         solid = np.empty(len(style.materials), dtype=np.int64)
         whole = culling.find_solid_parts(draw_list.table, rows[start:end], least_alpha, solid)
-        runs.append(_run(style, int(groups[start]), first + start, end - start, None if whole else solid))
+        parts = None if whole else solid
+        if len(style.shape.bands) > 1:
+            parts = _band(style, int(groups[start])) * (1 if whole else solid)
+        runs.append(_run(style, int(groups[start]), first + start, end - start, parts))
     return runs
 
 
@@ -58,9 +63,9 @@ def blended_runs(draw_list: DrawList, rows: Longs, first: int, ahead: Floats) ->
     runs = []
     for start, end in _stretches(kinds):
         row, part = found[start].tolist()
-        runs.append(
-            _run(draw_list.meshes[row].style, int(draw_list.groups[row]), first + start, end - start, part)
-        )
+        style, group = draw_list.meshes[row].style, int(draw_list.groups[row])
+        if len(style.shape.bands) == 1 or _band(style, group)[part]:
+            runs.append(_run(style, group, first + start, end - start, part))
     return np.ascontiguousarray(found[:, 0]), runs
 
 
@@ -82,6 +87,11 @@ def _stretches(values: Longs) -> list[tuple[int, int]]:
     return list(pairwise([0, *((values[1:] != values[:-1]).nonzero()[0] + 1).tolist(), len(values)]))
 
 
+def _band(style: Style, group: int) -> Longs:
+    """A flag for each part that the group's level of detail has."""
+    return np.asarray([*style.shape.bands.values()][(group >> DETAIL_SHIFT) // MOST_LEVELS % MOST_BANDS])
+
+
 def _run(style: Style, group: int, first: int, size: int, parts: Longs | int | None) -> Run:
     page, hands = (group >> HAND_BITS) % (1 << PAGE_BITS), group % (1 << HAND_BITS)
-    return Run(style, page, hands, first, size, parts)
+    return Run(style, page, hands, (group >> DETAIL_SHIFT) % MOST_LEVELS, first, size, parts)

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.material import Texture
 from engine_plugin.assets.mesh import Mesh, material_morphs, smooth_normals
+from engine_plugin.render.morph_normals import morph_normals
 from engine_plugin.tables.shape import Shape
 from engine_plugin.tables.style import DARKEST
 
@@ -92,11 +93,9 @@ def _morph_offsets(mesh: Mesh) -> tuple[NDArray[np.int64], Floats]:
 
 def _morph_rows(mesh: Mesh) -> Iterator[tuple[int, int, Floats]]:
     """Each morph, its kind, and the two texels of every vertex."""
-    for target in mesh.morph_targets:
+    for target, normals in zip(mesh.morph_targets, morph_normals(mesh), strict=True):
         both = np.zeros((len(mesh.positions), 8), dtype=np.float32)
-        both[:, :3] = target.positions
-        if target.normals is not None and mesh.normals is not None:
-            both[:, 4:7] = target.normals
+        both[:, :3], both[:, 4:7] = target.positions, normals
         yield target.morph, _SHAPE, both
     material = mesh.material
     for morph, setting, value in material_morphs(mesh):
@@ -109,12 +108,18 @@ def _morph_rows(mesh: Mesh) -> Iterator[tuple[int, int, Floats]]:
             both[:, :3] = np.subtract(value[:3], material.emissive)
             yield morph, _EMISSIVE, both
         elif setting == "texture_transform" and mesh.uvs is not None:
-            both[:, :2] = _before_transform(mesh.uvs * value[2:] + value[:2], material.texture) - mesh.uvs
+            both[:, :2] = _before_transform(mesh.uvs, value, material.texture) - mesh.uvs
             yield morph, _UV, both
 
 
-def _before_transform(uvs: Floats, texture: Texture | None) -> Floats:
-    """The UVs that the texture's own scale and offset take to these."""
+def _before_transform(uvs: Floats, wanted: Sequence[float], texture: Texture | None) -> Floats:
+    """The UVs that the texture's own transform takes where the `wanted` offset and scale take these."""
     if texture is None:
-        return uvs
-    return np.asarray((uvs - texture.offset) / np.where(texture.scale, texture.scale, 1))
+        return np.asarray(uvs * wanted[2:] + wanted[:2])
+    (u, v), sin, cos = (
+        np.subtract(wanted[:2], texture.offset),
+        np.sin(texture.rotation),
+        np.cos(texture.rotation),
+    )
+    shift = u * cos - v * sin, u * sin + v * cos
+    return np.asarray((uvs * wanted[2:] + shift) / np.where(texture.scale, texture.scale, 1))

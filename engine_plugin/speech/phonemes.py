@@ -11,7 +11,7 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats, finite
 from engine_plugin.assets.face_names import VISEMES
 from engine_plugin.assets.limits import MAX_SPEECH, MAX_SPEECH_BYTES, check_limit
-from engine_plugin.formats.text import decode, without_bom
+from engine_plugin.formats.text import decode
 from engine_plugin.kernels.layers.face import SPEECH_RATE
 from engine_plugin.speech.alphabets import visemes_of
 from engine_plugin.speech.smoothing import smoothed
@@ -89,7 +89,7 @@ def _parted(is_shut: Any) -> Floats:
 def _parsed(path: Path) -> Any:
     """JSON, JSON by the line, or lines of times and a symbol."""
     check_limit(path.stat().st_size, MAX_SPEECH_BYTES, "bytes")
-    text = decode(without_bom(path.read_bytes())).strip()
+    text = decode(path.read_bytes()).strip()
     lines = [line for line in map(str.strip, text.splitlines()) if line]
     if not text.startswith(("{", "[")):
         return [[*map(float, words[:-1]), words[-1]] for words in map(str.split, lines)]

@@ -53,12 +53,13 @@ def unit_cube() -> CollisionMesh:
 
 
 def _triangles(model: Model) -> Floats:
-    """(triangles, 3 corners, 3), less those without area."""
+    """(triangles, 3 corners, 3), less those without area and those of coarser levels of detail."""
     count = sum(len(mesh.triangles) for mesh in model.meshes)
     check_limit(count, MOST_ITEMS, f"triangles in the MeshCollider of model {model.name!r}")
     points = model.vertices(model.rig.rest_pose).astype(np.float32)
     starts = np.cumsum([0, *(len(mesh.positions) for mesh in model.meshes)])
-    parts = [points[start:][mesh.triangles] for mesh, start in zip(model.meshes, starts, strict=False)]
+    finest = ((mesh, start) for mesh, start in zip(model.meshes, starts, strict=False) if mesh.detail[0] == 0)
+    parts = [points[start:][mesh.triangles] for mesh, start in finest]
     corners = np.concatenate([np.zeros((0, 3, 3), np.float32), *parts])
     normals = np.cross(*(corners[:, side].astype(np.float64) - corners[:, 0] for side in (1, 2)))
     has_area = normals.any(axis=1) & np.isfinite(normals.sum(axis=1))

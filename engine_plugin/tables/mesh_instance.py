@@ -41,12 +41,14 @@ class MeshInstance:
         self._matrices = Slot(plan.palettes)
         self.palette = PaletteRecord.of(plan=plan.record, matrices=self._matrices)
         self.style = plain_style(model)
-        self.hidden = _NONE
+        self.hidden = self.style.shape.hidden
         self.part_tints: dict[str, tuple[tuple[float, ...], bool]] = {}
         self.morphs: Buffer | None = None  # The weights that the game holds, and NaN for the others.
         self.look = self.style.look.clone()
         self.worn, self.removed = _BARE, _NONE  # The parts of other models, and its own that are off.
         self.on_change: Callable[[], None] | None = None  # It is called when `worn` changes.
+        if self.hidden:
+            self.repaint()
 
     def with_pieces(self) -> list["MeshInstance"]:
         return [self, *(one.piece for one in self.worn.values())]

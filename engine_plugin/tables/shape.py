@@ -1,6 +1,6 @@
 """A model's parts as drawing sees them, with the boxes from which its bounds follow the pose."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -8,10 +8,10 @@ import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints
 from engine_plugin.assets.immutable import derived
-from engine_plugin.assets.mesh import Mesh
+from engine_plugin.assets.mesh import Mesh, switches_of
 from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.assets.skinning import PartBinding
-from engine_plugin.kernels.render.records import ShapeRecord
+from engine_plugin.kernels.render.records import MOST_BANDS, ShapeRecord
 from engine_plugin.kernels.runtime.memory import Buffer
 
 
@@ -30,6 +30,10 @@ class Shape:
         self.parts: dict[str, list[int]] = {}
         for index, mesh in enumerate(self.meshes):
             self.parts.setdefault(mesh.name, []).append(index)
+
+        self.hidden = frozenset(mesh.name for mesh in self.meshes if mesh.hidden)
+        self.bands = _bands(self.meshes)
+        switches = list(map(switches_of, self.meshes))
 
         first_boxes, links, boxes = [0], [], []
         reaches: list[list[float]] = []
@@ -53,7 +57,20 @@ class Shape:
             boxes=Buffer.of(boxes, np.float32),
             reach_count=len(reaches),
             reaches=Buffer.of(reaches, np.float32),
+            switch_count=sum(map(len, switches)),
+            first_switches=Buffer.of(np.cumsum([0, *map(len, switches)]), np.int64),
+            switches=Buffer.of([morph for own in switches for morph in own], np.int64),
+            band_count=len(self.bands),
+            bands=Buffer.of(list(self.bands), np.float64),
         )
+
+
+def _bands(meshes: Sequence[Mesh]) -> dict[float, Ints]:
+    """For each height of the view at which levels of detail change, and 0, a flag for each part shown."""
+    details = np.reshape([mesh.detail for mesh in meshes], (-1, 2))
+    heights = np.unique([0, *details[np.isfinite(details)]])
+    kept = heights[np.unique(np.linspace(0, len(heights) - 1, MOST_BANDS).round().astype(int))]
+    return {height: 1 * ((details[:, 0] <= height) & (height < details[:, 1])) for height in kept.tolist()}
 
 
 def _vertices_by_entry(mesh: Mesh, binding: PartBinding) -> list[tuple[int, Ints]]:

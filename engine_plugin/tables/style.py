@@ -9,7 +9,7 @@ import numpy as np
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.material import Material, Texture
 from engine_plugin.assets.mesh import material_morphs
-from engine_plugin.assets.model import Model
+from engine_plugin.assets.model import Model, is_dual
 from engine_plugin.assets.shader import Shader
 from engine_plugin.kernels.render.records import ORDERED, PART_FLOATS, LookRecord
 from engine_plugin.kernels.runtime.memory import Buffer
@@ -62,6 +62,7 @@ class Style:
             shape=shape.record, parts=self.parts
         )  # Each entity starts from a copy.
         look.style, look.translucent = self.number, self.translucent
+        look.dual = options.skinning == "dual_quaternion"
         look.red = look.green = look.blue = look.alpha = 1.0
 
     def _textured(self, material: Material) -> Material:
@@ -98,6 +99,9 @@ def style_of(shape: Shape, options: Options) -> Style:
 
 def plain_style(model: Model) -> Style:
     """The model as its file has it."""
-    return derived(
-        model, Style, lambda: style_of(shape_of(model), Options(weight_count(model.weights_per_vertex)))
-    )
+
+    def build() -> Style:
+        skinning: Skinning = "dual_quaternion" if is_dual(model) else "linear"
+        return style_of(shape_of(model), Options(weight_count(model.weights_per_vertex), skinning))
+
+    return derived(model, Style, build)

@@ -131,7 +131,9 @@ class _FrameReader:
     def _add_mesh(self, block: Block, node: int) -> None:
         builder = self._builder
         builder.source.claim(_size(block), f"mesh {block.name!r}")
-        surface = read_surface(block, builder.nodes[node].name or block.name or "mesh", self._materials_of)
+        surface = read_surface(
+            block, builder.nodes[node].name or block.name or "mesh", self._materials_of, builder.source
+        )
         surface.transform(np.diag(_FLIP))
         joints, inverse_binds, influences = [], [], []
         for child in block.children:
@@ -164,7 +166,7 @@ class _FrameReader:
                 yield Material(name=child.name, color=(0.8, 0.8, 0.8))
             elif block.kind == "material":
                 if block not in self._materials:
-                    self._materials[block] = read_material(block, self._files)
+                    self._materials[block] = read_material(block, self._files, self._builder.source)
                 yield self._materials[block]
 
 

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from engine_plugin.assets.arrays import Floats, Ints, float_array
 from engine_plugin.assets.errors import ModelError
+from engine_plugin.formats.bezier import bezier, parameter_at
 from engine_plugin.formats.fbx.objects import Object, ObjectGraph
 from engine_plugin.formats.fbx.records import Record
 
 # A key's flags. They describe its own tangent and the segment that follows it.
-_CONSTANT, _LINEAR, _CUBIC = 0x2, 0x4, 0x8
-_HOLDS_NEXT, _TCB, _USER = 0x100, 0x200, 0x400
-_CLAMP, _TIME_INDEPENDENT, _NO_OVERSHOOT = 0x1000, 0x2000, 0x4000
-_WEIGHTED_OUT, _WEIGHTED_IN = 0x1000000, 0x2000000
+CONSTANT, LINEAR, CUBIC = 0x2, 0x4, 0x8
+HOLDS_NEXT, TCB, USER = 0x100, 0x200, 0x400
+CLAMP, TIME_INDEPENDENT, NO_OVERSHOOT = 0x1000, 0x2000, 0x4000
+WEIGHTED_OUT, WEIGHTED_IN = 0x1000000, 0x2000000
 
 # A segment's columns: its span, its four control values, and how far each handle reaches into the span.
 _START, _END, _Y0, _Y1, _Y2, _Y3, _REACH_OUT, _REACH_IN = range(8)
@@ -70,29 +71,18 @@ class CurveSet:
         starts = table[_START, rows]
         u = np.clip((times - starts) / np.maximum(table[_END, rows] - starts, 1e-30), 0, 1)
         if (bent := self._is_weighted[rows]).any():
-            u[bent] = _parameter_at(u[bent], table[_REACH_OUT, rows[bent]], 1 - table[_REACH_IN, rows[bent]])
+            u[bent] = parameter_at(u[bent], table[_REACH_OUT, rows[bent]], 1 - table[_REACH_IN, rows[bent]])
         values = np.tile(self._first_values, (len(times), 1))
-        values[:, self._moving] = _bezier(u, *(column[rows] for column in table[_VALUES])).T
+        values[:, self._moving] = bezier(u, *(column[rows] for column in table[_VALUES])).T
         return values
-
-
-def _bezier(u: Floats, a: Any, b: Any, c: Any, d: Any) -> Floats:
-    v = 1 - u
-    values: Floats = v * v * (v * a + 3 * u * b) + u * u * (3 * v * c + u * d)
-    return values
-
-
-def _parameter_at(fraction: Floats, first_handle: Floats, second_handle: Floats) -> Floats:
-    """Weighted handles bend time as well, so the curve's parameter is found by bisection."""
-    low = np.zeros_like(fraction)
-    for halving in range(1, 27):
-        middle = low + 0.5**halving
-        low = np.where(_bezier(middle, 0, first_handle, second_handle, 1) <= fraction, middle, low)
-    return low
 
 
 def has_keys(curve: Object) -> bool:
     return len(curve.record.array(b"KeyTime")) > 0
+
+
+def varies(curve: Object) -> bool:
+    return len(np.unique(curve.record.array(b"KeyValueFloat"))) > 1
 
 
 def _read_keys(record: Record, graph: ObjectGraph) -> tuple[NDArray[Any], ...]:
@@ -106,7 +96,7 @@ def _read_keys(record: Record, graph: ObjectGraph) -> tuple[NDArray[Any], ...]:
     if graph.is_text and graph.version >= 7200 and not (data % 1).any():
         data = data.astype(np.int64).astype(np.int32).view(np.float32)  # the text holds each float's bits
     if not len(flags):
-        flags = np.array([_LINEAR])
+        flags = np.array([LINEAR])
     if len(flags) == 1:
         runs = np.array([len(ticks)])
     if not len(data):
@@ -137,19 +127,19 @@ def _segments(times: Floats, values: Floats, flags: Ints, data: Floats, counts: 
     if span.min() < 0:
         raise ModelError("the times of an animation curve must ascend")
     rise = np.where(is_last, 0, np.roll(values, -1) - values)
-    is_constant = (flags & _CONSTANT) != 0
-    is_cubic = ((flags & _CUBIC) != 0) & ~is_constant
+    is_constant = (flags & CONSTANT) != 0
+    is_cubic = ((flags & CUBIC) != 0) & ~is_constant
     packed = np.ascontiguousarray(data[:, 2]).view(np.uint32)  # two weights in ten-thousandths
-    reach_out = np.where(is_cubic & (flags & _WEIGHTED_OUT != 0), (packed & 0xFFFF) / 1e4, _THIRD)
-    reach_in = np.where(is_cubic & (flags & _WEIGHTED_IN != 0), (packed >> 16) / 1e4, _THIRD)
+    reach_out = np.where(is_cubic & (flags & WEIGHTED_OUT != 0), (packed & 0xFFFF) / 1e4, _THIRD)
+    reach_in = np.where(is_cubic & (flags & WEIGHTED_IN != 0), (packed >> 16) / 1e4, _THIRD)
     for reach in (reach_out, reach_in):
         reach[np.abs(reach - _THIRD) < 1e-4] = _THIRD  # the default, to the file's precision
     chord = np.where(span > 0, rise / np.where(span > 0, span, 1), 0)
     leaving, arriving = chord, chord
     if is_cubic.any():
         slope_in, slope_out = _key_slopes(span, chord, flags, data.astype(np.float64), reach_out, reach_in)
-        is_solved = is_cubic & ((flags & _USER == 0) | (flags & _TCB != 0))
-        stored_in = np.where(flags & _TCB, 0, data[:, 1])
+        is_solved = is_cubic & ((flags & USER == 0) | (flags & TCB != 0))
+        stored_in = np.where(flags & TCB, 0, data[:, 1])
         leaving = np.where(is_solved, slope_out, np.where(is_cubic, data[:, 0], chord))
         arriving = np.where(
             is_cubic, np.where(np.roll(is_solved, -1), np.roll(slope_in, -1), stored_in), chord
@@ -159,7 +149,7 @@ def _segments(times: Floats, values: Floats, flags: Ints, data: Floats, counts: 
         [values, values + leaving * reach_out * span, ends - arriving * reach_in * span, ends]
     )
     controls = np.where(span > 0, controls, values)
-    controls = np.where(is_constant, np.where(flags & _HOLDS_NEXT, ends, values), controls)
+    controls = np.where(is_constant, np.where(flags & HOLDS_NEXT, ends, values), controls)
     segments = np.stack([times, times + span, *controls, reach_out, reach_in], axis=1)
     return float_array(segments, (None, 8), "key tangents", np.float64)
 
@@ -175,23 +165,30 @@ def _key_slopes(
 
     def automatic(bias: Floats) -> Floats:
         mean = (chord_before + chord) / 2
-        biased = mean + np.abs(bias) / 100 * (np.where(bias > 0, chord, chord_before) - mean)
-        slope = np.where(is_end, chord_before + chord, np.where(flags & _TIME_INDEPENDENT, across, biased))
+        pull = np.where(is_end, 0, np.where(bias > 0, chord, chord_before) - mean)
+        # Beyond 500, a bias also adds a slope of its own, which grows with the square of the excess.
+        added = (
+            40
+            * np.maximum(np.abs(bias) / 100 - 5, 0) ** 2
+            * np.sign(np.where(np.abs(pull) > 1e-5, pull, bias))
+        )
+        biased = np.where(is_end, 2 * mean, mean + np.abs(bias) / 100 * pull) + added
+        slope = np.where(flags & TIME_INDEPENDENT, np.where(is_end, 2 * mean, across), biased)
         sign = np.sign(slope)
         room = np.fmin(sign * chord_before / np.roll(reach_in, 1), sign * chord / reach_out)
-        slope = np.where(flags & _NO_OVERSHOOT, sign * np.clip(np.nan_to_num(room), 0, np.abs(slope)), slope)
-        return np.where((flags & _CLAMP != 0) & ~is_end & (chord * chord_before == 0), 0, slope)
+        slope = np.where(flags & NO_OVERSHOOT, sign * np.clip(np.nan_to_num(room), 0, np.abs(slope)), slope)
+        return np.where((flags & CLAMP != 0) & ~is_end & (chord * chord_before == 0), 0, slope)
 
     tension, continuity, bias = data[:, :3].T
     size = np.where(is_end, 1, 0.5) * (1 - tension)
     behind, ahead = size * (1 + bias) * chord_before, size * (1 - bias) * chord
     return (
         np.where(
-            flags & _TCB,
+            flags & TCB,
             behind * (1 - continuity) + ahead * (1 + continuity),
             automatic(-np.roll(data[:, 1], 1)),
         ),
-        np.where(flags & _TCB, behind * (1 + continuity) + ahead * (1 - continuity), automatic(data[:, 0])),
+        np.where(flags & TCB, behind * (1 + continuity) + ahead * (1 - continuity), automatic(data[:, 0])),
     )
 
 

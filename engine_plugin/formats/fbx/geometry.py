@@ -7,6 +7,7 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats, Ints, float_array, index_array
 from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import srgb_to_linear
+from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.fbx.nodes import Nodes
 from engine_plugin.formats.fbx.objects import Object
 from engine_plugin.formats.fbx.records import Record
@@ -26,6 +27,11 @@ def read_surface(
     )
 
     def layer(kind: bytes, data: bytes, index: bytes, width: int, named: str = "") -> Floats | None:
+        with optional_part(source, f"the layer {data.decode()} of mesh {name!r}"):
+            return read_layer(kind, data, index, width, named)
+        return None
+
+    def read_layer(kind: bytes, data: bytes, index: bytes, width: int, named: str) -> Floats | None:
         elements = sorted(
             record.all(kind), key=lambda element: element.text(b"Name") != named if named else 0
         )
@@ -79,7 +85,9 @@ def _rows(element: Record, index_name: bytes, count: int, surface: PolygonMesh) 
     return indices[places] if places.max(initial=-1) < len(indices) else None
 
 
-def add_skin(geometry: Object, surface: PolygonMesh, node: int, nodes: Nodes, rest: Floats) -> list[int]:
+def add_skin(
+    geometry: Object, surface: PolygonMesh, node: int, nodes: Nodes, rest: Floats, source: Source
+) -> list[int]:
     """Binds the surface, and returns the joints. `rest` holds the model-space matrix of every node."""
     for deformer in geometry.sources(b"Deformer", b"Skin"):
         joints, inverse_binds, influences = [], [], []
@@ -91,6 +99,17 @@ def add_skin(geometry: Object, surface: PolygonMesh, node: int, nodes: Nodes, re
                 influences.append((points, weights if len(weights) else np.ones(len(points))))
         if joints:
             surface.bind(joints, inverse_binds, influences, node)
+            kind, shares = deformer.record.text(b"SkinningType"), deformer.record.floats(b"BlendWeights")
+            share = (
+                float(shares.sum()) / max(len(surface.points), 1)
+                if kind == "Blend"
+                else kind == "DualQuaternion"
+            )
+            surface.dual_quaternion = share > 0.5
+            if 0.001 < share < 0.999:
+                source.warn(
+                    "{} blends linear and dual-quaternion skinning, and got the stronger", surface.name
+                )
             return joints
     return []
 

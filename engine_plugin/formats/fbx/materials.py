@@ -1,6 +1,8 @@
 """FBX materials and textures."""
 
 import base64
+import binascii
+import math
 import re
 from pathlib import PureWindowsPath
 
@@ -71,6 +73,12 @@ class Materials:
         if texture is not None and (cutout := self._texture(_connected(item, _OPACITY))):
             texture, opacity = with_alpha_of(texture, cutout), 1.0
             mode = "mask" if texture.pixels[..., 3].min() < 255 else "opaque"
+        slots = _COLOR, _NORMAL, _EMISSIVE, _OPACITY, *[_BUMP] * is_normal_map
+        mapped = (name for other, name in item.inputs if other.kind in (b"Texture", b"LayeredTexture"))
+        if unread := [
+            decode(name) for name in mapped if name and not any(one.fullmatch(name) for one in slots)
+        ]:
+            self._graph.source.warn("textures for {} were left out", *unread)
         is_matte = item.record.text(b"ShadingModel").lower() == "lambert"
         shininess = item.number(b"ShininessExponent", item.number(b"Shininess", 16))
         return Material(
@@ -96,7 +104,14 @@ class Materials:
         image = None if item is None else self._image(item)
         if item is None or image is None:
             return None
-        (u, v, _), (across, down, _) = item.vector(b"Translation"), item.vector(b"Scaling", 1)
+        shift, scale, on_scale, on_turn = (
+            np.array(item.vector(name, name == b"Scaling")[:2])
+            for name in (b"Translation", b"Scaling", b"TextureScalingPivot", b"TextureRotationPivot")
+        )
+        angle = math.radians(item.vector(b"Rotation")[2])
+        turn = np.array([(math.cos(angle), -math.sin(angle)), (math.sin(angle), math.cos(angle))])
+        # FBX counts V from the bottom, so this is where it takes our origin.
+        u, v = shift + on_turn + turn @ (on_scale + scale * ((0, 1) - on_scale) - on_turn)
         return Texture(
             image.pixels,
             name=image.name,
@@ -104,8 +119,9 @@ class Materials:
                 "clamp" if item.number(b"WrapModeU") else "repeat",
                 "clamp" if item.number(b"WrapModeV") else "repeat",
             ),
-            offset=(u, 1 - down - v),  # FBX counts V from the bottom
-            scale=(across, down),
+            offset=(u, 1 - v),
+            rotation=angle,
+            scale=scale,
             encoded=encoded_file(image),
         )
 
@@ -116,10 +132,12 @@ class Materials:
         for video in carriers or [self._embedded[path] for path in paths if path in self._embedded]:
             if video not in self._decoded:
                 pieces = video.record.child(b"Content").values
-                data = b"".join(base64.b64decode(p + b"==") if self._graph.is_text else p for p in pieces)
                 name = PureWindowsPath(paths[0]).name if paths else item.name
                 try:
+                    data = b"".join(base64.b64decode(p + b"==") if self._graph.is_text else p for p in pieces)
                     self._decoded[video] = decode_texture(self._graph.source, data, name)
+                except binascii.Error:
+                    return self._files.get(*paths, failure=UnreadableError("is damaged", name))
                 except UnreadableError as error:
                     return self._files.get(*paths, failure=error)
             return self._decoded[video]

@@ -5,8 +5,6 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from engine_plugin.assets.errors import ModelError
-from engine_plugin.formats.fbx.ascii import parse_ascii
-from engine_plugin.formats.fbx.binary import SIGNATURE, parse_binary
 from engine_plugin.formats.fbx.records import Record
 from engine_plugin.formats.source import Source
 from engine_plugin.formats.text import decode
@@ -76,10 +74,8 @@ class Object:
 
 
 class ObjectGraph:
-    def __init__(self, data: bytes, source: Source) -> None:
-        self.source = source
-        self.is_text = not data.startswith(SIGNATURE)
-        self.root, self.version = parse_ascii(data) if self.is_text else parse_binary(data, source)
+    def __init__(self, root: Record, version: int, is_text: bool, source: Source) -> None:
+        self.root, self.version, self.is_text, self.source = root, version, is_text, source
         for section in (b"Objects", b"Connections"):
             if not any(self.root.all(section)):
                 raise ModelError(f"the file is truncated or corrupt: it has no {section.decode()}")

@@ -8,33 +8,54 @@ from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.mesh import Mesh
 from engine_plugin.assets.rig import model_matrices
 from engine_plugin.formats.builder import Builder, Node
+from engine_plugin.formats.detail import Group, usual_heights
+from engine_plugin.formats.fbx.ascii import parse_ascii
+from engine_plugin.formats.fbx.binary import SIGNATURE, parse_binary
 from engine_plugin.formats.fbx.geometry import add_skin, read_surface
 from engine_plugin.formats.fbx.materials import Materials
 from engine_plugin.formats.fbx.nodes import SCALING, Nodes, geometric_transform
 from engine_plugin.formats.fbx.objects import Object, ObjectGraph
 from engine_plugin.formats.fbx.shapes import ShapeChannel, add_shapes
-from engine_plugin.formats.fbx.takes import Take
+from engine_plugin.formats.fbx.takes import VISIBILITY, Take
+from engine_plugin.formats.fbx.upgrade import upgrade
 from engine_plugin.formats.hierarchy import HELPER_SUFFIX, with_ancestors
 from engine_plugin.formats.space import Space
+from engine_plugin.formats.visibility import switch_channel
 
 _BONES = (b"LimbNode", b"Limb", b"Root")
+_HEIGHT_BY_DISTANCE = 0.83  # That of a view of 45°.
 
 
 def read(data: bytes, builder: Builder) -> None:
-    graph = ObjectGraph(data, builder.source)
+    is_text = not data.startswith(SIGNATURE)
+    root, version = parse_ascii(data) if is_text else parse_binary(data, builder.source)
+    if version < 7000:
+        upgrade(root, builder.source)
+    graph = ObjectGraph(root, version, is_text, builder.source)
+    _warn_of_unread(graph)
     nodes = Nodes(graph)
     stacks = list(graph.all(b"AnimationStack"))
     limits.check_limit(len(stacks), limits.MAX_CLIPS, "clips")
     takes = [Take(stack, graph, nodes) for stack in stacks]
     nodes.add_helpers({node for take in takes for node in take.unevenly_scaled()})
     helpers, rest = _add_nodes(nodes, builder)
-    shapes, extent = _add_meshes(graph, nodes, rest, builder)
+    shapes, sizes = _add_meshes(graph, nodes, rest, builder)
+    extent = max(sizes.values(), default=0.0)
     limbs = {node for node, model in enumerate(nodes.models) if model.subkind in _BONES}
     builder.bones = builder.bones or limbs
     if builder.bones:  # and not cameras and lights, which may be far away
         extent = max(extent, float(np.ptp(rest[sorted(builder.bones), :3, 3], axis=0).max()))
-    for take in takes:
-        builder.add_motion(take.motion(helpers, shapes, extent or 1.0))
+    builder.hidden = {node for node, model in enumerate(nodes.models) if not model.number(VISIBILITY, 1)}
+    builder.detail = [_detail(model, nodes, sizes) for model in nodes.models if model.subkind == b"LodGroup"]
+    # Maya keys the visibility of everything that it bakes.
+    switches = [take.visibility() for take in takes]
+    changing = {
+        n for own in switches for n, (_, shown) in own.items() if (shown == (n in builder.hidden)).any()
+    }
+    for take, own in zip(takes, switches, strict=True):
+        motion = take.motion(helpers, shapes, extent or 1.0)
+        more = [switch_channel(builder.switch(node), *own[node]) for node in sorted(changing & own.keys())]
+        builder.add_motion(motion._replace(channels=[*motion.channels, *more]))
     builder.space = _space(graph.settings, nodes, builder)
 
 
@@ -62,12 +83,12 @@ def _add_nodes(nodes: Nodes, builder: Builder) -> tuple[dict[int, int], Floats]:
 
 def _add_meshes(
     graph: ObjectGraph, nodes: Nodes, rest: Floats, builder: Builder
-) -> tuple[dict[Object, list[ShapeChannel]], float]:
-    """Returns the morphs of each blend-shape slider, and the extent of the largest mesh."""
+) -> tuple[dict[Object, list[ShapeChannel]], dict[int, float]]:
+    """Returns the morphs of each slider, and the extent of the largest mesh at or below each node."""
     materials = Materials(graph)
     shapes: dict[Object, list[ShapeChannel]] = {}
     parts: dict[tuple[object, ...], list[Mesh]] = {}  # instances of one geometry share theirs
-    extent = 0.0
+    sizes: dict[int, float] = {}
     for node, model in enumerate(nodes.models):
         for geometry in model.sources(b"Geometry"):
             if geometry.subkind != b"Mesh":
@@ -85,18 +106,42 @@ def _add_meshes(
                 )
                 for channel, slider in add_shapes(geometry, surface, node, builder).items():
                     shapes.setdefault(channel, []).append(slider)
-                builder.bones.update(add_skin(geometry, surface, node, nodes, rest))
+                builder.bones.update(add_skin(geometry, surface, node, nodes, rest, graph.source))
                 if not np.array_equal(offset, np.eye(4)):
                     surface.transform(offset)
                 # In the tools, a texture hides vertex colours. Games keep masks in them, such as for wind.
-                parts[key] = [
-                    replaced(mesh, colors=None) if mesh.material.texture else mesh
-                    for mesh in surface.meshes(node, graph.source)
-                ]
+                parts[key] = list(surface.meshes(node, graph.source))
+                if any(
+                    m.material.texture and m.colors is not None and m.colors.min() < 1 for m in parts[key]
+                ):
+                    graph.source.warn("vertex colours under a texture were left out, in {}", name)
+                parts[key] = [replaced(m, colors=None) if m.material.texture else m for m in parts[key]]
             for mesh in parts[key]:
                 builder.add_mesh(replaced(mesh, name=name, node=node))
-                extent = max(extent, float(np.abs(rest[node, :3, :3] @ np.ptp(mesh.positions, axis=0)).max()))
-    return shapes, extent
+                size = float(np.abs(rest[node, :3, :3] @ np.ptp(mesh.positions, axis=0)).max())
+                sizes[node] = max(sizes.get(node, 0.0), size)
+    for node in reversed(range(len(nodes.models))):
+        if node in sizes:
+            sizes[nodes.parents[node]] = max(sizes.get(nodes.parents[node], 0.0), sizes[node])
+    return shapes, sizes
+
+
+def _detail(group: Object, nodes: Nodes, sizes: dict[int, float]) -> Group:
+    """Its thresholds are distances, or percentages of the screen."""
+    levels = [nodes.indices[child] for child in dict.fromkeys(group.sources(b"Model"))]
+    size, settings = sizes.get(nodes.indices[group], 1.0), [*group.sources(b"NodeAttribute"), group][0]
+    given = np.array([settings.number(b"Thresholds|Level%d" % level) for level in range(len(levels) - 1)])
+    if not ((given > 0) & np.isfinite(given)).all():
+        return Group(levels, usual_heights(size, len(levels)))
+    by_screen = settings.number(b"ThresholdsUsedAsPercentage")
+    return Group(levels, (100 * size / given if by_screen else _HEIGHT_BY_DISTANCE * given).tolist())
+
+
+def _warn_of_unread(graph: ObjectGraph) -> None:
+    if constraints := [item.name for item in graph.all(b"Constraint") if item.subkind != b"Character"]:
+        graph.source.warn("the constraint {} was left out: bake the animation on export", *constraints)
+    if caches := [item.name for item in graph.all(b"Deformer") if item.subkind == b"VertexCacheDeformer"]:
+        graph.source.warn("the geometry cache {} was left out", *caches)
 
 
 def _space(settings: Object, nodes: Nodes, builder: Builder) -> Space:

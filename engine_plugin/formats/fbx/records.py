@@ -60,8 +60,8 @@ class Record:
 
 
 def check_version(version: int) -> None:
-    if version < 7000:
+    if version < 6000:
         raise ModelError(
             f"FBX version {version // 1000}.{version % 1000 // 100} ({version}) is too old: "
-            "export it again as FBX 2011 (version 7.1) or later, or update it with Autodesk's FBX Converter"
+            "export it again as FBX 2011 or later, or update it with Autodesk's FBX Converter"
         )

@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from engine_plugin.assets import limits, quaternions
-from engine_plugin.assets.arrays import Floats, Ints, finite, float_array
+from engine_plugin.assets.arrays import Flags, Floats, Ints, finite, float_array
 from engine_plugin.assets.curves import Channel, Path
 from engine_plugin.formats.builder import Motion
-from engine_plugin.formats.fbx.curves import CurveSet, has_keys
+from engine_plugin.formats.fbx.curves import CurveSet, has_keys, varies
 from engine_plugin.formats.fbx.nodes import PROPERTIES, ROTATION, SCALING, TRANSLATION, Nodes, is_uneven
 from engine_plugin.formats.fbx.objects import Object, ObjectGraph
 from engine_plugin.formats.fbx.shapes import PERCENT, ShapeChannel
 from engine_plugin.formats.hierarchy import with_ancestors
 from engine_plugin.formats.resample import resample
+from engine_plugin.formats.text import decode
 
-_WEIGHT = b"Weight"
+VISIBILITY, _WEIGHT = b"Visibility", b"Weight"
 _ADD, _OVERRIDE, _PASS_THROUGH = 0, 1, 2  # a layer's BlendMode
+_SEEN = b"Material", b"Texture"  # Keys of any other kind of object show nowhere in a model.
 _AXES = {b"d|X": 0, b"d|Y": 1, b"d|Z": 2}
 # Largest miss between keys: in quaternion components, scale, morph weight, or shares of the rig's size.
 _TOLERANCE = 1.5e-4
@@ -67,6 +69,20 @@ class Take:
         for chunk in np.array_split(times, 1 + len(times) * len(self._involved) // 20_000):
             uneven |= is_uneven(self._layered(SCALING, self._curves.evaluate(chunk))[0]).any(axis=0)
         return set(np.array(self._involved)[uneven].tolist())
+
+    def visibility(self) -> dict[int, tuple[Floats, Flags]]:
+        """For each node whose visibility is keyed, when that changes and what it is from then on."""
+        if not self._targets(VISIBILITY):
+            return {}
+        edges, found = np.unique(np.clip([self._start, *self._keys, self._end], self._start, self._end)), {}
+        self._graph.source.claim(8 * len(edges) * len(self._curve_indices), f"take {self._name!r}")
+        curves = self._curves.evaluate(np.append((edges[1:] + edges[:-1]) / 2, edges[-1]))
+        for driven in (layer[VISIBILITY] for layer in self._layers.values() if VISIBILITY in layer):
+            for target, values in zip(driven.targets, _values(driven, curves)[..., 0].T, strict=True):
+                shown = np.abs(values) > 1e-6
+                changes = np.flatnonzero(np.diff(shown, prepend=~shown[0]))
+                found[self._nodes.indices[target]] = edges[changes] - self._start, shown[changes]
+        return found
 
     def motion(
         self, helpers: Mapping[int, int], shapes: Mapping[Object, list[ShapeChannel]], size: float
@@ -142,7 +158,12 @@ class Take:
             for target, name in group.outputs:
                 is_node = name in PROPERTIES and target in self._nodes.indices
                 is_shape = name == PERCENT and target.subkind == b"BlendShapeChannel"
-                if not (is_node or is_shape or (name == _WEIGHT and target is layer)):
+                is_switch = name == VISIBILITY and target in self._nodes.indices
+                if not (is_node or is_shape or is_switch or (name == _WEIGHT and target is layer)):
+                    if target.kind in _SEEN and any(map(varies, group.sources(b"AnimationCurve"))):
+                        self._graph.source.warn(
+                            "the animation of {} was left out", f"{target.name}.{decode(name)}"
+                        )
                     continue
                 self._graph.source.claim(4096, f"take {self._name!r}")
                 curves = [-1, -1, -1]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from engine_plugin.assets.errors import ModelError
 from engine_plugin.formats.builder import Motion
 from engine_plugin.formats.gltf.compression import MissingDecoderError
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of, normalized
+from engine_plugin.formats.gltf.pointers import Driven, Pointers
+from engine_plugin.formats.visibility import switch_channel
 
 INTERPOLATIONS: dict[str, Interpolation] = {"STEP": "step", "LINEAR": "linear", "CUBICSPLINE": "cubic"}
 _PATHS: dict[str, Path] = {
@@ -20,26 +22,22 @@ _PATHS: dict[str, Path] = {
     "scale": "scale",
     "weights": "morph",
 }
-_POINTER = re.compile(r"/nodes/(\d+)/(\w+)")
+_POINTER = re.compile(r"/nodes/(\d+)/(translation|rotation|scale|weights)")
 
 
-def read_animation(
-    document: Document, index: int, nodes: dict[int, int], morphs: dict[int, list[int]]
-) -> Motion:
-    """`nodes` and `morphs` give the builder's indices for each of the file's nodes that is in the scene."""
+def read_animation(document: Document, index: int, pointers: Pointers) -> Motion:
     item = document.item("animations", index)
     name = name_of(item) or f"clip_{index}"
     try:
-        return _read(document, item, name, nodes, morphs)
+        return _read(document, item, name, pointers)
     except MissingDecoderError:
         raise
     except ModelError as error:
         raise ModelError(f"clip {name!r}: {error}") from None
 
 
-def _read(
-    document: Document, item: Json, name: str, nodes: dict[int, int], morphs: dict[int, list[int]]
-) -> Motion:
+def _read(document: Document, item: Json, name: str, pointers: Pointers) -> Motion:
+    nodes, channels = pointers.nodes, list[Channel]()
     samplers = dict(enumerate(item.get("samplers") or ()))
     inputs: dict[int, Floats] = {}
     # Per path, the sampler of each of the file's nodes. Of two channels for one target, the later wins.
@@ -47,9 +45,12 @@ def _read(
     for channel in item.get("channels") or ():
         target = channel["target"]
         node, kind = target.get("node"), target["path"]
-        if kind == "pointer":
-            node, kind = _pointed_at(document, target)
-        if node is None or kind not in keyed:
+        pointer = extension(target, "KHR_animation_pointer").get("pointer", "") if kind == "pointer" else ""
+        if found := _POINTER.fullmatch(pointer):
+            node, kind, pointer = int(found[1]), found[2], ""
+        if not pointer and (node is None or kind not in keyed):
+            lost = "channels without a node" if kind in keyed else "channels with the path {}"
+            document.source.warn(f"{lost} were left out", *[str(kind)] * (kind not in keyed))
             continue
         sampler = samplers.get(channel["sampler"])
         if sampler is None:
@@ -57,16 +58,18 @@ def _read(
         times = inputs.get(sampler["input"])
         if times is None:
             times = inputs[sampler["input"]] = document.array(sampler["input"]).reshape(-1)
-        if node not in nodes:
+        if pointer:
+            channels += (
+                _morph_channels(document, pointers.driven_by(pointer), times, sampler) if len(times) else ()
+            )
+        elif node not in nodes:
             document.item("nodes", node)
         elif len(times):
             keyed[kind][node] = sampler
 
-    channels = [
-        channel
-        for node, sampler in keyed.pop("weights").items()
-        for channel in _morph_channels(document, morphs.get(node, []), inputs[sampler["input"]], sampler)
-    ]
+    for node, sampler in keyed.pop("weights").items():
+        driven = [(morph, column, 0.0) for column, morph in enumerate(pointers.morphs.get(node, []))]
+        channels += _morph_channels(document, driven, inputs[sampler["input"]], sampler)
     curves = []
     for kind, by_node in keyed.items():
         groups: dict[object, dict[int, Json]] = defaultdict(dict)
@@ -101,7 +104,9 @@ def _node_curves(
     return Curves(path, interpolation, list(samplers), counts, np.concatenate(times), values, tangents)
 
 
-def _morph_channels(document: Document, morphs: list[int], times: Floats, sampler: Json) -> Iterator[Channel]:
+def _morph_channels(
+    document: Document, morphs: Sequence[Driven], times: Floats, sampler: Json
+) -> Iterator[Channel]:
     values = document.array(sampler["output"])
     document.source.claim(4 * values.size + (512 + 8 * len(times)) * len(morphs), "its keys")
     if not morphs:
@@ -110,14 +115,10 @@ def _morph_channels(document: Document, morphs: list[int], times: Floats, sample
     if not values.size or values.size % (rows * len(times)):
         raise ModelError(f"{values.size} numbers do not make {len(times)} {interpolation} morph keys")
     columns = np.moveaxis(normalized(values).reshape(len(times), rows, -1), 2, 0)
-    for morph, keys in zip(morphs, columns, strict=False):
-        tangents = keys[:, ::2, None] if rows > 1 else None
-        yield Channel(morph, "morph", times, keys[:, rows // 2], interpolation, tangents)
-
-
-def _pointed_at(document: Document, target: Json) -> tuple[int | None, str]:
-    found = _POINTER.fullmatch(extension(target, "KHR_animation_pointer").get("pointer", ""))
-    if found and found[2] in _PATHS:
-        return int(found[1]), found[2]
-    document.source.warn("animation of materials, lights or cameras was skipped")
-    return None, ""
+    for morph, column, zero in morphs:
+        for keys in columns[column : column + 1]:
+            if zero is None:
+                yield switch_channel(morph, times, keys[:, rows // 2])
+            else:
+                tangents = keys[:, ::2, None] if rows > 1 else None
+                yield Channel(morph, "morph", times, keys[:, rows // 2] - zero, interpolation, tangents)

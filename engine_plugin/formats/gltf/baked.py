@@ -1,9 +1,12 @@
 """What our own files keep in `extras`, because glTF cannot say it. docs/assets.md describes the fields."""
 
 import json
+import math
 
 from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.errors import ModelError
+from engine_plugin.assets.immutable import replaced
+from engine_plugin.assets.mesh import ALWAYS, Mesh, checked_detail
 from engine_plugin.assets.model import CollisionBox
 from engine_plugin.formats.builder import Builder, Motion
 from engine_plugin.formats.gltf.document import Document, Json, extras
@@ -51,6 +54,19 @@ def restore_rig(document: Document, builder: Builder) -> None:
         CollisionBox(box["center"], box["half_extents"], box["rotation"], str(box.get("name", "")))
         for box in saved.get("collision_boxes", ())
     ]
+
+
+def part_fields(mesh: Mesh) -> Json:
+    """Those that differ from the usual. JSON has no infinity."""
+    detail = [height if height < math.inf else None for height in mesh.detail] * (mesh.detail != ALWAYS)
+    fields = {"hidden": mesh.hidden, "dual_quaternion": mesh.dual_quaternion, "detail": detail}
+    return {name: value for name, value in fields.items() if value}
+
+
+def restored_part(mesh: Mesh, saved: Json) -> Mesh:
+    near, far = (math.inf if height is None else height for height in saved.get("detail", ALWAYS))
+    flags = {name: bool(saved.get(name)) for name in ("hidden", "dual_quaternion")}
+    return replaced(mesh, detail=checked_detail((near, far)), **flags)
 
 
 def restored_motions(document: Document, motions: list[Motion]) -> list[Motion]:

@@ -14,7 +14,7 @@ from engine_plugin.assets.arrays import index_array
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.formats.gltf.compression import MESHOPT, MissingDecoderError, decode_meshopt
 from engine_plugin.formats.source import Source, UnreadableError
-from engine_plugin.formats.text import decode, without_bom
+from engine_plugin.formats.text import decode
 
 Json: TypeAlias = dict[str, Any]
 
@@ -55,7 +55,7 @@ class Document:
         self.source = source
         text, self._binary_chunk = _glb_chunks(data) if data[:4] == b"glTF" else (data, None)
         try:
-            self.json: Json = json.loads(decode(without_bom(text)).rstrip("\0"), parse_float=_number)
+            self.json: Json = json.loads(decode(text).rstrip("\0"), parse_float=_number)
         except ValueError as error:
             raise ModelError(f"its JSON is truncated or corrupt: {error}") from None
         if not isinstance(self.json, dict) or not isinstance(self.json.get("asset"), dict):

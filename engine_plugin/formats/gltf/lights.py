@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 from engine_plugin.assets.model_light import ModelLight, checked_light
+from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
-from engine_plugin.formats.gltf.excusing import optional_part
 
 LIGHTS = "KHR_lights_punctual"
 # Blender's exporter turns watts into lumens, so its lights arrive this much brighter than Blender showed

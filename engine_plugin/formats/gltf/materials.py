@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from engine_plugin.assets.arrays import finite, frozen
+from engine_plugin.assets.errors import LimitError
 from engine_plugin.assets.immutable import replaced
 from engine_plugin.assets.material import AlphaMode, Filter, Material, Texture, Toon, Wrap, encoded_file
+from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.gltf.baked import is_baked, ours
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
-from engine_plugin.formats.gltf.excusing import optional_part
 from engine_plugin.formats.gltf.mtoon import MTOON, read_toon, upgraded_toon
 from engine_plugin.formats.images import decode_texture, warn_of_texture
 from engine_plugin.formats.source import UnreadableError
@@ -190,14 +191,19 @@ class Materials:
     def _image(self, index: int) -> Texture | UnreadableError:
         if index not in self._images:
             document = self._document
-            item = document.item("images", index)
-            uri = item.get("uri")
-            name = name_of(item) or (uri if uri and not uri.startswith("data:") else f"image_{index}")
+            name = f"image_{index}"
             try:
+                item = document.item("images", index)
+                uri = item.get("uri")
+                name = name_of(item) or (uri if uri and not uri.startswith("data:") else name)
                 data = document.read_uri(uri, search=True) if uri else document.view(item["bufferView"])[0]
                 self._images[index] = decode_texture(document.source, bytes(data), name)
             except UnreadableError as error:
                 self._images[index] = error
+            except LimitError:
+                raise
+            except (LookupError, ValueError) as error:
+                self._images[index] = UnreadableError(f"is damaged ({str(error)[:200]})", name)
         return self._images[index]
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine_plugin.assets import limits
-from engine_plugin.assets.arrays import Ints, index_array
+from engine_plugin.assets.arrays import Ints, float_array, index_array
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import Mesh, MorphTarget
+from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.gltf.compression import DRACO, MissingDecoderError, decode_draco
 from engine_plugin.formats.gltf.document import (
     COMPONENTS,
@@ -23,8 +24,11 @@ from engine_plugin.formats.gltf.document import (
     normalized,
 )
 from engine_plugin.formats.gltf.materials import Materials
+from engine_plugin.formats.polygon_mesh import TOO_MANY_WEIGHTS
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
+_WIDTHS = {"NORMAL": (3,), "TANGENT": (4,), "COLOR": (3, 4), "TEXCOORD": (2,)}
+_OPTIONAL = tuple(_WIDTHS)  # A mesh can do without these attributes.
 
 
 def morph_names(mesh: Json) -> list[str]:
@@ -71,9 +75,12 @@ class Meshes:
             self.materials.get(primitive["material"]) if "material" in primitive else (None, [0])
         )
         uv_sets = [f"TEXCOORD_{number}" for number in numbers]
-        arrays, indices = self._arrays(primitive, uv_sets)
+        arrays, indices = self._arrays(primitive, uv_sets, name)
         total = len(arrays["POSITION"])
         limits.check_limit(total, limits.MAX_VERTICES, "vertices")
+        for key in [key for key in arrays if key.startswith(_OPTIONAL)]:
+            with optional_part(document.source, f"the {key} of mesh {name!r}"):
+                arrays[key] = _checked(key, arrays.pop(key), total)
         document.source.claim(12 * (total if indices is None else len(indices)), f"mesh {name!r}")
         corners = index_array(
             np.arange(total) if indices is None else indices, (None,), f"mesh {name!r}", total
@@ -106,6 +113,8 @@ class Meshes:
             if moves is None:
                 moves = np.broadcast_to(np.float32(0), (total, 3))
             targets.append(MorphTarget(index, own(moves), own(turns) if "NORMAL" in arrays else None))
+        if len(sets) > 2 and (np.hstack(weights) > 0).sum(axis=1).max(initial=0) > limits.MAX_WEIGHTS:
+            document.source.warn(TOO_MANY_WEIGHTS, name)
         colors, tangents = own(arrays.get("COLOR_0")), own(arrays.get("TANGENT"))
         if tangents is not None and not np.isfinite(tangents).all():  # as where a face has no area in the UVs
             document.source.warn(f"mesh {name!r}: some of its tangents are NaN, so all were left out")
@@ -126,7 +135,7 @@ class Meshes:
         )
 
     def _arrays(
-        self, primitive: Json, uv_sets: list[str]
+        self, primitive: Json, uv_sets: list[str], name: str
     ) -> tuple[dict[str, NDArray[Any]], NDArray[Any] | None]:
         """The attributes that we use, and the indices."""
         document = self._document
@@ -140,7 +149,12 @@ class Meshes:
                     "accessors", attributes["POSITION"]
                 ):
                     raise
-        arrays = {key: document.array(index) for key, index in attributes.items()}
+        arrays = {
+            key: document.array(index) for key, index in attributes.items() if not key.startswith(_OPTIONAL)
+        }
+        for key in [key for key in attributes if key not in arrays]:
+            with optional_part(document.source, f"the {key} of mesh {name!r}"):
+                arrays[key] = document.array(attributes[key])
         return arrays, document.array(primitive["indices"])[:, 0] if "indices" in primitive else None
 
     def _draco_arrays(
@@ -157,6 +171,14 @@ class Meshes:
             else:
                 arrays[key] = document.array(index)
         return arrays, indices
+
+
+def _checked(key: str, array: NDArray[Any], count: int) -> NDArray[Any]:
+    if len(array) != count or array.shape[1] not in _WIDTHS[key.partition("_")[0]]:
+        raise ModelError(f"it has {len(array)} rows of {array.shape[1]} for {count} positions")
+    if key != "TANGENT":
+        float_array(array, (None, None), "it")
+    return array
 
 
 def _triangles(corners: Ints, mode: int) -> Ints:

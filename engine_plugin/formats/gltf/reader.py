@@ -13,10 +13,11 @@ from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import MaterialMorph, Mesh, Skin, with_material_morphs
 from engine_plugin.formats.builder import Builder, Node
 from engine_plugin.formats.gltf.animations import read_animation
-from engine_plugin.formats.gltf.baked import is_baked, ours, restore_rig, restored_motions
+from engine_plugin.formats.gltf.baked import is_baked, ours, restore_rig, restored_motions, restored_part
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
 from engine_plugin.formats.gltf.lights import read_lights
 from engine_plugin.formats.gltf.meshes import Meshes, morph_names
+from engine_plugin.formats.gltf.pointers import VISIBILITY, Pointers
 from engine_plugin.formats.hierarchy import parents_first, with_ancestors
 from engine_plugin.formats.vrm.animation import read_vrma
 from engine_plugin.formats.vrm.checks import checked_material_morph
@@ -29,6 +30,12 @@ _HARMLESS = re.compile(
     r"|KHR_mesh_quantization|EXT_mesh_gpu_instancing|KHR_animation_pointer|VRM.*"
     r"|[A-Z]+_(materials?|texture|lights?|techniques?|node|xmp)_.*"
 )
+_READ = re.compile(
+    r"(EXT|KHR)_meshopt_compression|EXT_(mesh_gpu_instancing|texture_webp)|MSFT_texture_dds"
+    r"|KHR_(draco_mesh_compression|mesh_quantization|animation_pointer|lights_punctual|node_visibility)"
+    r"|KHR_texture_(transform|basisu)|KHR_materials_(unlit|emissive_strength|transmission|pbrSpecularGlossiness)"
+    r"|VRM|VRMC_(vrm|vrm_animation|springBone|springBone_extended_collider|node_constraint|materials_mtoon)"
+)
 _TRS = ("translation", "rotation", "scale")
 
 
@@ -37,12 +44,16 @@ def read(data: bytes, builder: Builder) -> None:
     for name in document.json.get("extensionsRequired") or ():
         if not _HARMLESS.fullmatch(name):
             raise ModelError(f"it needs the glTF extension {name}, which is not supported: export it without")
+    used = [*(document.json.get("extensionsUsed") or ()), *(document.json.get("extensionsRequired") or ())]
+    if unread := [str(name) for name in used if not _READ.fullmatch(str(name))]:
+        builder.source.warn("the glTF extension {} was left out", *unread)
     builder.is_baked = is_baked(document)
     scene = _NodeReader(document, builder)
     builder.lights = read_lights(document, scene.nodes)
     count = len(document.all("animations"))
     limits.check_limit(count, limits.MAX_CLIPS, "clips")
-    motions = [read_animation(document, index, scene.nodes, scene.morphs) for index in range(count)]
+    pointers = Pointers(document, builder, scene.nodes, scene.morphs, scene.material)
+    motions = [read_animation(document, index, pointers) for index in range(count)]
     if builder.is_baked:
         motions = restored_motions(document, motions)
         if "avatar" in ours(document.json):
@@ -69,6 +80,10 @@ class _NodeReader:
         parents = _parents(document)
         order = parents_first(parents, [name_of(item) or str(index) for index, item in enumerate(items)])
         shown = _shown_nodes(document, parents, order)
+        if unseen := [
+            name_of(item) or str(n) for n, item in enumerate(items) if "mesh" in item and n not in shown
+        ]:
+            builder.source.warn("meshes outside the default scene were left out: {}", *unseen)
         skins = [
             document.item("skins", skin) for skin in {items[n]["skin"] for n in shown if "skin" in items[n]}
         ]
@@ -100,6 +115,8 @@ class _NodeReader:
                 self.nodes[node] = parent
                 continue
             self.nodes[node] = builder.add_node(Node(name_of(item), parent, **pose))
+            if not extension(item, VISIBILITY).get("visible", True):
+                builder.hidden.add(self.nodes[node])
             if "matrix" in item and not pose:
                 builder.set_matrix(self.nodes[node], np.reshape(item["matrix"], (4, 4)).T)
 
@@ -127,6 +144,8 @@ class _NodeReader:
                     node=None if carrier < 0 else carrier,
                     morph_targets=tuple(t._replace(morph=morphs[t.morph]) for t in part.morph_targets),
                 )
+                if builder.is_baked:
+                    placed = restored_part(placed, saved[number])
                 if builder.is_baked and (listed := saved[number].get("material_morphs")):
                     changes = (
                         checked_material_morph(MaterialMorph(**one), len(builder.morphs)) for one in listed

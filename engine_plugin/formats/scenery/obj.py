@@ -1,120 +1,139 @@
-"""Reads OBJ with its MTL files.
-
-trimesh is given plain triangles only. Left to itself it misplaces relative indices, fills in the hollows of
-concave polygons and merges the names of objects and materials.
-"""
+"""Reads OBJ with its MTL files."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from trimesh.exchange.obj import load_obj
 
+from engine_plugin.assets import limits
+from engine_plugin.assets.arrays import Floats, Ints
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.builder import Builder
+from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.images import TextureFiles
 from engine_plugin.formats.polygon_mesh import PolygonMesh
-from engine_plugin.formats.scenery.shared import add_surfaces, parse, tidy_lines
+from engine_plugin.formats.scenery.shared import add_surfaces, tidy_lines
 from engine_plugin.formats.source import Source, UnreadableError
+from engine_plugin.formats.text import parse_numbers
 
 _MAP_OPTIONS = re.compile(r"^(-\w+( (on|off|[rgbmlz]|[-+.\d]++)(?= ))*+ )++")
+_MAPS, _UNREAD_MAP = (
+    ("map_kd", "map_ke", "norm"),
+    re.compile(r"map_(?!kd$|ke$|d$|ka$)\w+|bump|disp|decal|refl"),
+)
 _LISTS = ("v", "vt", "vn")
 
 
 @dataclass
-class _Faces:
-    """The polygons that are written in one way, such as `v//vn`."""
-
-    fans: list[str] = field(default_factory=list)
-    polygons: list[tuple[int, int, int]] = field(default_factory=list)  # corners, object and material
+class _Statements:
+    lists: dict[str, list[str]] = field(default_factory=lambda: {key: [] for key in _LISTS})
+    corners: list[str] = field(default_factory=list)
+    # For each polygon: its corners, its object, its material, and the length of each list before it.
+    polygons: list[tuple[int, ...]] = field(default_factory=list)
+    objects: dict[str, int] = field(default_factory=dict)
+    slots: dict[str, int] = field(default_factory=dict)
+    libraries: list[str] = field(default_factory=list)
 
 
 def read(data: bytes, builder: Builder) -> None:
-    lists: dict[str, list[str]] = {key: [] for key in _LISTS}
-    by_form: dict[tuple[bool, ...], _Faces] = defaultdict(_Faces)
-    objects: dict[str, int] = {}
-    slots: dict[str, int] = {}
-    libraries: list[str] = []
-    name, material, has_objects = builder.source.name, "", False
-    for line in tidy_lines(re.sub(rb"\\\r?\n", b" ", data)):
-        key, _, rest = line.partition(" ")
-        if key in lists:
-            lists[key].append(line.partition(" #")[0])
-        elif key == "f" and len(corners := rest.partition("#")[0].split()) >= 3:
-            if "-" in rest:
-                corners = [_absolute(corner, lists) for corner in corners]
-            faces = by_form[tuple(map(bool, corners[0].split("/")))]
-            faces.fans += [f"f {corners[0]} {b} {c}" for b, c in pairwise(corners[1:])]
-            places = objects.setdefault(name, len(objects)), slots.setdefault(material, len(slots))
-            faces.polygons.append((len(corners), *places))
-        elif key == "o" or (key == "g" and not has_objects):
-            name, has_objects = rest or name, key == "o"
-        elif key == "usemtl":
-            material = rest
-        elif key == "mtllib":
-            libraries.append(rest)
-        elif key in ("f", "l", "p"):
-            builder.source.warn("its lines or points were skipped")
-    described = dict(_read_libraries(libraries, builder.source))
-    files = TextureFiles(builder.source)
-    materials = [_material(slot, described.get(slot, {}), files) for slot in slots]
-    surfaces = [s for form, faces in by_form.items() for s in _surfaces(lists, form, faces, list(objects))]
+    source = builder.source
+    found = _statements(data, source)
+    described, files = dict(_read_libraries(found.libraries, source)), TextureFiles(source)
+    materials = [_material(slot, described.get(slot, {}), files) for slot in found.slots]
+    if unread := [
+        key for slot in found.slots for key in described.get(slot, ()) if _UNREAD_MAP.fullmatch(key)
+    ]:
+        source.warn("textures for {} were left out", *unread)
+    surfaces = list(_surfaces(found, source)) if found.polygons else []
     for surface in surfaces:
         surface.materials = materials if described else []
     add_surfaces(surfaces, builder)
 
 
-def _absolute(corner: str, lists: dict[str, list[str]]) -> str:
-    """A negative index counts back from the latest entry."""
-    indices = corner.split("/")
-    for place, (index, key) in enumerate(zip(indices, _LISTS, strict=False)):
-        if index.startswith("-"):
-            if -int(index) > len(lists[key]):
-                raise ModelError(f"a face's index {index} is out of range")
-            indices[place] = str(len(lists[key]) + 1 + int(index))
-    return "/".join(indices)
+def _statements(data: bytes, source: Source) -> _Statements:
+    found, name, material, has_objects = _Statements(), source.name, "", False
+    lists, objects, slots = found.lists, found.objects, found.slots
+    for line in tidy_lines(re.sub(rb"\\\r?\n", b" ", data)):
+        key, _, rest = line.partition(" ")
+        if key in lists:
+            lists[key].append(rest.partition(" #")[0])
+        elif key == "f" and len(corners := rest.partition("#")[0].split()) >= 3:
+            found.corners += corners
+            places = objects.setdefault(name, len(objects)), slots.setdefault(material, len(slots))
+            found.polygons.append((len(corners), *places, *map(len, lists.values())))
+        elif key == "o" or (key == "g" and not has_objects):
+            name, has_objects = rest or name, key == "o"
+        elif key == "usemtl":
+            material = rest
+        elif key == "mtllib":
+            found.libraries.append(rest)
+        elif key in ("f", "l", "p"):
+            source.warn("its lines or points were skipped")
+        elif key in ("curv", "surf"):
+            source.warn("its free-form curves and surfaces were left out: export them as polygons")
+    limits.check_limit(len(objects), limits.MAX_JOINTS, "objects")
+    return found
 
 
-def _surfaces(
-    lists: dict[str, list[str]], form: tuple[bool, ...], faces: _Faces, names: list[str]
-) -> Iterator[PolygonMesh]:
-    text = "\n".join([*(line for key in _LISTS for line in lists[key]), *faces.fans])
-    sizes, objects, slots = np.array(faces.polygons).T
-    part: Any = next(
-        iter(parse(load_obj, text.encode(), skip_materials=True).get("geometry", {}).values()), {}
+def _rows(lines: list[str], least: int, what: str) -> Floats:
+    """Shorter rows are filled with NaN, up to seven numbers."""
+    counts = np.array([line.count(" ") + bool(line) for line in lines], int)
+    if counts.min(initial=least) < least:
+        raise ModelError(f"the file is truncated or corrupt: one of its {what} lacks a number")
+    numbers, columns = parse_numbers(" ".join(lines).encode(), what), np.arange(min(counts.max(initial=3), 7))
+    places = np.minimum((np.cumsum(counts) - counts)[:, None] + columns, len(numbers) - 1)
+    return np.where(columns < counts[:, None], numbers[places], np.nan)
+
+
+def _indices(found: _Statements, before: Ints) -> Ints:
+    """(corners, 3), from 0, and -1 for none. A negative index counts back from the latest entry."""
+    text = " ".join(corner + "/0" * (2 - corner.count("/")) for corner in found.corners) + " "
+    numbers = parse_numbers(
+        re.sub("/(?=[/ ])", "/0", text).replace("/", " ").encode(), "the corners of faces"
     )
-    uvs, normals, colors = (
-        getattr(part.get("visual"), "uv", None),
-        part.get("vertex_normals"),
-        part.get("vertex_colors"),
-    )
-    wanted = zip((part.get("vertices"), uvs, normals), form, _LISTS, strict=False)
-    if any(is_used and lists[key] and found is None for found, is_used, key in wanted):
+    if len(numbers) != 3 * len(found.corners) or not (np.abs(numbers) < 2**31).all():
+        raise ModelError("the file is corrupt: a corner of a face is not like 1/2/3")
+    given = numbers.astype(np.int64).reshape(-1, 3)
+    # One that counts back too far is as wrong as one beyond the end.
+    return np.where(given < 0, np.where(given + before < 0, 2**31, given + before), given - 1)
+
+
+def _surfaces(found: _Statements, source: Source) -> Iterator[PolygonMesh]:
+    polygons = np.array(found.polygons)
+    (sizes, objects, slots), vertices = polygons[:, :3].T, _rows(found.lists["v"], 3, "vertices")
+    indices = _indices(found, np.repeat(polygons[:, 3:], sizes, axis=0))
+    if indices[:, 0].min() < 0 or indices[:, 0].max() >= len(vertices):
         raise ModelError("a face's index is out of range")
-    if np.shape(part.get("faces")) != (len(faces.fans), 3):
-        raise ModelError("the file is truncated or corrupt: its faces and vertices do not fit together")
-    # Back from fans to polygons: all of the first triangle, and the last corner of each other one.
-    is_corner = np.tile([False, False, True], (len(faces.fans), 1))
-    is_corner[np.cumsum(sizes - 2) - (sizes - 2)] = True
-    by_object = np.argsort(np.repeat(objects, sizes), kind="stable")
+
+    def layer(key: str, width: int, what: str) -> Floats | None:
+        """For each corner. One without an index has zeros."""
+        if found.lists[key] and (own := indices[:, _LISTS.index(key)]).max() >= 0:
+            with optional_part(source, f"the list of {what}"):
+                if own.max() >= len(found.lists[key]):
+                    raise ModelError("a face's index is out of range")
+                rows = _rows([line + " 0" * (key == "vt") for line in found.lists[key]], width, what)
+                return np.pad(rows[:, :width], ((0, 1), (0, 0)))[own]
+        return None
+
+    uvs, normals = layer("vt", 2, "UVs"), layer("vn", 3, "normals")
+    colors = np.nan_to_num(vertices[:, 3:], nan=1) if vertices.shape[1] >= 6 else None
+    if colors is not None:
+        colors = srgb_to_linear(colors / (255 if colors.max() > 1.001 else 1))
     corners = np.split(
-        part["faces"][is_corner][by_object], np.cumsum(np.bincount(objects, sizes)).astype(int)
+        np.argsort(np.repeat(objects, sizes), kind="stable"),
+        np.cumsum(np.bincount(objects, sizes)).astype(int),
     )
-    polygons = np.split(np.argsort(objects, kind="stable"), np.cumsum(np.bincount(objects)))
-    for name, own, chosen in zip(names, corners, polygons, strict=False):
-        if len(own):
-            points, inverse = np.unique(part["vertices"][own], axis=0, return_inverse=True)
-            surface = PolygonMesh(name, points, inverse.ravel(), sizes[chosen], slots=slots[chosen])
-            surface.normals = None if normals is None else normals[own]
-            surface.uvs = None if uvs is None else uvs[own] * (1, -1) + (0, 1)
-            surface.colors = None if colors is None else srgb_to_linear(colors[own])
-            yield surface
+    faces = np.split(np.argsort(objects, kind="stable"), np.cumsum(np.bincount(objects)))
+    for name, own, chosen in zip(found.objects, corners, faces, strict=False):
+        used, inverse = np.unique(indices[own, 0], return_inverse=True)
+        surface = PolygonMesh(name, vertices[used, :3], inverse, sizes[chosen], slots=slots[chosen])
+        surface.normals = None if normals is None else normals[own]
+        surface.uvs = None if uvs is None or indices[own, 1].max() < 0 else uvs[own] * (1, -1) + (0, 1)
+        surface.colors = None if colors is None else colors[indices[own, 0]]
+        yield surface
 
 
 def _read_libraries(libraries: list[str], source: Source) -> Iterator[tuple[str, dict[str, str]]]:
@@ -122,7 +141,7 @@ def _read_libraries(libraries: list[str], source: Source) -> Iterator[tuple[str,
     listed = (name for line in libraries for name in re.split(r"(?i)(?<=\.mtl) ", line))
     for library in dict.fromkeys(listed):
         try:
-            lines = tidy_lines(source.read_referred(library, search=True).removeprefix(b"\xef\xbb\xbf"))
+            lines = tidy_lines(source.read_referred(library, search=True))
         except UnreadableError as error:
             source.warn(f"plain colours stand in for its materials: {error}")
             continue
@@ -143,7 +162,7 @@ def _material(name: str, statements: dict[str, str], files: TextureFiles) -> Mat
 
     texture, emissive, normal = (
         files.get(_MAP_OPTIONS.sub("", statements[key]).strip('"')) if statements.get(key) else None
-        for key in ("map_kd", "map_ke", "norm")
+        for key in _MAPS
     )
     opacity = numbers("d", 1 - numbers("tr", 0)[0])[0] or 1.0
     shininess = float(np.clip(numbers("ns", 16)[0], 1, 512))

@@ -1,9 +1,5 @@
 """What the scenery readers share."""
 
-import io
-from collections.abc import Callable
-from typing import Any
-
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.formats.builder import Builder, Node
 from engine_plugin.formats.polygon_mesh import PolygonMesh
@@ -11,16 +7,9 @@ from engine_plugin.formats.text import decode
 
 
 def tidy_lines(data: bytes) -> list[str]:
-    """The lines that hold anything, with one space between words, which is all that trimesh takes."""
-    lines = decode(data.rstrip(b"\0\x1a")).replace("\r", "\n").split("\n")
+    """The lines that hold anything, with one space between words."""
+    lines = decode(data).rstrip("\0\x1a").replace("\r", "\n").split("\n")
     return [" ".join(words) for line in lines if (words := line.split())]
-
-
-def parse(loader: Callable[..., Any], data: bytes, **options: Any) -> dict[str, Any]:
-    try:
-        return dict(loader(io.BytesIO(data), **options))
-    except Exception as error:  # trimesh raises many kinds
-        raise ModelError(f"the file is truncated or corrupt: {str(error)[:200]}") from None
 
 
 def add_surfaces(surfaces: list[PolygonMesh], builder: Builder) -> None:

@@ -10,8 +10,8 @@ from engine_plugin.assets.curves import Channel, Curves
 from engine_plugin.assets.quaternions import rotate
 from engine_plugin.assets.timeline import linear_channels
 from engine_plugin.formats.builder import Builder, Motion
+from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.gltf.document import Document, Json, extension
-from engine_plugin.formats.gltf.excusing import optional_part
 from engine_plugin.formats.vrm.reader import SceneIndices, read_roles
 
 _GAZE = "lookLeft", "lookRight", "lookUp", "lookDown"  # A weight of 1 stands for a right angle.

@@ -10,8 +10,8 @@ from engine_plugin.assets.avatar import Avatar, Expression, Gaze, RangeMap
 from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import MaterialMorph
 from engine_plugin.formats.builder import Builder
+from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
-from engine_plugin.formats.gltf.excusing import optional_part
 from engine_plugin.formats.vrm import upgrade
 from engine_plugin.formats.vrm.checks import (
     checked_expression,

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from engine_plugin.assets.avatar import Constraint, SpringBone, SpringCollider
+from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
-from engine_plugin.formats.gltf.excusing import optional_part
 from engine_plugin.formats.vrm import upgrade
 from engine_plugin.formats.vrm.checks import checked_collider, checked_constraint, checked_spring, one_of
 

@@ -13,7 +13,7 @@ from engine_plugin.assets.avatar import (
     with_joints,
 )
 from engine_plugin.formats.builder import Builder
-from engine_plugin.formats.gltf.excusing import optional_part
+from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.vrm import checks
 
 _LISTS = "expressions", "springs", "colliders", "constraints"

@@ -13,13 +13,14 @@ import pygltflib
 
 from engine_plugin.assets.arrays import Floats, Ints
 from engine_plugin.assets.material import all_textures
-from engine_plugin.assets.mesh import Mesh, Skin, material_morphs, smooth_normals
+from engine_plugin.assets.mesh import Mesh, Skin, material_morphs, smooth_normals, switches_of
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.quaternions import normalize
 from engine_plugin.assets.skinning import rest_skin
-from engine_plugin.formats.gltf.baked import tagged
+from engine_plugin.formats.gltf.baked import part_fields, tagged
 from engine_plugin.formats.gltf.document import Json
 from engine_plugin.formats.gltf.lights import LIGHTS, written_lights
+from engine_plugin.formats.gltf.pointers import VISIBILITY
 from engine_plugin.formats.writer.binary_chunk import INDICES, VERTICES, BinaryChunk
 from engine_plugin.formats.writer.materials import MaterialWriter
 
@@ -41,15 +42,19 @@ class SceneWriter:
             )
             given = {key: value.tolist() for key, value, default in keys if value.tolist() != default}
             self._gltf.nodes.append(pygltflib.Node(name=name, **given))
-        groups: dict[tuple[int, int | None, str], list[tuple[int, Mesh]]] = {}
+        groups: dict[tuple[int, int | None, str, bool], list[tuple[int, Mesh]]] = {}
         skins = self._skin_indices()
         for index, mesh in enumerate(self._model.meshes):
             if len(mesh.triangles):
                 node = -1 if mesh.node is None else rig.index(mesh.node)
-                groups.setdefault((node, skins.get(mesh), mesh.name), []).append((index, mesh))
-        for (node, skin, name), parts in groups.items():
-            if node < 0 or self._gltf.nodes[node].mesh is not None:
+                is_off = mesh.hidden or mesh.detail[0] > 0 or any(rest.morph_weights[switches_of(mesh)] < 0.5)
+                groups.setdefault((node, skins.get(mesh), mesh.name, is_off), []).append((index, mesh))
+        for (node, skin, name, is_off), parts in groups.items():
+            if node < 0 or is_off or self._gltf.nodes[node].mesh is not None:
                 node = self._helper(node, name)
+            if is_off:  # This is for other programs.
+                self._gltf.extensionsUsed += [VISIBILITY] * (VISIBILITY not in self._gltf.extensionsUsed)
+                self._gltf.nodes[node].extensions[VISIBILITY] = {"visible": False}
             self._gltf.nodes[node].mesh, self._gltf.nodes[node].skin = self._mesh(node, parts, on_part), skin
         if lights := self._model.lights:
             self._gltf.extensionsUsed.append(LIGHTS)
@@ -115,7 +120,9 @@ class SceneWriter:
                 indices=self._buffer.accessor(mesh.triangles.ravel().astype(kind), INDICES),
                 material=self._materials.index(mesh.material),
                 targets=[self._target(mesh, morph) for morph in morphs],
-                extras=tagged(index=index, **({"material_morphs": changes} if changes else {})),
+                extras=tagged(
+                    index=index, **part_fields(mesh), **({"material_morphs": changes} if changes else {})
+                ),
             )
             written.primitives.append(primitive)
             on_part()

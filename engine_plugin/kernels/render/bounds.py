@@ -81,6 +81,18 @@ def morph_weight(look: LookRecord, skeleton: Address, morph: int) -> float:
     return float(pose[at + morph % LANES])
 
 
+@inlined
+def part_alpha(look: LookRecord, skeleton: Address, part: int) -> float:
+    """That of its own tint, and 0 if it is hidden or switched off."""
+    shape = shape_at(look.shape)
+    if shape.switch_count:
+        firsts = longs_at(shape.first_switches, shape.part_count + 1)
+        for at in range(firsts[part], firsts[part + 1]):
+            if morph_weight(look, skeleton, longs_at(shape.switches, shape.switch_count)[at]) < 0.5:
+                return 0.0
+    return 1.0 * singles_at(look.parts, PART_FLOATS * shape.part_count)[PART_FLOATS * part + 3]  # type: ignore[no-any-return]
+
+
 @compiled
 def enclose(
     look_address: Address, palette_address: Address, first: int, end: int, outer: Matrix
@@ -89,7 +101,6 @@ def enclose(
     look, palette = look_at(look_address), palette_at(palette_address)
     shape = shape_at(look.shape)
     matrices = singles_at(palette.matrices, 12 * shape.entry_count)
-    parts = singles_at(look.parts, PART_FLOATS * shape.part_count)
     first_boxes = longs_at(shape.first_boxes, shape.part_count + 1)
     links, boxes = (
         longs_at(shape.box_links, 3 * shape.box_count),
@@ -100,7 +111,7 @@ def enclose(
     x0 = y0 = z0 = math.inf
     x1 = y1 = z1 = -math.inf
     for part in range(first, end):
-        if parts[PART_FLOATS * part + 3] <= 0:
+        if part_alpha(look, palette.skeleton, part) <= 0:
             continue
         for box in range(first_boxes[part], first_boxes[part + 1]):
             x, y, z, i = _row(boxes, 6 * box)

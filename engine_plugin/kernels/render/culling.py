@@ -2,13 +2,15 @@
 
 import math
 
-from engine_plugin.kernels.algebra import Vector, minus, place, plus, world_placement
+from engine_plugin.kernels.algebra import Vector, minus, norm, place, plus, world_placement
 from engine_plugin.kernels.records import palette_at
-from engine_plugin.kernels.render.bounds import Row, determinant, enclose, span, world_matrix
+from engine_plugin.kernels.render.bounds import Row, determinant, enclose, part_alpha, span, world_matrix
 from engine_plugin.kernels.render.packing import block_layout
 from engine_plugin.kernels.render.records import (
     INSTANCE_FLOATS,
     MIXED_HANDS,
+    MOST_BANDS,
+    MOST_LEVELS,
     ORDERED,
     PAGE_TEXELS,
     PART_FLOATS,
@@ -18,12 +20,14 @@ from engine_plugin.kernels.render.records import (
     shape_at,
 )
 from engine_plugin.kernels.runtime.compiling import inlined, kernel
-from engine_plugin.kernels.runtime.memory import singles_at
+from engine_plugin.kernels.runtime.memory import doubles_at, singles_at
 from engine_plugin.kernels.runtime.types import Doubles, Longs, Rows, Singles
 
-# A group is what one draw call can hold: a style, a page and a handedness, from the highest bits down.
+# A group is what one draw call can hold: a style, a band, a level, a page and a handedness, from the highest
+# bits down.
 # A sort key is a group and then a coarse depth, so that near entities are drawn first and hide far ones.
 HAND_BITS, PAGE_BITS, DEPTH_BITS = 2, 12, 12
+DETAIL_SHIFT = HAND_BITS + PAGE_BITS
 FARTHEST = 1e18  # anything beyond is a mistake, and would spoil the view of the rest
 
 
@@ -64,7 +68,8 @@ def place_entities(drawn: Rows[DrawnRow], placed: Doubles, groups: Longs, extent
         hands = drawn[row].hands
         if determinant(matrix) < 0 and hands != MIXED_HANDS:
             hands ^= MIXED_HANDS
-        groups[row] = (look.style << PAGE_BITS | drawn[row].packed_at // PAGE_TEXELS) << HAND_BITS | hands
+        style = look.style * MOST_BANDS * MOST_LEVELS
+        groups[row] = (style << PAGE_BITS | drawn[row].packed_at // PAGE_TEXELS) << HAND_BITS | hands
         for axis in range(3):
             middle, radius = placed[at + 12 + axis], placed[at + 15 + axis]
             extent[axis] = min(extent[axis], middle - radius)
@@ -74,6 +79,28 @@ def place_entities(drawn: Rows[DrawnRow], placed: Doubles, groups: Longs, extent
             vote = 1.0 if drawn[row].skeleton else 1e-6  # scenery counts only where there is nothing else
             sizes, votes = sizes + vote * math.log(size), votes + vote
     extent[6] = math.exp(sizes / votes) if votes else 1.0
+
+
+@kernel
+def choose_detail(drawn: Rows[DrawnRow], placed: Doubles, groups: Longs, lens: Doubles) -> None:
+    """Adds each entity's band and level to its group.
+
+    `lens` has the eye, the height of the view there, what that gains with each unit of distance, and the
+    share of it by which a simplified mesh may be off.
+    """
+    for row in range(len(drawn)):
+        shape, at = shape_at(look_at(drawn[row].look).shape), PLACED_FLOATS * row
+        if groups[row] < 0 or shape.band_count + shape.level_count < 2:
+            continue
+        (center, half), scale, band, level = _box(placed, row), 0.0, -1, 0
+        for axis in range(3):
+            scale = max(scale, norm((placed[at + axis], placed[at + 4 + axis], placed[at + 8 + axis])))
+        distance = norm(minus(center, (lens[0], lens[1], lens[2])))
+        for height in doubles_at(shape.bands, shape.band_count):
+            band += height * scale <= lens[3] + lens[4] * distance
+        for error in doubles_at(shape.errors, shape.level_count):
+            level += error * scale < lens[5] * (lens[3] + lens[4] * max(distance - norm(half), 0.0))
+        groups[row] |= (max(band, 0) * MOST_LEVELS + level) << DETAIL_SHIFT
 
 
 @kernel
@@ -147,11 +174,12 @@ def find_solid_parts(drawn: Rows[DrawnRow], rows: Longs, least_alpha: float, sol
         solid[part] = 0
     for row in rows:
         look = look_at(drawn[row].look)
-        if look.alpha >= least_alpha and not look.gaps:
+        if look.alpha >= least_alpha and not (look.gaps or shape_at(look.shape).switch_count):
             return True
-        parts = singles_at(look.parts, PART_FLOATS * len(solid))
         for part in range(len(solid)):
-            solid[part] |= parts[PART_FLOATS * part + 3] * look.alpha >= least_alpha
+            solid[part] |= (
+                part_alpha(look, palette_at(drawn[row].palette).skeleton, part) * look.alpha >= least_alpha
+            )
     return False
 
 
@@ -171,7 +199,7 @@ def list_translucent(
         part_count, matrix = shape_at(look.shape).part_count, world_matrix(drawn[row].transform)
         parts = singles_at(look.parts, PART_FLOATS * part_count)
         for part in range(part_count):
-            alpha = parts[PART_FLOATS * part + 3] * look.alpha
+            alpha = part_alpha(look, palette_at(drawn[row].palette).skeleton, part) * look.alpha
             if alpha > 0 and (alpha < 1 or parts[PART_FLOATS * part + 4]):
                 if count < len(depths):
                     center, half = enclose(drawn[row].look, drawn[row].palette, part, part + 1, matrix)

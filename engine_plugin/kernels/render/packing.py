@@ -9,6 +9,7 @@ from engine_plugin.kernels.render.bounds import (
     enclose,
     matrix_at,
     morph_weight,
+    part_alpha,
 )
 from engine_plugin.kernels.render.records import (
     LEFT_HANDED,
@@ -63,7 +64,8 @@ def _pack(look_address: Address, palette_address: Address, block: Singles) -> in
     for part in range(shape.part_count):
         at, source = 4 * (colors + part), PART_FLOATS * part
         block[at], block[at + 1] = parts[source] * look.red, parts[source + 1] * look.green
-        block[at + 2], block[at + 3] = parts[source + 2] * look.blue, parts[source + 3] * look.alpha
+        block[at + 2] = parts[source + 2] * look.blue
+        block[at + 3] = part_alpha(look, palette.skeleton, part) * look.alpha
     for morph in range(shape.morph_count):
         block[4 * morphs + morph] = morph_weight(look, palette.skeleton, morph)
     center, half = enclose(look_address, palette_address, 0, shape.part_count, UNMOVED)

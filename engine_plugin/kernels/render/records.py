@@ -10,6 +10,8 @@ from engine_plugin.kernels.runtime.types import Address
 # Whether matrices mirror, as bits. An entity with both needs a shader that sorts out its faces.
 RIGHT_HANDED, LEFT_HANDED, MIXED_HANDS = 1, 2, 3
 
+MOST_BANDS, MOST_LEVELS = 64, 8  # These two fill the bits that a group has for them.
+
 TEXTURE_WIDTH = 1024  # the size that every GL 3.3 allows
 PAGE_TEXELS = TEXTURE_WIDTH * TEXTURE_WIDTH  # one texture; no block straddles two
 
@@ -48,6 +50,13 @@ class ShapeRecord(Record):
     boxes: Address  # float32 centre and half extents
     reach_count: int
     reaches: Address  # float32: a morph, and the middle and half range of its offsets within the box
+    switch_count: int
+    first_switches: Address  # int64 for each part, and then the number of switches
+    switches: Address  # int64: the morphs that must be on for a part to show
+    band_count: int
+    bands: Address  # float64: the heights of the view from which each set of the file's levels is drawn
+    level_count: int
+    errors: Address  # float64: how far each simplified level is from the whole mesh
 
 
 @record

@@ -1,0 +1,1 @@
+"""Reads Collada 1.4 and 1.5."""
