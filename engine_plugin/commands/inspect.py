@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from engine_plugin.anatomy.placing import misplacement
 from engine_plugin.assets.clip import Clip, curves_of
 from engine_plugin.assets.errors import ModelWarning
 from engine_plugin.assets.face_names import STANDARD
-from engine_plugin.assets.mesh import Mesh
+from engine_plugin.assets.mesh import Mesh, switches_of
 from engine_plugin.assets.model import Model, declared_boxes
 from engine_plugin.commands.options import add_loading_options, loading_options
 from engine_plugin.components.face import Face
@@ -99,6 +100,10 @@ def describe(model: Model) -> dict[str, Any]:
                 "material": mesh.material.name,
                 "texture": mesh.material.texture and mesh.material.texture.name,
                 "morphs": [rig.morphs[target.morph].name for target in mesh.morph_targets],
+                "hidden": mesh.hidden,
+                "switches": [rig.morphs[morph].name for morph in switches_of(mesh)],
+                "detail": [height if math.isfinite(height) else None for height in mesh.detail],
+                "dual_quaternion": mesh.dual_quaternion,
             }
             for mesh in model.meshes
         ],
@@ -245,12 +250,18 @@ def _part_row(part: dict[str, Any]) -> list[str]:
         if weights
         else f"rigid on {part['node'] or 'the model'}"
     )
-    look = ", ".join(filter(None, (part["material"], part["texture"])))
+    look, (near, far) = ", ".join(filter(None, (part["material"], part["texture"]))), part["detail"]
+    showing = [
+        "hidden" * part["hidden"],
+        *(f"switched by {morph}" for morph in part["switches"]),
+        f"drawn in views {near:.3g} to {far or math.inf:.3g} high" * bool(near or far),
+    ]
     return [
         part["name"],
         f"{part['vertices']:,} vertices",
-        binding,
+        binding + ", dual quaternions" * part["dual_quaternion"],
         look,
+        ", ".join(filter(None, showing)),
         f"morphs: {', '.join(morphs)}" if morphs else "",
     ]
 

@@ -63,7 +63,8 @@ def warn_of_texture(source: Source, error: UnreadableError) -> None:
     if error.name is None:
         source.warn(f"a plain colour stands in for a texture: {error}")
     else:
-        source.warn(f"a plain colour stands in for the texture {{}}, which {error.cause}", error.name)
+        cause, colon, advice = error.cause.partition(": ")
+        source.warn(f"a plain colour stands in for each texture that {cause} ({{}}){colon}{advice}", error.name)
 
 
 def with_alpha_of(texture: Texture, cutout: Texture) -> Texture:

@@ -122,7 +122,7 @@ class Source:
                 f"is outside the model's folder: put it beside the model, or {_HOW_TO_ALLOW}", stored
             )
         advice = f": put it beside the model, or {_HOW_TO_ALLOW}" if search else ""
-        raise UnreadableError(f"was not found{advice}", stored)
+        raise UnreadableError(f"was not found{advice}", stored.rpartition("/")[2] if search else stored)
 
     def _candidates(self, stored: str, search: bool) -> Iterator[Path]:
         if "\0" in stored:

@@ -7,6 +7,7 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.errors import ModelError
 
+_ENCODINGS = "utf-8", "windows-1252", "latin-1"
 _WINDOWS_NAN = re.compile(rb"(?i)1\.#(IND|QNAN|SNAN|INF)\d*|nan\(\w*\)")  # as Microsoft's printf writes it
 
 
@@ -17,7 +18,9 @@ def decode(data: bytes) -> str:
     """
     from bs4.dammit import UnicodeDammit  # It is slow to import.
 
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    # It takes an empty result for a failure, and logs that.
+    text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup if data.lstrip(b"\xef\xbb\xbf\xff\xfe") else ""
+    return text or ""
 
 
 def parse_numbers(text: bytes, what: str) -> Floats:

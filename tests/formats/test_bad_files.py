@@ -14,6 +14,7 @@ from tests.support.fbx_files import Fbx, curve, floats
 from tests.support.gltf_files import Gltf, image_file
 from tests.support.mutations import mutated
 from tests.support.sample_files import BVH, OBJ, X_TEXT, gltf_sample, samples, works_or_is_refused, x_zipped
+from tests.support.text_samples import DAE, FBX_6
 
 
 @pytest.mark.parametrize("name", samples())
@@ -87,16 +88,19 @@ def fbx_with_array_of(length):
     return data.replace(b"d" + struct.pack("<I", 3000), b"d" + struct.pack("<I", length))
 
 
+def changed(text, old, new):
+    assert old in text
+    return text.replace(old, new).encode()
+
+
 def x_with(old, new):
-    assert old in X_TEXT
-    return X_TEXT.replace(old, new).encode()
+    return changed(X_TEXT, old, new)
 
 
 CASES = {
     "empty": (lambda: b"", "empty"),
     "unknown": (lambda: b"\x89PNG" * 50, "none of glTF"),
     "lfs": (lambda: b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-    "collada": (lambda: b'<?xml version="1.0"?>\n<COLLADA>', "Collada is not supported"),
     "other json": (lambda: b'{"a": 1}', "not glTF"),
     "nested json": (lambda: b'{"a":' * 100_000, "nested"),
     "gltf 1": (lambda: gltf_with("asset", "version", value="1.0"), "version 1.0"),
@@ -137,10 +141,20 @@ CASES = {
     "x cycle": (lambda: x_with("Frame Knie {", "Frame Knie { { Hüfte }"), "cycle"),
     "x nesting": (lambda: b"xof 0303txt 0032" + b"Frame {" * 10_000, "blocks within blocks"),
     "x inflated": (lambda: b"xof 0303tzip0032\xff\xff\xff\xff" + x_zipped(X_TEXT.encode())[20:], "limit"),
+    "fbx 5": (lambda: b"; FBX 5.0.0 project file\nA: 1", "too old"),
+    "fbx 6 key": (lambda: changed(FBX_6, "0,0,L,", "0,0,Q,"), "curve is corrupt"),
+    "fbx 6 index": (lambda: changed(FBX_6, "0,1,2,-4", "0,1,9,-4"), "out of range"),
+    "dae entities": (lambda: changed(DAE, "<COLLADA ", '<!DOCTYPE a [<!ENTITY b "c">]><COLLADA '), "DOCTYPE"),
+    "dae index": (lambda: changed(DAE, "<p>0 0 1", "<p>9 0 1"), "out of range"),
+    "dae count": (lambda: changed(DAE, "<vcount>4<", "<vcount>2000000000<"), "4 corners"),
+    "dae joint": (lambda: changed(DAE, ">a b<", ">a c<"), "'c', which is not in the scene"),
+    "dae nan": (lambda: changed(DAE, "100 0 0</translate>", "NaN 0 0</translate>"), "NaN"),
+    "dae cycle": (lambda: changed(DAE, "</rotate>", '</rotate><instance_node url="#hip"/>'), "too many"),
+    "dae nesting": (lambda: changed(DAE, "</rotate>", "</rotate>" + "<node>" * 70_000 + "</node>" * 70_000), "too many joints"),
     "bvh count": (lambda: BVH.replace("Frames: 2", "Frames: 2000000000").encode(), "truncated"),
     "bvh nan": (lambda: BVH.replace("3 4 5", "3 nan 5").encode(), "NaN"),
     "obj index": (lambda: OBJ.replace("f -3 -2 -1", "f 1 2 99").encode(), "corrupt|out of range"),
-    "obj uv index": (lambda: OBJ.replace("2/2/1", "2/9/1").encode(), "out of range"),
+    "obj objects": (lambda: b"v 0 0 0\n" + b"".join(b"o %d\nf 1 1 1\n" % n for n in range(70_000)), "too many objects"),
     "obj points": (lambda: b"v 0 0 0\n", "no faces"),
     "ply header": (lambda: samples()["text.ply"].replace(b"float y", b"real y"), "'property real y'"),
     "ply count": (lambda: samples()["binary.ply"].replace(b"vertex 4", b"vertex 4000000000"), "truncated"),

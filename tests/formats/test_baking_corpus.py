@@ -7,7 +7,12 @@ from engine_plugin import load_model
 from tests.support import corpus
 from tests.support.validator import errors_in, needs_validator
 
-MODELS = [p for p in corpus.expectations("gltf/", "fbx/", "x/", "bvh/") if "_6100_" not in p.id]
+MODELS = [
+    path.relative_to(corpus.ROOT).as_posix()
+    for pattern in ("dae/*", "ktx2/*.glb", "fbx/ufbx/*.fbx")
+    for path in (sorted(corpus.ROOT.glob(pattern)) if corpus.ROOT else ())
+]
+MODELS += [p.values[0]["model"] for p in corpus.expectations("gltf/", "fbx/", "x/", "bvh/") if "ufbx" not in p.values[0]["model"]]
 
 
 @pytest.fixture(scope="module")
@@ -23,13 +28,15 @@ def saved(tmp_path_factory):
     return save
 
 
-@pytest.mark.parametrize("expected", MODELS)
-def test_saved_model_poses_the_same(expected, saved):
-    model, again = corpus.load(expected["model"]), load_model(saved(expected["model"]))
+@pytest.mark.parametrize("file", MODELS)
+def test_saved_model_poses_the_same(file, saved):
+    model, again = corpus.load(file), load_model(saved(file))
     assert again.rig.matches(model.rig)
     assert again.rig.bones.tolist() == model.rig.bones.tolist()
     assert again.rig.declared_roles == model.rig.declared_roles
-    assert [mesh.name for mesh in again.meshes] == [mesh.name for mesh in model.meshes]
+    for mesh, twin in zip(model.meshes, again.meshes, strict=True):
+        assert (mesh.name, mesh.hidden, mesh.dual_quaternion) == (twin.name, twin.hidden, twin.dual_quaternion)
+        assert mesh.detail == pytest.approx(twin.detail)
     assert [(c.name, c.duration) for c in again.clips] == [(c.name, c.duration) for c in model.clips]
     pairs = [(model.rig.rest_pose, again.rig.rest_pose)]
     for clip, twin in zip(model.clips, again.clips, strict=True):
@@ -43,4 +50,4 @@ def test_saved_model_poses_the_same(expected, saved):
 @corpus.needs_corpus
 @needs_validator
 def test_saved_files_pass_the_khronos_validator(saved):
-    assert errors_in(*(saved(param.values[0]["model"]) for param in MODELS)) == []
+    assert errors_in(*map(saved, MODELS)) == []

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from engine_plugin import ModelError
 from tests.support import corpus
 
 # Their rotation keys are not quite of unit length, and the expected values keep them so.
@@ -32,10 +31,6 @@ def test_gltf_poses(expected):
     assert_poses_match(expected, 2e-3 if Path(expected["model"]).name in LOOSE else 2e-4)
 
 
-@pytest.mark.parametrize("expected", corpus.expectations("fbx/", "x/", "bvh/"))
-def test_fbx_x_and_bvh_poses(expected):
-    if "_6100_" in expected["model"]:
-        with pytest.raises(ModelError, match=r"version 6\.1 .* export it again"):
-            corpus.load(expected["model"])
-    else:
-        assert_poses_match(expected, 1e-3)
+@pytest.mark.parametrize("expected", corpus.expectations("fbx/", "x/", "bvh/", "dae/"))
+def test_poses_in_the_other_formats(expected):
+    assert_poses_match(expected, 1e-3)

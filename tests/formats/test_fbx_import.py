@@ -69,9 +69,9 @@ def test_all_encodings_give_the_same_model():
 
 
 @pytest.mark.parametrize("encode", [Fbx.ascii, Fbx.binary])
-def test_version_6_says_how_to_export_again(encode):
-    with pytest.raises(ModelError, match=r"version 6\.1 \(6100\).*export it again as FBX 2011"):
-        load_model(encode(fbx_sample(), 6100))
+def test_version_5_says_how_to_export_again(encode):
+    with pytest.raises(ModelError, match=r"version 5\.0 \(5000\).*export it again as FBX 2011"):
+        load_model(encode(fbx_sample(), 5000))
 
 
 @given(st.integers(0, 5), st.integers(0, 2**32 - 1))

@@ -13,6 +13,7 @@ from engine_plugin.formats.writer.glb import glb_bytes
 from tests.support import fbx_files
 from tests.support.fbx_files import Fbx, curve, layer, record
 from tests.support.gltf_files import Gltf, image_file, turn
+from tests.support.text_samples import DAE, FBX_6
 
 X_TEXT = """xof 0303txt 0032
 // A comment with a brace {
@@ -272,6 +273,8 @@ def samples():
         "text.fbx": fbx_sample().ascii(),
         "binary.fbx": fbx_sample().binary(),
         "wide.fbx": fbx_sample().binary(7500),
+        "old.fbx": FBX_6.encode(),
+        "text.dae": DAE.encode(),
         "text.x": X_TEXT.encode(),
         "binary.x": x_binary(X_TEXT),
         "zipped.x": x_zipped(X_TEXT.encode()),

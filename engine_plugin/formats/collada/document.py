@@ -40,7 +40,7 @@ def inputs_of(element: Element | None) -> dict[str, Element]:
 class Document:
     def __init__(self, data: bytes, source: Source) -> None:
         self.source, text = source, decode(data).strip(" \t\r\n\0\x1a")
-        if "<!DOCTYPE" in text[: text.find("<COLLADA")]:  # Its entities could unpack to any size.
+        if "<!DOCTYPE" in text:  # Its entities could unpack to any size.
             raise ModelError("it has a DOCTYPE, which Collada does not allow")
         source.claim(400 * text.count("<"), "its elements")
         try:

@@ -17,7 +17,7 @@ from engine_plugin.formats.fbx.nodes import SCALING, Nodes, geometric_transform
 from engine_plugin.formats.fbx.objects import Object, ObjectGraph
 from engine_plugin.formats.fbx.shapes import ShapeChannel, add_shapes
 from engine_plugin.formats.fbx.takes import VISIBILITY, Take
-from engine_plugin.formats.fbx.upgrade import upgrade
+from engine_plugin.formats.fbx.upgrade import is_from_blender, upgrade
 from engine_plugin.formats.hierarchy import HELPER_SUFFIX, with_ancestors
 from engine_plugin.formats.space import Space
 from engine_plugin.formats.visibility import switch_channel
@@ -57,6 +57,8 @@ def read(data: bytes, builder: Builder) -> None:
         more = [switch_channel(builder.switch(node), *own[node]) for node in sorted(changing & own.keys())]
         builder.add_motion(motion._replace(channels=[*motion.channels, *more]))
     builder.space = _space(graph.settings, nodes, builder)
+    if version < 7000 and is_from_blender(root):
+        builder.space = builder.space._replace(unit=1.0)  # It wrote metres, and called them centimetres.
 
 
 def _add_nodes(nodes: Nodes, builder: Builder) -> tuple[dict[int, int], Floats]:
@@ -139,9 +141,9 @@ def _detail(group: Object, nodes: Nodes, sizes: dict[int, float]) -> Group:
 
 def _warn_of_unread(graph: ObjectGraph) -> None:
     if constraints := [item.name for item in graph.all(b"Constraint") if item.subkind != b"Character"]:
-        graph.source.warn("the constraint {} was left out: bake the animation on export", *constraints)
+        graph.source.warn("constraints were left out, so bake the animation on export: {}", *constraints)
     if caches := [item.name for item in graph.all(b"Deformer") if item.subkind == b"VertexCacheDeformer"]:
-        graph.source.warn("the geometry cache {} was left out", *caches)
+        graph.source.warn("geometry caches were left out: {}", *caches)
 
 
 def _space(settings: Object, nodes: Nodes, builder: Builder) -> Space:

@@ -36,6 +36,10 @@ def upgrade(root: Record, source: Source) -> None:
     _Upgrade(root, source).run()
 
 
+def is_from_blender(root: Record) -> bool:
+    return root.text(b"Creator").startswith("Blender")
+
+
 class _Upgrade:
     def __init__(self, root: Record, source: Source) -> None:
         self._root, self._source, self._numbers = root, source, count(1)
@@ -64,9 +68,13 @@ class _Upgrade:
             layer = self._add(
                 b"AnimationLayer", b"", b"", [], self._add(b"AnimationStack", take.values[0], b"", [])
             )
+            starts: list[int] = []
             for model in (one for one in take.children if one.values and any(one.all(b"Channel"))):
                 for name, channel in _properties(model):
-                    self._animate(layer, model.values[0], name, channel)
+                    starts += self._animate(layer, model.values[0], name, channel)
+            span = take.child(b"LocalTime").values
+            if is_from_blender(self._root) and starts and span:  # It counted keys and spans from different frames.
+                span[:] = min(starts), min(starts) + span[-1] - span[0]
 
     def _add(self, kind: bytes, name: bytes, subkind: bytes, children: list[Record], *to: Any) -> int:
         """`to` is the object that it is connected to, and the property."""
@@ -105,7 +113,8 @@ class _Upgrade:
                 listed = held[b"Material"][slot : slot + 1] or [self._add(b"Material", b"", b"", [], label)]  # type: ignore[list-item]
                 self._link(held[b"Texture"][texture], listed[0], b"DiffuseColor")
 
-    def _animate(self, layer: int, label: bytes, name: bytes, channel: Record) -> None:
+    def _animate(self, layer: int, label: bytes, name: bytes, channel: Record) -> list[int]:
+        """Returns the time of each curve's first key."""
         axes = {axis.values[0]: axis for axis in channel.all(b"Channel")}
         target: Any = label
         if (key := (label, name.removesuffix(b" (Shape)"))) in self._sliders:
@@ -120,6 +129,7 @@ class _Upgrade:
         for axis, own in axes.items():
             if own.child(b"Key").values:
                 self._add(b"AnimationCurve", b"", b"", [*_keys(own), *own.children], group, b"d|" + axis)
+        return [int(time) for own in axes.values() for time in own.child(b"Key").values[:1]]
 
 
 def _upgrade_properties(record: Record) -> None:

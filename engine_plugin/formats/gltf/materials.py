@@ -143,9 +143,12 @@ class Materials:
         return None
 
     def _texture(self, slot: Json | None, sets: list[int]) -> Texture | None:
+        with optional_part(self._document.source, "a texture"):
+            return self._read_texture(slot, sets) if slot else None
+        return None
+
+    def _read_texture(self, slot: Json, sets: list[int]) -> Texture | None:
         """It adds its set of UVs to `sets`, if that is new and there is room."""
-        if not slot:
-            return None
         document = self._document
         item = document.item("textures", slot["index"])
         sets[:] = list(dict.fromkeys([*sets, _uv_set(slot)]))[:2]

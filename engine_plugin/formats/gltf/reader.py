@@ -46,7 +46,7 @@ def read(data: bytes, builder: Builder) -> None:
             raise ModelError(f"it needs the glTF extension {name}, which is not supported: export it without")
     used = [*(document.json.get("extensionsUsed") or ()), *(document.json.get("extensionsRequired") or ())]
     if unread := [str(name) for name in used if not _READ.fullmatch(str(name))]:
-        builder.source.warn("the glTF extension {} was left out", *unread)
+        builder.source.warn("glTF extensions were left out: {}", *unread)
     builder.is_baked = is_baked(document)
     scene = _NodeReader(document, builder)
     builder.lights = read_lights(document, scene.nodes)
