@@ -1,6 +1,6 @@
 """Sets up a private environment in .venv, and runs the demo, the tests, the linters or the benchmark in it.
 
-python run.py demo|test|lint|benchmark [arguments]
+python run.py demo|test|lint|benchmark|wheels [arguments]
 """
 
 import hashlib
@@ -19,21 +19,25 @@ TASKS = {
     "test": ("[test]", [["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]]),
     "lint": ("[test,lint]", [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"]]),
     "benchmark": ("[benchmark]", [["benchmarks"]]),
+    "wheels": ("[wheels]", [["engine_plugin.kernels.runtime.compiler.wheels"]]),
 }
 
 
 def set_up(extra: str) -> None:
-    """Installs the project, unless that has been done since pyproject.toml last changed."""
-    wanted = (ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT) + extra.encode()
-    done = VENV / f"installed-{hashlib.sha256(wanted).hexdigest()[:16]}"
-    if done.exists() and PYTHON.exists():
+    """Installs the project and builds its kernels, unless that has been done since they last changed."""
+    files = [ROOT / "pyproject.toml", *sorted((ROOT / "engine_plugin/kernels").rglob("*.py"))]
+    wanted = hashlib.sha256(b"".join(file.read_bytes() for file in files) + os.fsencode(ROOT)).hexdigest()
+    record = VENV / "installed"  # It has that digest, and then the extras that are installed.
+    done = record.read_text(encoding="ascii").split() if record.exists() and PYTHON.exists() else []
+    done = done if wanted in done else [wanted]
+    if extra in done:
         return
     print(f"Installing esper-rig{extra} into {VENV} ...", flush=True)
     if subprocess.call([sys.executable, "-m", "venv", str(VENV)]):
         sys.exit("Could not create a virtual environment. On Debian and Ubuntu, install python3-venv.")
     if subprocess.call([str(PYTHON), "-m", "pip", "install", "--quiet", "--editable", f".{extra}"], cwd=ROOT):
         sys.exit("pip could not install the dependencies. Its messages are above.")
-    done.touch()
+    record.write_text(" ".join([*done, extra]), encoding="ascii")
 
 
 def main() -> int:

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import itertools
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -117,8 +118,10 @@ def _interact(game: Game, setup: Setup, recording: Recording | None) -> None:
 
     game.window.push_handlers(game.controls)
     game.window.push_handlers(on_draw=on_draw, on_close=on_close)
-    with contextlib.suppress(OSError):  # a container may have no input devices to list
+    try:
         game.controls.watch_controllers(pyglet.input.ControllerManager())
+    except Exception as error:  # Each system fails in its own way, and the keyboard is enough.
+        print(f"esper-rig: game controllers cannot be opened: {error!r}", file=sys.stderr)
     pyglet.clock.schedule_interval(step, 1 / 240)  # vsync sets the pace, where there is any
     try:
         pyglet.app.run(None)

@@ -64,7 +64,9 @@ def warn_of_texture(source: Source, error: UnreadableError) -> None:
         source.warn(f"a plain colour stands in for a texture: {error}")
     else:
         cause, colon, advice = error.cause.partition(": ")
-        source.warn(f"a plain colour stands in for each texture that {cause} ({{}}){colon}{advice}", error.name)
+        source.warn(
+            f"a plain colour stands in for each texture that {cause} ({{}}){colon}{advice}", error.name
+        )
 
 
 def with_alpha_of(texture: Texture, cutout: Texture) -> Texture:

@@ -19,7 +19,11 @@ def decode(data: bytes) -> str:
     from bs4.dammit import UnicodeDammit  # It is slow to import.
 
     # It takes an empty result for a failure, and logs that.
-    text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup if data.lstrip(b"\xef\xbb\xbf\xff\xfe") else ""
+    text = (
+        UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup
+        if data.lstrip(b"\xef\xbb\xbf\xff\xfe")
+        else ""
+    )
     return text or ""
 
 

@@ -6,8 +6,8 @@ from engine_plugin.kernels.algebra import Placement, Quaternion, Vector
 from engine_plugin.kernels.records import LAST_BIT, VECTOR_GROUP, SkeletonRecord, rig_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import CACHE_LINE, prefetch, singles_at
-from engine_plugin.kernels.runtime.simd import LANES, load, store
-from engine_plugin.kernels.runtime.types import Address, Singles
+from engine_plugin.kernels.runtime.simd import load, store
+from engine_plugin.kernels.runtime.types import LANES, Address, Singles
 
 
 @inlined

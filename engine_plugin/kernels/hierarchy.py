@@ -13,8 +13,8 @@ from engine_plugin.kernels.records import (
 )
 from engine_plugin.kernels.runtime.compiling import inlined, kernel
 from engine_plugin.kernels.runtime.memory import CACHE_LINE, longs_at, prefetch, singles_at
-from engine_plugin.kernels.runtime.simd import LANES, Lanes, load, load_row, shuffler, splat, store
-from engine_plugin.kernels.runtime.types import Address, Rows, Singles
+from engine_plugin.kernels.runtime.simd import Lanes, load, load_row, shuffler, splat, store
+from engine_plugin.kernels.runtime.types import LANES, Address, Rows, Singles
 from engine_plugin.kernels.runtime.workers import thread_scratch
 
 # The scratch array holds each block's local matrices, and then one model-space matrix per slot.

@@ -21,8 +21,7 @@ from engine_plugin.kernels.groups import find_group, own_group, placement_of, to
 from engine_plugin.kernels.records import ROTATION, rig_at, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import longs_at
-from engine_plugin.kernels.runtime.simd import LANES
-from engine_plugin.kernels.runtime.types import Address, Doubles
+from engine_plugin.kernels.runtime.types import LANES, Address, Doubles
 
 JOINT_SPACE, PARENT_SPACE, MODEL_SPACE, WORLD_SPACE = range(4)
 

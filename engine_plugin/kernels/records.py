@@ -6,8 +6,7 @@ next B scales, and the rest hold 16 morph weights each, in their x. All but rota
 """
 
 from engine_plugin.kernels.runtime.memory import Record, accessor, record
-from engine_plugin.kernels.runtime.simd import LANES
-from engine_plugin.kernels.runtime.types import Address
+from engine_plugin.kernels.runtime.types import LANES, Address
 
 ROTATION, TRANSLATION, SCALE, MORPH = range(4)
 ROTATION_GROUP, VECTOR_GROUP = 4 * LANES, 3 * LANES  # floats

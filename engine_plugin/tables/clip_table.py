@@ -12,7 +12,7 @@ from engine_plugin.assets.rig import Pose, Rig, identity_of
 from engine_plugin.assets.timeline import Strip, Timeline, bake, divided
 from engine_plugin.kernels.records import LAST_BIT, ClipRecord
 from engine_plugin.kernels.runtime.memory import Buffer
-from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.runtime.types import LANES
 from engine_plugin.tables.flushing import flushed
 from engine_plugin.tables.rig_table import RigTable, rig_table
 

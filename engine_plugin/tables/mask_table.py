@@ -9,7 +9,7 @@ from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.kernels.runtime.memory import Buffer
-from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.runtime.types import LANES
 from engine_plugin.tables.rig_table import KINDS, rig_table
 
 # A joint, several, or weights by joint. Each covers the joints below it, down to the next one named.

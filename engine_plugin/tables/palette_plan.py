@@ -7,8 +7,8 @@ from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.kernels.hierarchy import LOCAL_BLOCK
 from engine_plugin.kernels.records import PlanRecord
 from engine_plugin.kernels.runtime.memory import Buffer
-from engine_plugin.kernels.runtime.simd import LANES
 from engine_plugin.kernels.runtime.slabs import Slabs
+from engine_plugin.kernels.runtime.types import LANES
 from engine_plugin.tables.flushing import flushed
 from engine_plugin.tables.rig_table import rig_table
 

@@ -11,8 +11,8 @@ from engine_plugin.assets.rig import Pose, Rig
 from engine_plugin.kernels import records
 from engine_plugin.kernels.records import LAST_BIT, RigRecord, SkeletonRecord
 from engine_plugin.kernels.runtime.memory import Buffer
-from engine_plugin.kernels.runtime.simd import LANES
 from engine_plugin.kernels.runtime.slabs import Slabs
+from engine_plugin.kernels.runtime.types import LANES
 from engine_plugin.tables.flushing import flushed
 
 KINDS: dict[Path, int] = {

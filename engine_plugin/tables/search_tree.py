@@ -5,7 +5,7 @@ import numpy as np
 from engine_plugin.assets.arrays import Floats, Ints
 from engine_plugin.kernels.layers.locomotion.search import FAR, FEATURES, WIDTH, TreeRecord
 from engine_plugin.kernels.runtime.memory import Buffer
-from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.runtime.types import LANES
 
 _SAMPLE = 256  # So many rows show along which axis a set of them spreads most.
 

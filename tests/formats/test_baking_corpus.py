@@ -12,7 +12,11 @@ MODELS = [
     for pattern in ("dae/*", "ktx2/*.glb", "fbx/ufbx/*.fbx")
     for path in (sorted(corpus.ROOT.glob(pattern)) if corpus.ROOT else ())
 ]
-MODELS += [p.values[0]["model"] for p in corpus.expectations("gltf/", "fbx/", "x/", "bvh/") if "ufbx" not in p.values[0]["model"]]
+MODELS += [
+    p.values[0]["model"]
+    for p in corpus.expectations("gltf/", "fbx/", "x/", "bvh/")
+    if "ufbx" not in p.values[0]["model"]
+]
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +39,11 @@ def test_saved_model_poses_the_same(file, saved):
     assert again.rig.bones.tolist() == model.rig.bones.tolist()
     assert again.rig.declared_roles == model.rig.declared_roles
     for mesh, twin in zip(model.meshes, again.meshes, strict=True):
-        assert (mesh.name, mesh.hidden, mesh.dual_quaternion) == (twin.name, twin.hidden, twin.dual_quaternion)
+        assert (mesh.name, mesh.hidden, mesh.dual_quaternion) == (
+            twin.name,
+            twin.hidden,
+            twin.dual_quaternion,
+        )
         assert mesh.detail == pytest.approx(twin.detail)
     assert [(c.name, c.duration) for c in again.clips] == [(c.name, c.duration) for c in model.clips]
     pairs = [(model.rig.rest_pose, again.rig.rest_pose)]

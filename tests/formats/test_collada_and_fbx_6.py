@@ -58,7 +58,8 @@ def test_collada_keys_turn_twice_and_steps_hold():
 
 
 @pytest.mark.parametrize(
-    ("kind", "corners"), [("tristrips", "0 0 1 1 3 0 2 1"), ("trifans", "0 0 1 1 2 1 3 0"), ("polygons", "0 0 1 1 2 1 3 0")]
+    ("kind", "corners"),
+    [("tristrips", "0 0 1 1 3 0 2 1"), ("trifans", "0 0 1 1 2 1 3 0"), ("polygons", "0 0 1 1 2 1 3 0")],
 )
 def test_each_kind_of_collada_face_covers_the_same_side(kind, corners):
     text = DAE.replace("polylist", kind).replace("<vcount>4</vcount><p>0 0 1 1 2 1 3 0", f"<p>{corners}")
@@ -74,11 +75,19 @@ def test_collada_poses_as_in_three_js(name):
     # One file has keys for a node and a skin for a mesh that it lacks, at which three.js gives up.
     text = corpus.path(f"dae/{name}.dae").read_text(encoding="utf-8")
     text = re.sub(r'<channel [^>]*Footsteps/matrix"/>', "", text)
-    text = text if model.meshes else re.sub(r"(?s)<(library_controllers|instance_controller).*?</\1>", "", text)
+    text = (
+        text if model.meshes else re.sub(r"(?s)<(library_controllers|instance_controller).*?</\1>", "", text)
+    )
     times = [share * clip.duration for clip in list(model.clips)[:1] for share in (0.13, 0.5, 0.81)]
     script = (Path(validator.__file__).with_name("three_collada.mjs")).read_text(encoding="utf-8")
     asked = json.dumps({"text": text, "times": times}).encode()
-    done = subprocess.run(["node", "--input-type=module", "-e", script], cwd=validator.FOLDER, input=asked, capture_output=True, check=False)
+    done = subprocess.run(
+        ["node", "--input-type=module", "-e", script],
+        cwd=validator.FOLDER,
+        input=asked,
+        capture_output=True,
+        check=False,
+    )
     assert done.returncode == 0, done.stderr.decode()[-2000:]
     poses = [model.rig.rest_pose, *(model.clips[0].sample(time) for time in times)]
     for pose, theirs in zip(poses, json.loads(done.stdout), strict=True):

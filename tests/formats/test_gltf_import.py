@@ -137,11 +137,11 @@ def test_only_the_default_scene_loads_and_lines_are_skipped_with_a_warning():
     file.json["scene"] = file.add(
         "scenes", nodes=[file.node("shown", mesh=file.mesh()), file.node("wire", mesh=file.mesh(mode=1))]
     )
-    with pytest.warns(ModelWarning, match="lines or points"):
+    with pytest.warns(ModelWarning, match="lines or points|outside the default scene"):
         model = load_model(file.glb())
     assert model.rig.names == ("shown", "wire")
     assert [mesh.name for mesh in model.meshes] == ["shown"]
-    assert len(model.warnings) == 1
+    assert len(model.warnings) == 2
 
 
 @pytest.mark.parametrize("sign", [1, -1])

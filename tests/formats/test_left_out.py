@@ -32,7 +32,9 @@ def gltf_material(make):
         file.json["materials"][index] |= make(0)
         return index
 
-    return gltf_part(material=material, attributes=lambda f: {f"TEXCOORD_{n}": f.array([(0, 0)] * 3) for n in range(3)})
+    return gltf_part(
+        material=material, attributes=lambda f: {f"TEXCOORD_{n}": f.array([(0, 0)] * 3) for n in range(3)}
+    )
 
 
 def gltf_channel(**target):
@@ -71,7 +73,11 @@ def changed(text, old, new):
 
 
 def dae_keys(target, kind="LINEAR"):
-    return changed(DAE, '<animation id="bend">', '<animation id="bend">' + animation("more", target, "0 1", "0 1", kind=kind))
+    return changed(
+        DAE,
+        '<animation id="bend">',
+        '<animation id="bend">' + animation("more", target, "0 1", "0 1", kind=kind),
+    )
 
 
 HOLED = '<polygons><input semantic="VERTEX" source="#arm-v"/><ph><p>0 1 2</p><h>0 1 3</h></ph></polygons>'

@@ -391,17 +391,17 @@ def test_coming_and_going_costs_no_python_for_the_others():
     assert lines_in_a_tick() < few + 100
 
 
-def test_a_first_start_compiles_no_layer_kernel_and_warm_up_compiles_all():
+def test_a_start_loads_no_layer_kernel_and_warm_up_loads_all():
     script = """
 import esper, engine_plugin as rig
-from engine_plugin.kernels.runtime import compiling
-real, seen = compiling._compile, set()
-compiling._compile = lambda function: seen.add(function.__module__) or real(function)
+from engine_plugin.kernels.runtime import prebuilt
+real, seen = prebuilt.find, set()
+prebuilt.find = lambda function: seen.add(function.__module__) or real(function)
 rig.install()
 rig.spawn(rig.bundled_character(), play="Walk")
 esper.process(0.1)
 print(*seen)
-compiling._compile = lambda function: seen.add(function.__module__) or print
+prebuilt.find = lambda function: seen.add(function.__module__) or print
 rig.warm_up()
 print(*seen)
 """

@@ -27,7 +27,7 @@ ORDER = [
         "playback",
     ),
     *("layers", "components", "world", "physics", "render", "systems", "entities", "warming", "window"),
-    *("plugin", "__init__", "demos", "viewer", "commands", "cli", "__main__"),
+    *("plugin", "__init__", "demos", "viewer", "commands", "cli", "__main__", "freezing"),
 ]
 # These are methods for the user's sake, and import their work when they are called.
 UPWARD = {
@@ -93,7 +93,8 @@ def test_no_modules_import_each_other_in_a_circle():
     ("banned", "allowed"),
     [
         ("esper", [name for name in ORDER[ORDER.index("ecs") :] if name != "playback"]),
-        ("numba", ["kernels.runtime"]),
+        ("numba", ["kernels.runtime.compiler"]),
+        ("llvmlite", ["kernels.runtime.compiler"]),
         ("rapier3d", ["physics.rapier"]),
         ("pyglet.gl", ["render.gl", "demos"]),
         ("engine_plugin.assets", [name for name in ORDER if name != "kernels"]),
@@ -145,8 +146,9 @@ def private_names(module):
 def test_private_attributes_stay_in_the_module_that_defines_them():
     doors = {
         "ecs.database": "esper.",
-        "kernels.runtime.compiling": "dispatcher.",
-        "kernels.runtime.memory": "array.",
+        "kernels.runtime.compiler.entry": ("array.", "context."),
+        "kernels.runtime.compiler.frontend": ("self.codegen.", "one._get_module"),
+        "kernels.runtime.compiler.intrinsics": "array.",
     }
     found = {
         (module, name)

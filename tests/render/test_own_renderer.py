@@ -468,7 +468,7 @@ def test_uninstalling_frees_the_palette_and_the_shadow_map(window, gl):
 
 
 _A_GAME = """
-import gc, esper, numba.core.dispatcher, engine_plugin as rig
+import gc, esper, engine_plugin as rig, engine_plugin.kernels.runtime.prebuilt as prebuilt
 window = rig.open_window(32, 32, headless=True, samples=0)
 from pyglet import gl
 model, plugin = rig.bundled_character(), rig.install(window)
@@ -482,7 +482,7 @@ assert not rig.screenshot(window).getbbox(), "prepare drew something"
 def refuse(*args):
     raise AssertionError("compiled or uploaded in the middle of the game")
 
-gl.glCompileShader = gl.glTexImage3D = gl.glGenerateMipmap = numba.core.dispatcher.Dispatcher.compile = refuse
+gl.glCompileShader = gl.glTexImage3D = gl.glGenerateMipmap = prebuilt.find = refuse
 sun = rig.DirectionalLight()
 esper.create_entity(sun, rig.Sky(), rig.Fog())
 hero, _ = rig.spawn(model, play="Walk"), rig.spawn(model, scale=(-1, 1, 1))

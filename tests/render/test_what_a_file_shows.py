@@ -13,7 +13,7 @@ from engine_plugin import AnimationPlayer, Model, Morph, MorphTarget, Rig, Skinn
 from engine_plugin.formats.writer.glb import glb_bytes
 from tests.support import corpus, validator
 from tests.support.fbx_files import CONSTANT, CUBIC_AUTO, SQUARE, Fbx, curve, layer, record
-from tests.support.gltf_files import Gltf, image_file
+from tests.support.gltf_files import Gltf
 from tests.support.pictures import BLACK, BLUE, CORNERS, FACES, RED, UVS, WHITE, Stage, quad, unit
 
 
@@ -51,7 +51,9 @@ def shown(stage, model, time=None):
 def test_a_hidden_node_hides_those_below_until_the_game_shows_them(window, load):
     file, stage = Gltf(), Stage(window)
     square(file, "body", -0.5)
-    square(file, "proxy", 0.5, parent=file.node("group", extensions={"KHR_node_visibility": {"visible": False}}))
+    square(
+        file, "proxy", 0.5, parent=file.node("group", extensions={"KHR_node_visibility": {"visible": False}})
+    )
     mesh = esper.component_for_entity(spawn(load(file.glb())), SkinnedMesh)
     stage.shoot().expect(-0.5, 0, WHITE)
     stage.shoot().expect(0.5, 0, BLACK)

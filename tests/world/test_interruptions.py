@@ -1,6 +1,5 @@
 """Ctrl-C, other threads and forks."""
 
-import gc
 import multiprocessing
 import sys
 import threading
@@ -26,15 +25,13 @@ def interrupted(action, after):
             raise KeyboardInterrupt
 
     try:
-        gc.disable()  # Python swallows an exception in a callback of the collector.
         sys.setprofile(count)
         action()
     except KeyboardInterrupt:
         return True
     finally:
         sys.setprofile(None)
-        gc.enable()
-    return False
+    return after <= 0  # Python swallows an exception in a callback or in a generator that it frees.
 
 
 def busy_character():

@@ -108,7 +108,8 @@ def add_skin(
             surface.dual_quaternion = share > 0.5
             if 0.001 < share < 0.999:
                 source.warn(
-                    "a blend of linear and dual-quaternion skinning became the stronger of the two, in {}", surface.name
+                    "a blend of linear and dual-quaternion skinning became the stronger of the two, in {}",
+                    surface.name,
                 )
             return joints
     return []

@@ -73,7 +73,9 @@ class _Upgrade:
                 for name, channel in _properties(model):
                     starts += self._animate(layer, model.values[0], name, channel)
             span = take.child(b"LocalTime").values
-            if is_from_blender(self._root) and starts and span:  # It counted keys and spans from different frames.
+            if (
+                is_from_blender(self._root) and starts and span
+            ):  # It counted keys and spans from different frames.
                 span[:] = min(starts), min(starts) + span[-1] - span[0]
 
     def _add(self, kind: bytes, name: bytes, subkind: bytes, children: list[Record], *to: Any) -> int:

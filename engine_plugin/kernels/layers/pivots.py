@@ -8,8 +8,7 @@ from engine_plugin.kernels.joints import local_placement, read_local, write_loca
 from engine_plugin.kernels.records import ROTATION, SCALE, TRANSLATION, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import Record, accessor, longs_at, record
-from engine_plugin.kernels.runtime.simd import LANES
-from engine_plugin.kernels.runtime.types import Address
+from engine_plugin.kernels.runtime.types import LANES, Address
 
 
 @record

@@ -38,8 +38,8 @@ from engine_plugin.kernels.playback.blending import dot_lanes, load_rotations, s
 from engine_plugin.kernels.records import TRANSLATION, rig_at, skeleton_at, transform_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record, singles_at
-from engine_plugin.kernels.runtime.simd import LANES, flip_where_negative, load, splat, store
-from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows, Singles
+from engine_plugin.kernels.runtime.simd import flip_where_negative, load, splat, store
+from engine_plugin.kernels.runtime.types import LANES, Address, Doubles, Longs, Rows, Singles
 from engine_plugin.kernels.spaces import locate, move_in_model, turn_in_model
 
 STANDING, FALLING, LYING, RISING = range(4)

@@ -14,7 +14,6 @@ from engine_plugin.kernels.records import LAST_BIT, SkeletonRecord, player_at, r
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, longs_at, record, singles_at
 from engine_plugin.kernels.runtime.simd import (
-    LANES,
     Lanes,
     flip_where_negative,
     load,
@@ -24,7 +23,7 @@ from engine_plugin.kernels.runtime.simd import (
     square_root,
     store,
 )
-from engine_plugin.kernels.runtime.types import Address, Rows, Singles
+from engine_plugin.kernels.runtime.types import LANES, Address, Rows, Singles
 
 # The rows of a table of standing poses: what a full breath adds, and then the stance at each weight shift.
 MOST_SWAY, SWAY_ROWS = 3.0, 13

@@ -30,7 +30,6 @@ from engine_plugin.kernels.runtime.memory import (
     singles_at,
 )
 from engine_plugin.kernels.runtime.simd import (
-    LANES,
     Lanes,
     any_below,
     flip_where_negative,
@@ -42,7 +41,7 @@ from engine_plugin.kernels.runtime.simd import (
     square_root,
     store,
 )
-from engine_plugin.kernels.runtime.types import Address, Rows, Singles
+from engine_plugin.kernels.runtime.types import LANES, Address, Rows, Singles
 
 Rotations: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 

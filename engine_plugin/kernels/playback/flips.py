@@ -21,8 +21,8 @@ from engine_plugin.kernels.runtime.memory import (
     record,
     singles_at,
 )
-from engine_plugin.kernels.runtime.simd import LANES, lane_of
-from engine_plugin.kernels.runtime.types import Address, Doubles
+from engine_plugin.kernels.runtime.simd import lane_of
+from engine_plugin.kernels.runtime.types import LANES, Address, Doubles
 
 # What a joint remembers: its last plain blend, its lag, and the seconds that this has left. JUMP is scratch.
 LAST, LAG, LEFT, JUMP, KEPT_SIZE, JOINT_SIZE = 0, 4, 8, 9, 9, 13

@@ -13,7 +13,6 @@ from engine_plugin.kernels.records import ROTATION_GROUP, RigRecord, SkeletonRec
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import Record, accessor, record, singles_at
 from engine_plugin.kernels.runtime.simd import (
-    LANES,
     any_below,
     flip_where_negative,
     lane_of,
@@ -23,7 +22,7 @@ from engine_plugin.kernels.runtime.simd import (
     splat,
     store,
 )
-from engine_plugin.kernels.runtime.types import Address, Singles
+from engine_plugin.kernels.runtime.types import LANES, Address, Singles
 
 GLANCE = 1 / 120  # Velocities are measured over this many seconds.
 _UNSEEN = 1e-6

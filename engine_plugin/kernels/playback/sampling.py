@@ -35,8 +35,7 @@ from engine_plugin.kernels.records import (
 )
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import prefetch_bytes, singles_at
-from engine_plugin.kernels.runtime.simd import LANES
-from engine_plugin.kernels.runtime.types import Address, Rows
+from engine_plugin.kernels.runtime.types import LANES, Address, Rows
 
 # Where changing weights steer a phase or a path there is no closed form, so a tick is cut into steps.
 _STEPS_PER_SECOND = 120

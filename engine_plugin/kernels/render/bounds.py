@@ -9,8 +9,7 @@ from engine_plugin.kernels.records import palette_at, rig_at, skeleton_at
 from engine_plugin.kernels.render.records import PART_FLOATS, LookRecord, look_at, shape_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import longs_at, singles_at
-from engine_plugin.kernels.runtime.simd import LANES
-from engine_plugin.kernels.runtime.types import Address, Doubles, Singles
+from engine_plugin.kernels.runtime.types import LANES, Address, Doubles, Singles
 
 Row: TypeAlias = tuple[float, float, float, float]
 Matrix: TypeAlias = tuple[Row, Row, Row]

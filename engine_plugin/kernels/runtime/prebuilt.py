@@ -4,6 +4,7 @@ import ctypes
 import functools
 import hashlib
 import json
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from engine_plugin.kernels.runtime.targets import PLATFORMS, runs_here, this_pla
 
 BUILT = FOLDER / "built"
 MANIFEST = "kernels.json"
+# Freezing for macOS rewrites a library and signs it again. The system then checks that signature.
+_IS_RESIGNED = sys.platform == "darwin" and not has_sources()
 
 
 class Build(NamedTuple):
@@ -33,9 +36,9 @@ def load_build() -> Build:
         for processor in filter(runs_here, PLATFORMS[platform].processors):
             if processor in manifest["libraries"]:
                 path = BUILT / (processor + PLATFORMS[platform].suffix)
-                if (
-                    path.is_file()
-                    and checksum(path.read_bytes(), manifest["digests"]) == manifest["libraries"][processor]
+                if path.is_file() and (
+                    _IS_RESIGNED
+                    or checksum(path.read_bytes(), manifest["digests"]) == manifest["libraries"][processor]
                 ):
                     return Build(ctypes.CDLL(str(path)), manifest["digests"], processor)
                 remark = f"{path} is missing, or has changed since it was built"
@@ -48,7 +51,16 @@ def load_build() -> Build:
 
 def checksum(library: bytes, digests: dict[str, str]) -> str:
     """It covers the digests too, so that a manifest never vouches for another build's library."""
-    return hashlib.sha256(library + json.dumps(digests, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(_unsigned(library) + json.dumps(digests, sort_keys=True).encode()).hexdigest()
+
+
+def _unsigned(library: bytes) -> bytes:
+    """A game may sign its DLLs. That appends a certificate, and sets a checksum and its place in the header."""
+    if not library.startswith(b"MZ"):
+        return library
+    header = int.from_bytes(library[60:64], "little")
+    end = int.from_bytes(library[header + 168 : header + 172], "little") or len(library)
+    return library[: header + 88] + library[header + 92 : header + 168] + library[header + 176 : end]
 
 
 def find(function: Callable[..., Any]) -> Any:

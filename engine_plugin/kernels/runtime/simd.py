@@ -6,8 +6,6 @@ from typing import Protocol, TypeVar
 from engine_plugin.kernels.runtime.compiling import inner
 from engine_plugin.kernels.runtime.types import Singles
 
-LANES = 16
-
 
 class Lanes(Protocol):
     """What kernels see. Arithmetic works lane by lane."""

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Protocol, Self, TypeAlias, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
+LANES = 16  # The floats in one value of simd.py.
+
 Address: TypeAlias = Annotated[int, "address"]  # 0 stands for "none".
 Longs: TypeAlias = NDArray[np.int64]
 Singles: TypeAlias = NDArray[np.float32]

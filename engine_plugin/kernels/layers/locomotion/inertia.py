@@ -17,8 +17,8 @@ from engine_plugin.kernels.layers.locomotion.records import LinkRecord, set_at
 from engine_plugin.kernels.layers.stance import poses_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import longs_at, singles_at
-from engine_plugin.kernels.runtime.simd import LANES, load, splat, store
-from engine_plugin.kernels.runtime.types import Singles
+from engine_plugin.kernels.runtime.simd import load, splat, store
+from engine_plugin.kernels.runtime.types import LANES, Singles
 
 DAMPING = 2 * math.log(2) / 0.1  # That of a critical spring with a half-life of 0.1 s.
 

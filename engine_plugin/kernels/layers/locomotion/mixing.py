@@ -22,8 +22,8 @@ from engine_plugin.kernels.layers.stance import MOST_SWAY, SWAY_ROWS, PosesRecor
 from engine_plugin.kernels.playback.blending import load_rotations, store_rotations, unit_lanes
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
 from engine_plugin.kernels.runtime.memory import doubles_at, longs_at, singles_at
-from engine_plugin.kernels.runtime.simd import LANES, load, splat, store
-from engine_plugin.kernels.runtime.types import Singles
+from engine_plugin.kernels.runtime.simd import load, splat, store
+from engine_plugin.kernels.runtime.types import LANES, Singles
 
 
 @inlined

@@ -15,8 +15,8 @@ from engine_plugin.kernels.runtime.memory import (
     record,
     singles_at,
 )
-from engine_plugin.kernels.runtime.simd import LANES, Lanes, any_below, load, maximum, splat, store
-from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Singles
+from engine_plugin.kernels.runtime.simd import Lanes, any_below, load, maximum, splat, store
+from engine_plugin.kernels.runtime.types import LANES, Address, Doubles, Longs, Singles
 
 # Where each kind of feature starts: the feet's places and velocities, the hips' velocity, and the places and
 # directions of the path ahead.

@@ -77,7 +77,7 @@ def _codes(platform: Platform, function: Any) -> dict[str, bytes]:
     def optimised() -> Any:
         """Vectors are explicit, so the instruction sets differ only once code is emitted."""
         return backend.optimise(
-            llvm.parse_bitcode(cached(function, "IR", lowered)), targets[len(targets) // 2]
+            llvm.parse_bitcode(cached(function, llvm.llvm_version_info, lowered)), targets[len(targets) // 2]
         )
 
     def emitted(target: backend.Target) -> bytes:

@@ -15,7 +15,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
 from engine_plugin.kernels.runtime.compiler.frontend import lower
-from engine_plugin.kernels.runtime.simd import LANES
+from engine_plugin.kernels.runtime.types import LANES
 
 # One gives the signature for some types of arguments. The other writes the instructions, from the context,
 # the builder, the signature and the arguments.
