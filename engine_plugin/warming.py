@@ -10,7 +10,7 @@ from engine_plugin.tables.clip_table import clip_table
 
 
 def warm_up(*models: Model) -> None:
-    """Compiles every kernel, and prepares the rigs and clips of `models`. For a loading screen.
+    """Loads every kernel, and prepares the rigs and clips of `models`. For a loading screen.
 
     It needs no window and no world, and may run in a thread. `Plugin.prepare` does the same for GL.
     """

@@ -18,13 +18,9 @@ def decode(data: bytes) -> str:
     """
     from bs4.dammit import UnicodeDammit  # It is slow to import.
 
-    # It takes an empty result for a failure, and logs that.
-    text = (
-        UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup
-        if data.lstrip(b"\xef\xbb\xbf\xff\xfe")
-        else ""
-    )
-    return text or ""
+    if not data.lstrip(b"\xef\xbb\xbf\xff\xfe"):  # The library would log an empty result as a failure.
+        return ""
+    return UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
 
 
 def parse_numbers(text: bytes, what: str) -> Floats:

@@ -122,6 +122,22 @@ def test_real_keys_and_mouse_in_a_real_window(display, tmp_path):
     assert (tmp_path / "last.png").stat().st_size and (tmp_path / "all.gif").stat().st_size
 
 
+@pytest.mark.parametrize("error", ["OSError", "AttributeError", "KeyError"])
+def test_the_demo_runs_when_controllers_cannot_be_opened(display, error):
+    script = f"""
+import sys, pyglet
+from engine_plugin.cli import main
+def fail(): raise {error}("no XInput")
+pyglet.input.ControllerManager = fail
+sys.exit(main(["demo", "--size", "64x48", "--frames", "2"]))
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=display, cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "controllers cannot be opened" in done.stderr
+
+
 def test_a_controller_through_pyglets_events(game):
     if sys.platform == "linux":
         importlib.import_module("pyglet.window.xlib")  # pyglet.input needs it, also without a display

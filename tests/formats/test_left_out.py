@@ -86,21 +86,50 @@ PLY = samples()["text.ply"].decode()
 # For each format, the entries of the manual's table. Each has a file and what its warning says.
 LEFT_OUT = {
     "glTF": {
-        "other scenes": (lambda: gltf(lambda f: (f.add("scenes", nodes=[0]), f.node("b", mesh=0))), "outside the default scene.*'b'"),
+        "other scenes": (
+            lambda: gltf(lambda f: (f.add("scenes", nodes=[0]), f.node("b", mesh=0))),
+            "outside the default scene.*'b'",
+        ),
         "lines and points": (lambda: gltf_part(mode=lambda _: 1), "lines or points"),
-        "a third UV set": (lambda: gltf_material(lambda t: {"emissiveTexture": {"index": t, "texCoord": 1}, "normalTexture": {"index": t, "texCoord": 2}}), "third set"),
+        "a third UV set": (
+            lambda: gltf_material(
+                lambda t: {
+                    "emissiveTexture": {"index": t, "texCoord": 1},
+                    "normalTexture": {"index": t, "texCoord": 2},
+                }
+            ),
+            "third set",
+        ),
         "transmission maps": (
-            lambda: gltf_material(lambda t: {"extensions": {"KHR_materials_transmission": {"transmissionFactor": 1, "transmissionTexture": {"index": t}}}}),
+            lambda: gltf_material(
+                lambda t: {
+                    "extensions": {
+                        "KHR_materials_transmission": {
+                            "transmissionFactor": 1,
+                            "transmissionTexture": {"index": t},
+                        }
+                    }
+                }
+            ),
             "transmission map",
         ),
-        "other extensions": (lambda: gltf(lambda f: f.json.update(extensionsUsed=["KHR_materials_sheen"])), "KHR_materials_sheen"),
+        "other extensions": (
+            lambda: gltf(lambda f: f.json.update(extensionsUsed=["KHR_materials_sheen"])),
+            "KHR_materials_sheen",
+        ),
         "other pointers": (lambda: gltf_channel(path="pointer", extensions=POINTER), "yfov"),
         "unknown channels": (lambda: gltf_channel(node=0, path="colour"), "path 'colour'"),
     },
     "FBX": {
-        "NURBS": (lambda: fbx(lambda f, *_: f.add("Geometry", "", "NurbsSurface", to=f.node("b"))), "'b'.*NURBS"),
+        "NURBS": (
+            lambda: fbx(lambda f, *_: f.add("Geometry", "", "NurbsSurface", to=f.node("b"))),
+            "'b'.*NURBS",
+        ),
         "constraints": (lambda: fbx(lambda f, *_: f.add("Constraint", "aim", "Aim")), "constraints.*'aim'"),
-        "geometry caches": (lambda: fbx(lambda f, n, g, m: f.add("Deformer", "c", "VertexCacheDeformer", to=g)), "caches"),
+        "geometry caches": (
+            lambda: fbx(lambda f, n, g, m: f.add("Deformer", "c", "VertexCacheDeformer", to=g)),
+            "caches",
+        ),
         "animated materials": (
             lambda: fbx(lambda f, n, g, m: f.animate(f.take(), m, "DiffuseColor", X=curve({0: 0, 1: 1}))),
             "skin.DiffuseColor",
@@ -115,16 +144,33 @@ LEFT_OUT = {
     "Collada": {
         "lines": (lambda: changed(DAE, "</polylist>", "</polylist><lines/>"), "lines"),
         "holes": (lambda: changed(DAE, "</polylist>", f"</polylist>{HOLED}"), "holes"),
-        "splines": (lambda: changed(DAE, "</rotate>", '</rotate><instance_geometry url="#spline"/>'), "no polygon mesh"),
+        "splines": (
+            lambda: changed(DAE, "</rotate>", '</rotate><instance_geometry url="#spline"/>'),
+            "no polygon mesh",
+        ),
         "skews": (lambda: changed(DAE, "</rotate>", "</rotate><skew>9 1 0 0 0 1 0</skew>"), "skew"),
-        "physics": (lambda: changed(DAE, "<scene>", "<library_physics_models><physics_model/></library_physics_models><scene>"), "physics"),
-        "shader code": (lambda: DAE.replace("profile_COMMON", "profile_CG").encode(), "shader of material 'Cloth'"),
-        "specular maps": (lambda: changed(DAE, "</diffuse>", '</diffuse><specular><texture texture="red"/></specular>'), "specular"),
+        "physics": (
+            lambda: changed(
+                DAE, "<scene>", "<library_physics_models><physics_model/></library_physics_models><scene>"
+            ),
+            "physics",
+        ),
+        "shader code": (
+            lambda: DAE.replace("profile_COMMON", "profile_CG").encode(),
+            "shader of material 'Cloth'",
+        ),
+        "specular maps": (
+            lambda: changed(DAE, "</diffuse>", '</diffuse><specular><texture texture="red"/></specular>'),
+            "specular",
+        ),
         "animated materials": (lambda: dae_keys("fx/t/shininess"), "fx/t/shininess"),
         "the bends of B-spline keys": (lambda: dae_keys("elbow/turn.ANGLE", "BSPLINE"), "BSPLINE"),
     },
     "DirectX": {
-        "effects": (lambda: changed(X_TEXT, "0.0;0.0;0.0;; }", '0.0;0.0;0.0;; EffectInstance { "a.fx"; } }'), "effect"),
+        "effects": (
+            lambda: changed(X_TEXT, "0.0;0.0;0.0;; }", '0.0;0.0;0.0;; EffectInstance { "a.fx"; } }'),
+            "effect",
+        ),
         "FVF data": (lambda: changed(X_TEXT, "MeshNormals", "FVFData { 0; 0; } MeshNormals"), "FVF"),
     },
     "BVH": {},
@@ -132,23 +178,46 @@ LEFT_OUT = {
         "lines and points": (lambda: f"{OBJ}l 1 2\n".encode(), "lines or points"),
         "free-form surfaces": (lambda: f"{OBJ}surf 0 1 0 1 1 2 3\n".encode(), "free-form"),
         "specular and other maps": (lambda: f"mtllib a.mtl\n{OBJ}".encode(), "map_ks"),
-        "other PLY elements": (lambda: changed(PLY + "7\n", "end_header", "element edge 1\nproperty int a\nend_header"), "'edge'"),
+        "other PLY elements": (
+            lambda: changed(PLY + "7\n", "end_header", "element edge 1\nproperty int a\nend_header"),
+            "'edge'",
+        ),
     },
-}  # fmt: skip
+}
 DAMAGED = {
-    "empty UVs": (lambda: gltf_part(attributes=lambda f: {"TEXCOORD_0": f.add("accessors", componentType=5126, count=0, type="VEC2")}), "TEXCOORD_0"),
+    "empty UVs": (
+        lambda: gltf_part(
+            attributes=lambda f: {"TEXCOORD_0": f.add("accessors", componentType=5126, count=0, type="VEC2")}
+        ),
+        "TEXCOORD_0",
+    ),
     "few normals": (lambda: gltf_part(attributes=lambda f: {"NORMAL": f.array([(0, 0, 1)])}), "NORMAL"),
-    "glTF image": (lambda: gltf_part(material=lambda f: f.textured(bufferView=f.view(image_file()[:40]))), "plain colour"),
-    "data URI": (lambda: gltf_part(material=lambda f: f.textured(uri="data:image/png;base64,A")), "plain colour"),
-    "KTX2 image": (lambda: gltf_part(material=lambda f: f.textured(bufferView=f.view(b"\xabKTX 20\xbb" + bytes(90)))), "plain colour"),
-    "no such texture": (lambda: gltf_material(lambda _: {"normalTexture": {"index": 9}}), "texture.*out of range"),
+    "glTF image": (
+        lambda: gltf_part(material=lambda f: f.textured(bufferView=f.view(image_file()[:40]))),
+        "plain colour",
+    ),
+    "data URI": (
+        lambda: gltf_part(material=lambda f: f.textured(uri="data:image/png;base64,A")),
+        "plain colour",
+    ),
+    "KTX2 image": (
+        lambda: gltf_part(material=lambda f: f.textured(bufferView=f.view(b"\xabKTX 20\xbb" + bytes(90)))),
+        "plain colour",
+    ),
+    "no such texture": (
+        lambda: gltf_material(lambda _: {"normalTexture": {"index": 9}}),
+        "texture.*out of range",
+    ),
     "FBX image": (lambda: fbx_texture("DiffuseColor", content=image_file()[:40]), "plain colour"),
-    "FBX normals": (lambda: fbx(lambda *_: None, layer("Normal", "Normals", [0, 0, 1], "ByVertice")), "Normals"),
+    "FBX normals": (
+        lambda: fbx(lambda *_: None, layer("Normal", "Normals", [0, 0, 1], "ByVertice")),
+        "Normals",
+    ),
     "Collada UVs": (lambda: changed(DAE, "<p>0 0 1 1", "<p>0 7 1 1"), "TEXCOORD"),
     "Collada image": (lambda: changed(DAE, "<data>", "<data>zz"), "texture 'red'"),
     ".x normals": (lambda: changed(X_TEXT, "4;0,0,0,0;", "4;0,0,0,9;"), "meshnormals"),
     "OBJ UVs": (lambda: changed(OBJ, "2/2/1", "2/9/1"), "UVs.*out of range"),
-}  # fmt: skip
+}
 CASES = {f"{kind}: {entry}": case for kind, own in LEFT_OUT.items() for entry, case in own.items()} | DAMAGED
 
 

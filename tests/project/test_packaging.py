@@ -11,7 +11,7 @@ from PIL import Image
 from tests.support import ROOT
 
 MOVED = ("components", "demos", "shaders", "systems")
-LITTER = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "dist", "node_modules")
+LITTER = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "built", "dist", "node_modules")
 
 
 def run(*command, **options):
@@ -31,11 +31,20 @@ def install(source, target):
         "--disable-pip-version-check",
     )
     run(sys.executable, "-m", "pip", "install", *offline, "--no-compile", "--target", target, source)
+    check = "from engine_plugin.kernels.runtime.prebuilt import *; print(load_build().library._name)"
+    assert (
+        str(target)
+        in run(sys.executable, "-c", check, cwd=target, env=os.environ | {"NUMBA_BOUNDSCHECK": ""}).stdout
+    )
     return target
 
 
 def contents(folder, prefix=""):
-    files = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    files = (
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and {"__pycache__", "built"}.isdisjoint(path.parts)
+    )
     return {prefix + path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
@@ -106,11 +115,18 @@ def test_a_read_only_install_runs_the_demo_beside_a_games_own_modules(from_wheel
         "PYTHONPATH": os.pathsep.join([str(game), str(site)]),
         "XDG_CACHE_HOME": str(tmp_path / "cache"),
     }
-    environment = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"} | settings
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")} | settings
     command = next(path for path in site.glob("*/esper-rig*") if path.is_file())
     done = run(
         command, "demo", "--headless", "--frames", 30, "--screenshot", "out.png", cwd=game, env=environment
     )
-    assert done.stderr.count("compiling") == 1
+    assert "compiling" not in done.stderr
     assert len(Image.open(game / "out.png").getcolors(1 << 24)) > 1000
-    assert sys.platform != "linux" or any((tmp_path / "cache").rglob("*.nbi"))
+    assert not (tmp_path / "cache" / "esper-rig").exists()
+
+
+def test_a_build_for_no_known_platform_is_refused(clone):
+    command = [sys.executable, "setup.py", "--quiet", "build_kernels"]
+    environment = os.environ | {"ESPER_RIG_PLATFORM": "amiga"}
+    done = subprocess.run(command, cwd=clone, env=environment, capture_output=True, text=True)
+    assert done.returncode and "must be one of linux-x86_64" in done.stderr

@@ -1,4 +1,4 @@
-"""Visibility, levels of detail, animated materials and the like, as drawn from a file and from its baked copy."""
+"""Visibility, levels of detail, and animated materials, as drawn from a file and from its baked copy."""
 
 import io
 import subprocess

@@ -23,7 +23,8 @@ def animation(name, target, times, values, stride=1, kind="LINEAR", handles=None
 
 def geometry(name, points, more=""):
     return f"""<geometry id="{name}" name="{name}"><mesh>{source(f"{name}-p", points, 3)}
-      <vertices id="{name}-v"><input semantic="POSITION" source="#{name}-p"/></vertices>{more}</mesh></geometry>"""
+      <vertices id="{name}-v"><input semantic="POSITION" source="#{name}-p"/></vertices>
+      {more}</mesh></geometry>"""
 
 
 FACES = f"""{source("uv", "0 0 1 0.25", 2)}<polylist material="cloth" count="1">
@@ -52,7 +53,8 @@ DAE = f"""<?xml version="1.0" encoding="utf-8"?>
 <controller id="skin"><skin source="#morph">
   <bind_shape_matrix>1 0 0 0 0 1 0 0 0 0 1 100 0 0 0 1</bind_shape_matrix>
   {source("names", "a b", kind="Name")}{source("binds", BINDS, 16)}{source("weights", "1")}
-  <joints><input semantic="JOINT" source="#names"/><input semantic="INV_BIND_MATRIX" source="#binds"/></joints>
+  <joints><input semantic="JOINT" source="#names"/><input semantic="INV_BIND_MATRIX" source="#binds"/>
+  </joints>
   <vertex_weights count="4"><input semantic="JOINT" source="#names" offset="0"/>
   <input semantic="WEIGHT" source="#weights" offset="1"/><vcount>1 1 1 1</vcount><v>0 0 1 0 1 0 0 0</v>
   </vertex_weights></skin></controller>

@@ -55,7 +55,7 @@ def checksum(library: bytes, digests: dict[str, str]) -> str:
 
 
 def _unsigned(library: bytes) -> bytes:
-    """A game may sign its DLLs. That appends a certificate, and sets a checksum and its place in the header."""
+    """A game may sign its DLLs. That appends a certificate, and sets two fields of the header."""
     if not library.startswith(b"MZ"):
         return library
     header = int.from_bytes(library[60:64], "little")
