@@ -12,16 +12,18 @@ class LevelOfDetail(Component[DetailRecord]):
 
     Each `distance` from the camera adds a tick between poses, up to one pose in `slowest` ticks. That is also
     the rate of an entity that the latest draw culled. While a pose is held, writes to its joints are dropped.
+
+    Beyond `far`, by default twice `distance`, its feet ignore the ground, and its finer layers rest.
     """
 
     __slots__ = ()
 
-    def __init__(self, distance: float = 20.0, *, slowest: int = 8) -> None:
+    def __init__(self, distance: float = 20.0, *, slowest: int = 8, far: float | None = None) -> None:
         self._core = DetailRecord()
-        self.distance, self.slowest = distance, slowest
+        self.distance, self.slowest, self.far = distance, slowest, far
 
     def _copy(self, memo: dict[Any, Any]) -> Self:
-        return type(self)(self.distance, slowest=self.slowest)
+        return type(self)(self.distance, slowest=self.slowest, far=self.far)
 
     @property
     def distance(self) -> float:
@@ -38,6 +40,14 @@ class LevelOfDetail(Component[DetailRecord]):
     @slowest.setter
     def slowest(self, ticks: int) -> None:
         self._core.slowest = int(finite(ticks, "slowest", 1, 1e6))
+
+    @property
+    def far(self) -> float | None:
+        return self._core.far or None
+
+    @far.setter
+    def far(self, distance: float | None) -> None:
+        self._core.far = 0.0 if distance is None else finite(distance, "far", 1e-9)
 
     @property
     def interval(self) -> int:

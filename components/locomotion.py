@@ -200,7 +200,7 @@ class Locomotion(Stance, Stepping):
         if self._played not in (None, self._request):
             self._swap(plan, context.clips)
         self._set, self._played = motion_set(plan, context.clips, self._request, self._former), self._request
-        step = self._step(context, Stepper(self._ground, plan.names), plan)
+        step = self._step(context, Stepper(self._ground, plan.names, context.workers), plan)
         library = self._request.library and library_for(self._request.library, context.rig)
         matching: dict[str, Owner] = {"tree": tree_of(library, self._tag)} if library else {}
         if library or (self._former and self._former.library):

@@ -4,6 +4,7 @@ from typing import Any
 
 import esper
 
+from engine_plugin.assets.arrays import finite
 from engine_plugin.components.character_mover import CharacterMover
 from engine_plugin.components.follow_camera import FollowCamera
 from engine_plugin.components.ragdoll import Ragdoll
@@ -13,7 +14,7 @@ from engine_plugin.ecs.reminder import note_install
 from engine_plugin.kernels.hierarchy import build_palettes
 from engine_plugin.kernels.physics.bodies import place_level
 from engine_plugin.kernels.physics.casting import cast_rays, find_heights
-from engine_plugin.kernels.physics.moving import any_apart, move_characters
+from engine_plugin.kernels.physics.moving import any_apart, finish_moving, move_characters
 from engine_plugin.kernels.physics.tree import build_tree
 from engine_plugin.kernels.playback.blending import blend_poses
 from engine_plugin.kernels.playback.sampling import advance_players
@@ -88,6 +89,21 @@ class Plugin(Canvas):
         """
         return dict(self._tick.timings)
 
+    @property
+    def budget(self) -> float | None:
+        """The milliseconds that our systems may take in a tick, or None.
+
+        To keep to it, entities with a `LevelOfDetail` count as further away than they are.
+        """
+        seconds = self._tick.budget.seconds
+        return None if seconds is None else 1000 * seconds
+
+    @budget.setter
+    def budget(self, milliseconds: float | None) -> None:
+        self._tick.budget.seconds = (
+            None if milliseconds is None else finite(milliseconds, "budget", 1e-3) / 1000
+        )
+
     @locked
     def uninstall(self) -> None:
         """Removes our systems from the world that they were installed in. Components keep their state."""
@@ -152,7 +168,9 @@ def install_gameplay(*, floor: float | None = 0.0) -> CollisionWorld:
     level = collision_world_of(plugin._tick)
     level.floor = floor
     plugin._tick.world.unserved.clear()
-    compile_kernels(place_level, build_tree, find_heights, cast_rays, any_apart, move_characters)
+    compile_kernels(
+        place_level, build_tree, find_heights, cast_rays, any_apart, move_characters, finish_moving
+    )
     for kind, priority, _ in _GAMEPLAY_SYSTEMS:
         if esper.get_processor(kind) is None:
             plugin._add(kind(), priority)

@@ -27,4 +27,7 @@ class DetailSystem(System):
             self._count += dt > 0
             camera = active_camera(self._world)
             eye = 0 if camera is None else (camera.transform or _AT_ORIGIN).address
-            hold_poses(table.rows, eye, self._count, dt == 0)
+            budget = self._tick.budget
+            if dt > 0:
+                budget.follow(sum(self._tick.timings.values()))
+            hold_poses(table.rows, eye, self._count, dt, budget.thrift)

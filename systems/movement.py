@@ -4,11 +4,14 @@ import math
 
 import numpy as np
 
+from engine_plugin.components.box_collider import BoxCollider
 from engine_plugin.components.character_mover import CharacterMover
+from engine_plugin.components.mesh_collider import MeshCollider
 from engine_plugin.kernels.physics.crowding import keep_apart
 from engine_plugin.kernels.physics.mover import MoverRow
-from engine_plugin.kernels.physics.moving import any_apart, move_characters, read_landings
+from engine_plugin.kernels.physics.moving import any_apart, finish_moving, move_characters, read_landings
 from engine_plugin.kernels.runtime.types import Address, Rows
+from engine_plugin.kernels.runtime.workers import ONE_THREAD
 from engine_plugin.physics.level import level_of
 from engine_plugin.physics.movers import Movers
 from engine_plugin.tables.collision_mesh import TreeMemory
@@ -37,10 +40,19 @@ class MovementSystem(System):
         if not (table.members and dt > 1e-12):
             return
         level, rows = self._movers.level.placed(), table.rows
-        has_landed = (
-            self._move_apart(rows, level, dt) if any_apart(rows) else move_characters(rows, level, dt, dt)
-        )
         database = self._world.database
+        if any_apart(rows):
+            has_landed = self._move_apart(rows, level, dt)
+        else:
+            # One that stands on another reads its Transform, so their order matters.
+            solid = (database.by_type.get(kind, ()) for kind in (BoxCollider, MeshCollider))
+            workers = (
+                self._world.workers
+                if all(map(database.by_type[CharacterMover].isdisjoint, solid))
+                else ONE_THREAD
+            )
+            has_landed = workers.run(move_characters, rows, dt, dt)
+            finish_moving(level)
         if has_landed and database.handlers.get(LANDED):
             speeds = np.empty(len(rows))
             read_landings(rows, speeds)
@@ -54,6 +66,7 @@ class MovementSystem(System):
             self._crowd = TreeMemory(len(rows))
         slices, has_landed = min(math.ceil(dt / _SLICE), _MOST_SLICES), False
         for number in range(slices):
-            has_landed = move_characters(rows, level, dt / slices, 0.0 if number else dt)
+            has_landed = move_characters(rows, dt / slices, 0.0 if number else dt)
+            finish_moving(level)
             keep_apart(rows, self._crowd.address, self._crowd.scratch.address, dt / slices)
         return has_landed

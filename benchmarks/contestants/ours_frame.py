@@ -16,6 +16,7 @@ class OursFrame:
     def __init__(self) -> None:
         self._window = rig.open_window(*stage.SIZE, headless=True, samples=0)
         self._plugin = rig.install(self._window)
+        self._plugin.mesh_error = 0  # Panda3D draws every triangle too.
         self._in_driver = 0.0
         self._own: list[float] = []
         from pyglet import gl

@@ -48,6 +48,14 @@ MORPHED_SETTINGS = (
     "visible",  # It has no value. The part shows while the weight is at least a half.
 )
 ALWAYS = 0.0, math.inf
+LEVEL_ERRORS = tuple(2**level / 1500 for level in range(7))  # They are shares of the model's size.
+
+
+class Levels(NamedTuple):
+    """A part's simplified triangles, for each of LEVEL_ERRORS."""
+
+    whole: int  # The triangles of the model that they were made for.
+    triangles: tuple[Ints, ...]
 
 
 class Mesh(Immutable):
@@ -93,6 +101,7 @@ class Mesh(Immutable):
         self.hidden, self.detail = bool(hidden), checked_detail(detail)
         self.dual_quaternion = bool(dual_quaternion)
         self._origin: Rig | None = None
+        self._levels: Levels | None = None
         self._material_morphs: tuple[MaterialMorph, ...] = ()
         try:
             self.positions = float_array(positions, (None, 3), "positions")
@@ -196,6 +205,15 @@ def material_morphs(mesh: Mesh) -> tuple[MaterialMorph, ...]:
 
 def with_material_morphs(mesh: Mesh, morphs: Iterable[MaterialMorph]) -> Mesh:
     return replaced(mesh, _material_morphs=tuple(morphs))
+
+
+def levels_of(mesh: Mesh) -> Levels | None:
+    """Those that were baked into its file."""
+    return vars(mesh).get("_levels")  # A mesh that the first release pickled has none.
+
+
+def with_levels(mesh: Mesh, levels: Levels) -> Mesh:
+    return replaced(mesh, _levels=levels)
 
 
 def morphs_used(mesh: Mesh) -> set[int]:

@@ -70,7 +70,7 @@ class Breathing(Breather):
     def _prepare(self, context: LayerContext) -> Step:
         plan = derived(context.rig, Breathing, lambda: _plan(context.rig))
         self._choose_phase(context)
-        return Step(breathe, plan)
+        return Step(breathe, plan, is_parallel=True)
 
 
 def _plan(rig: Rig) -> RecordArray:

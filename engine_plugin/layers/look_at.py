@@ -80,7 +80,7 @@ class LookAt(Aiming):
     def _prepare(self, context: LayerContext) -> Step:
         rig = context.rig
         plan = derived(rig, (LookAt, self._shares), lambda: _plan(rig, self._chosen(rig)))
-        return Step(look, plan)
+        return Step(look, plan, is_parallel=True)
 
     def _chosen(self, rig: Rig) -> dict[int, float]:
         if self._shares is not None:

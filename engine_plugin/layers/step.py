@@ -14,6 +14,7 @@ from engine_plugin.ecs.links import Link
 from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.runtime.memory import Owner
 from engine_plugin.kernels.runtime.types import Rows
+from engine_plugin.kernels.runtime.workers import ONE_THREAD
 from engine_plugin.tables.shape_table import ShapeTable
 
 
@@ -37,6 +38,7 @@ class Step(NamedTuple):
     plan: Owner | None = None
     link: Owner | None = None
     calls_game: bool = False  # Then `run` gets a copy of the rows, and may change the world.
+    is_parallel: bool = False  # Then `run` is a kernel that touches only its rows, and threads share it.
 
 
 class LayerContext:
@@ -53,6 +55,7 @@ class LayerContext:
         self.mover: Owner | None = None
         self.level: Owner | None = None
         self.shapes: ShapeTable | None = None
+        self.workers = ONE_THREAD
         self._serials = serials or itertools.count()
 
     @cached_property

@@ -11,11 +11,18 @@ from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import VERSION, reading
 from engine_plugin.kernels.layers.common import LayerRow
 from engine_plugin.kernels.layers.locomotion.records import SAMPLES, LinkRecord
-from engine_plugin.kernels.layers.locomotion.tick import PLAN, POSE, find_needs, read_footsteps, take_steps
+from engine_plugin.kernels.layers.locomotion.tick import (
+    BLOCK,
+    PLAN,
+    POSE,
+    find_needs,
+    read_footsteps,
+    take_steps,
+)
 from engine_plugin.kernels.layers.locomotion.travel import GroundRecord, TravelRecord
 from engine_plugin.kernels.runtime.memory import Buffer, Owner
 from engine_plugin.kernels.runtime.types import Rows
-from engine_plugin.kernels.runtime.workers import thread_scratch
+from engine_plugin.kernels.runtime.workers import ONE_THREAD, Workers, thread_scratch
 from engine_plugin.layers.ground import GroundFunction
 from engine_plugin.layers.layer import Layer
 from engine_plugin.layers.step import Events, LayerContext
@@ -86,19 +93,25 @@ class Stepper:
 
     ground: GroundFunction | None
     feet: tuple[str, ...]
+    workers: Workers = ONE_THREAD
 
     def __call__(self, rows: Rows[LayerRow], dt: float) -> Events | None:
         has_level, room = find_needs(rows)
         width = (1 + SAMPLES * len(self.feet)) * bool(self.ground or has_level)
-        xs, zs = np.empty((2, width * len(rows)))
+        has_stepped = (ONE_THREAD if self.ground else self.workers).run(
+            self._take_steps, rows, dt, width, room
+        )
+        return Events(FOOTSTEP, self._footsteps(rows)) if has_stepped else None
+
+    def _take_steps(self, rows: Rows[LayerRow], dt: float, width: int, room: int) -> bool:
+        xs, zs = np.empty((2, width * (len(rows) if self.ground else BLOCK)))
         stages, mixed, scratch = PLAN | POSE, thread_scratch(), np.empty(room)
         if self.ground:
             take_steps(rows, dt, PLAN, xs, zs, mixed, scratch)
             if (wanted := np.flatnonzero(xs == xs)).size:
                 xs[wanted] = self.ground.heights(xs[wanted], zs[wanted])
             stages = POSE
-        has_stepped = take_steps(rows, dt, stages, xs, zs, mixed, scratch)
-        return Events(FOOTSTEP, self._footsteps(rows)) if has_stepped else None
+        return take_steps(rows, dt, stages, xs, zs, mixed, scratch)
 
     def _footsteps(self, rows: Rows[LayerRow]) -> Iterator[tuple[int, Footstep]]:
         places = np.empty((len(rows), len(self.feet), 3))

@@ -36,6 +36,16 @@ class Canvas:
         self._view: View | None = None
         self._viewport: tuple[int, ...] = ()
         self._stats = DrawStats()
+        self._mesh_error = 0.7
+
+    @property
+    def mesh_error(self) -> float:
+        """The pixels by which a skinned model may be off, for fewer triangles. With 0 it is drawn whole."""
+        return self._mesh_error
+
+    @mesh_error.setter
+    def mesh_error(self, pixels: float) -> None:
+        self._mesh_error = finite(pixels, "mesh_error", 0, 1000)
 
     @property
     def stats(self) -> DrawStats:
@@ -66,7 +76,12 @@ class Canvas:
         drawables, renderer, draw_list = self._caught_up()
         self._viewport = _, _, width, height = renderer.viewport()
         self._view, seen = drawables.look(
-            draw_list, max(width, 1) / max(height, 1), 0.0, camera, view, projection
+            draw_list,
+            max(width, 1) / max(height, 1),
+            self._mesh_error / max(height, 1),
+            camera,
+            view,
+            projection,
         )
         self._stats = renderer.draw(draw_list, self._view, seen, drawables.surroundings())
 
@@ -168,6 +183,8 @@ class Canvas:
             if self._renderer and self._drawables:
                 self._refresh(self._drawables)
                 for instance in core_of(mesh).with_pieces():
+                    if self._mesh_error:
+                        instance.style.shape.simplify(instance.model)
                     self._renderer.rehearse(instance, self._drawables.surroundings())
 
     def _attach(self, window: Any) -> None:

@@ -17,6 +17,7 @@ from engine_plugin.render.view import (
     projection_of,
 )
 from engine_plugin.tables.mesh_instance import MeshInstance
+from engine_plugin.tables.shape import shape_of
 from engine_plugin.world.address_table import AddressTable
 from engine_plugin.world.cameras import CAMERAS, active_camera
 from engine_plugin.world.index import WorldIndex
@@ -77,6 +78,10 @@ class Drawables:
             eye, turn = (
                 self._framing.place(aspect) if camera is self._framing.camera else from_transform(transform)
             )
+        waiting = self._world.shared(DrawnTable).unsimplified
+        while tolerance and waiting:
+            model = waiting.pop()
+            shape_of(model).simplify(model)
         draw_list.choose_detail(
             eye, projection_of(camera, aspect, 1, 2) if projection is None else projection, tolerance
         )

@@ -1,7 +1,9 @@
 """A row for each mesh of a world, and for each part that one wears."""
 
 from functools import partial
+from weakref import WeakSet
 
+from engine_plugin.assets.model import Model
 from engine_plugin.kernels.records import CharacterRow
 from engine_plugin.kernels.render.records import PAGE_TEXELS, DrawnRow
 from engine_plugin.tables.mesh_instance import MeshInstance
@@ -19,6 +21,7 @@ class DrawnTable:
         self.worn: AddressTable[CharacterRow, None] = AddressTable(CharacterRow)
         self._dressed: set[int] = set()  # These have changed their parts.
         self._is_changed = False
+        self.unsimplified: WeakSet[Model] = WeakSet()
         world.subscribe(self._entity_changed)
 
     def refresh(self) -> bool:
@@ -42,6 +45,9 @@ class DrawnTable:
         if info and (mesh := info.mesh) and self._world.problems.attempt(info, _check_size, mesh):
             self._is_changed |= self.drawn.get(entity) is not mesh
             self.drawn.put(entity, mesh, info, packed_at=-1)
+            self.unsimplified.update(
+                one.model for one in mesh.with_pieces() if one.style.shape.levels is None
+            )
             mesh.on_change = partial(self._dressed.add, entity)
             for place, (piece, _) in enumerate(mesh.worn.values()):
                 piece.palette.skeleton = 0  # A new Skeleton may lie where an old one did.

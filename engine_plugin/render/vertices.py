@@ -68,13 +68,15 @@ def welded_normals(shape: Shape) -> Floats:
     return np.concatenate(found, dtype=np.float32)
 
 
-def index_array(shape: Shape, order: Sequence[int]) -> tuple[NDArray[np.uint32], dict[int, range]]:
-    """The triangles of the parts in this order, and the range of indices that each part has."""
+def index_array(shape: Shape, order: Sequence[int]) -> tuple[NDArray[np.uint32], list[dict[int, range]]]:
+    """The triangles of the parts in this order, level by level, and each level's range for each part."""
     firsts = np.cumsum([0, *(len(mesh.positions) for mesh in shape.meshes)])
-    indices, ranges, start = [np.zeros(0, dtype=np.uint32)], {}, 0
-    for part in order:
-        indices.append((shape.meshes[part].triangles.ravel() + firsts[part]).astype(np.uint32))
-        ranges[part] = range(start, start := start + len(indices[-1]))
+    indices, ranges, start = [np.zeros(0, dtype=np.uint32)], list[dict[int, range]](), 0
+    for level in [[mesh.triangles for mesh in shape.meshes], *(shape.levels or ())]:
+        ranges.append({})
+        for part in order:
+            indices.append((level[part].ravel() + firsts[part]).astype(np.uint32))
+            ranges[-1][part] = range(start, start := start + len(indices[-1]))
     return np.concatenate(indices), ranges
 
 

@@ -1,5 +1,6 @@
 """A model's triangles under a bounding hierarchy."""
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.limits import check_limit
 from engine_plugin.assets.model import Model
 from engine_plugin.kernels.physics.bodies import MeshRecord
+from engine_plugin.kernels.physics.columns import ColumnsRecord, count_entries, fill_columns
 from engine_plugin.kernels.physics.tree import (
     BOUNDS_SIZE,
     MOST_ITEMS,
@@ -21,6 +23,8 @@ from engine_plugin.kernels.physics.tree import (
 )
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.types import Address
+
+_ENTRIES_EACH = 8  # Where triangles lie in more columns than this on average, the columns get wider.
 
 
 class CollisionMesh(NamedTuple):
@@ -78,5 +82,24 @@ def _build(corners: Floats, leaf_size: int) -> CollisionMesh:
     nodes = Buffer.of(memory.nodes.array[: NODE_SIZE * (count + 1)], np.float32)
     tree = TreeRecord.of(count=count, nodes=nodes, items=len(corners))
     triangles = Buffer.of(corners[memory.order.array], np.float32)
-    record = MeshRecord.of(tree=tree, triangles=triangles)
+    record = MeshRecord.of(tree=tree, triangles=triangles, columns=_columns(triangles.array))
     return CollisionMesh(record.address, record, triangles.array)
+
+
+def _columns(corners: Floats) -> ColumnsRecord:
+    """The grid covers where most triangles are, so that a far backdrop does not coarsen it."""
+    count = len(corners) // 9
+    sample = corners.reshape(-1, 3, 3)[:: 1 + count // 4096, :, ::2].mean(axis=1, dtype=np.float64)
+    low, high = np.percentile(sample, [0.5, 99.5], axis=0)
+    side = max(math.sqrt(np.prod(high - low) / count * 2), np.max(high - low) / count * 2, 1e-30)
+    while True:
+        width, depth = (1 + (high - low) // side).astype(int).tolist()
+        grid = ColumnsRecord(*low, 1 / side, width, depth)
+        grid.entry_count = count_entries(grid.address, corners)
+        if grid.entry_count <= min(_ENTRIES_EACH * count, 2 * MOST_ITEMS):
+            break
+        side *= 1.5
+    grid.point("cells", Buffer(2 * (width * depth + 1)))
+    grid.point("entries", Buffer(grid.entry_count))
+    fill_columns(grid.address, corners)
+    return grid

@@ -3,8 +3,7 @@
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats
-
-_NEGLIGIBLE = 1e-12  # A product of three larger numbers is still a normal float32.
+from engine_plugin.kernels.playback.rows import NEGLIGIBLE
 
 
 def flushed(values: Floats) -> Floats:
@@ -12,4 +11,4 @@ def flushed(values: Floats) -> Floats:
 
     Its products would be subnormal, which an Intel processor takes over a hundred cycles for.
     """
-    return np.where(np.abs(values) < _NEGLIGIBLE, 0, values)
+    return np.where(np.abs(values) < NEGLIGIBLE, 0, values)

@@ -8,11 +8,14 @@ import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints
 from engine_plugin.assets.immutable import derived
-from engine_plugin.assets.mesh import Mesh, switches_of
+from engine_plugin.assets.mesh import LEVEL_ERRORS, Mesh, switches_of
 from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.assets.skinning import PartBinding
 from engine_plugin.kernels.render.records import MOST_BANDS, ShapeRecord
 from engine_plugin.kernels.runtime.memory import Buffer
+from engine_plugin.tables.levels import is_simplified, simplified
+
+_WORTHWHILE = 0.75
 
 
 class Shape:
@@ -33,6 +36,7 @@ class Shape:
 
         self.hidden = frozenset(mesh.name for mesh in self.meshes if mesh.hidden)
         self.bands = _bands(self.meshes)
+        self.levels: list[list[Ints]] | None = None  # For each simplified level, the triangles of each part.
         switches = list(map(switches_of, self.meshes))
 
         first_boxes, links, boxes = [0], [], []
@@ -44,7 +48,8 @@ class Shape:
                     if (reach := _box(target.positions[vertices])).any():
                         reaches.append([target.morph, *reach])
                 links.append((entry, first_reach, len(reaches)))
-                boxes.append(_box(mesh.positions[vertices]))
+                box = _box(mesh.positions[vertices]).tolist()
+                boxes.append((*box[:3], 1, *box[3:], 0))
             first_boxes.append(len(boxes))
         self.record = ShapeRecord.of(
             size=model.size,
@@ -63,6 +68,20 @@ class Shape:
             band_count=len(self.bands),
             bands=Buffer.of(list(self.bands), np.float64),
         )
+
+    def simplify(self, model: Model) -> None:
+        """Gives it its `levels`, less those that save too little to be worth a draw call."""
+        if self.levels is not None:
+            return
+        parts, levels, errors = simplified(model) if is_simplified(model) else [], [], []
+        count = sum(len(mesh.triangles) for mesh in self.meshes)
+        for error, *level in zip(LEVEL_ERRORS, *(part.triangles for part in parts), strict=True):
+            if 0 < sum(map(len, level)) < _WORTHWHILE * count:
+                levels.append(level)
+                errors.append(error * model.size)
+                count = sum(map(len, level))
+        self.record.point("errors", Buffer.of(errors, np.float64))
+        self.levels, self.record.level_count = levels, len(levels)
 
 
 def _bands(meshes: Sequence[Mesh]) -> dict[float, Ints]:

@@ -32,6 +32,7 @@ class Viewer:
     ) -> None:
         self.window, self._options = window, options
         self._plugin, self.studio = install(window), Studio()
+        self._plugin.mesh_error = 0  # It shows what the file holds.
         self._lettering = Lettering(window)
         self.panels, self.overlays = Panels(window, self._lettering), Overlays(self._plugin, self._lettering)
         self.paused, self.speed = False, 1.0

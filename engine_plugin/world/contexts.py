@@ -14,6 +14,7 @@ def context_of(world: WorldIndex, info: EntityInfo, serials: Iterator[int] | Non
     assert info.rig is not None
     context, mover = LayerContext(info.rig, info.components, serials), info.components.get(CharacterMover)
     context.mover, context.level = core_of(mover) if mover else None, world.level
+    context.workers = world.workers
     context.model = info.mesh.model if info.mesh else None
     if holder := info.player or context.model:
         context.clips = holder.clips

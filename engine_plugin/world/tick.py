@@ -8,6 +8,7 @@ import esper
 
 from engine_plugin.ecs.database import Database, current_stamp
 from engine_plugin.playback.mixer import Mixer
+from engine_plugin.world.budget import Budget
 from engine_plugin.world.index import WorldIndex
 
 # An entity and its `Database.numbering`. Then a player and its event, or an esper event and its value.
@@ -21,6 +22,7 @@ class Tick:
         self.world = world
         self.events: deque[QueuedEvent] = deque()  # They wait for the EventSystem.
         self.timings: dict[str, float] = {}
+        self.budget = Budget()
         self.is_whole = False  # Whether esper is running all systems, so that a later one will `leave`.
         self.destination: str | None = None  # The world that the game has asked for.
         self.is_closed = False

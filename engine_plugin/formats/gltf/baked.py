@@ -2,11 +2,16 @@
 
 import json
 import math
+import zlib
+from collections.abc import Iterable
 
+import numpy as np
+
+from engine_plugin.assets.arrays import Ints, index_array
 from engine_plugin.assets.curves import Channel
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.immutable import replaced
-from engine_plugin.assets.mesh import ALWAYS, Mesh, checked_detail
+from engine_plugin.assets.mesh import ALWAYS, LEVEL_ERRORS, Levels, Mesh, checked_detail, with_levels
 from engine_plugin.assets.model import CollisionBox
 from engine_plugin.formats.builder import Builder, Motion
 from engine_plugin.formats.gltf.document import Document, Json, extras
@@ -67,6 +72,31 @@ def restored_part(mesh: Mesh, saved: Json) -> Mesh:
     near, far = (math.inf if height is None else height for height in saved.get("detail", ALWAYS))
     flags = {name: bool(saved.get(name)) for name in ("hidden", "dual_quaternion")}
     return replaced(mesh, detail=checked_detail((near, far)), **flags)
+
+
+def levels_checksum(triangles: Iterable[Ints]) -> int:
+    """Of a part's own triangles and its levels'. Another tool may have renumbered accessors or vertices."""
+    return zlib.crc32(b"".join(np.asarray(one, "<u4").tobytes() for one in triangles))
+
+
+def restored_levels(document: Document, mesh: Mesh, saved: Json) -> Mesh:
+    """Levels that no longer fit are worked out again when it is drawn, so nothing is lost."""
+    try:
+        levels = tuple(
+            index_array(
+                np.zeros((0, 3), int) if index < 0 else document.array(index).reshape(-1, 3),
+                (None, 3),
+                "a level",
+                len(mesh.positions),
+            )
+            for index in saved["accessors"][: len(LEVEL_ERRORS)]
+        )
+        fits = (
+            len(levels) == len(LEVEL_ERRORS) and levels_checksum([mesh.triangles, *levels]) == saved["crc32"]
+        )
+        return with_levels(mesh, Levels(int(saved["whole"]), levels)) if fits else mesh
+    except (ValueError, LookupError, TypeError):
+        return mesh
 
 
 def restored_motions(document: Document, motions: list[Motion]) -> list[Motion]:

@@ -13,7 +13,14 @@ from engine_plugin.assets.material import Material
 from engine_plugin.assets.mesh import MaterialMorph, Mesh, Skin, with_material_morphs
 from engine_plugin.formats.builder import Builder, Node
 from engine_plugin.formats.gltf.animations import read_animation
-from engine_plugin.formats.gltf.baked import is_baked, ours, restore_rig, restored_motions, restored_part
+from engine_plugin.formats.gltf.baked import (
+    is_baked,
+    ours,
+    restore_rig,
+    restored_levels,
+    restored_motions,
+    restored_part,
+)
 from engine_plugin.formats.gltf.document import Document, Json, extension, name_of
 from engine_plugin.formats.gltf.lights import read_lights
 from engine_plugin.formats.gltf.meshes import Meshes, morph_names
@@ -146,6 +153,8 @@ class _NodeReader:
                 )
                 if builder.is_baked:
                     placed = restored_part(placed, saved[number])
+                if builder.is_baked and "levels" in saved[number]:
+                    placed = restored_levels(self._document, placed, saved[number]["levels"])
                 if builder.is_baked and (listed := saved[number].get("material_morphs")):
                     changes = (
                         checked_material_morph(MaterialMorph(**one), len(builder.morphs)) for one in listed

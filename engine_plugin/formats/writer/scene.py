@@ -13,11 +13,11 @@ import pygltflib
 
 from engine_plugin.assets.arrays import Floats, Ints
 from engine_plugin.assets.material import all_textures
-from engine_plugin.assets.mesh import Mesh, Skin, material_morphs, smooth_normals, switches_of
+from engine_plugin.assets.mesh import Mesh, Skin, levels_of, material_morphs, smooth_normals, switches_of
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.quaternions import normalize
 from engine_plugin.assets.skinning import rest_skin
-from engine_plugin.formats.gltf.baked import part_fields, tagged
+from engine_plugin.formats.gltf.baked import levels_checksum, part_fields, tagged
 from engine_plugin.formats.gltf.document import Json
 from engine_plugin.formats.gltf.lights import LIGHTS, written_lights
 from engine_plugin.formats.gltf.pointers import VISIBILITY
@@ -114,15 +114,24 @@ class SceneWriter:
         written = pygltflib.Mesh(name=parts[0][1].name)
         for index, mesh in parts:
             kind = np.uint16 if len(mesh.positions) < 0xFFFF else np.uint32
-            changes = [change._asdict() for change in material_morphs(mesh)]
+            fields = part_fields(mesh)
+            if changes := material_morphs(mesh):
+                fields["material_morphs"] = [change._asdict() for change in changes]
+            if levels := levels_of(mesh):
+                fields["levels"] = {
+                    "whole": levels.whole,
+                    "crc32": levels_checksum([mesh.triangles, *levels.triangles]),
+                    "accessors": [
+                        self._buffer.accessor(one.ravel().astype(kind), INDICES) if len(one) else -1
+                        for one in levels.triangles
+                    ],
+                }
             primitive = pygltflib.Primitive(
                 attributes=self._attributes(mesh),
                 indices=self._buffer.accessor(mesh.triangles.ravel().astype(kind), INDICES),
                 material=self._materials.index(mesh.material),
                 targets=[self._target(mesh, morph) for morph in morphs],
-                extras=tagged(
-                    index=index, **part_fields(mesh), **({"material_morphs": changes} if changes else {})
-                ),
+                extras=tagged(index=index, **fields),
             )
             written.primitives.append(primitive)
             on_part()

@@ -1,7 +1,15 @@
 """The breath, and the pitch that it adds to the trunk."""
 
 from engine_plugin.kernels.groups import touch
-from engine_plugin.kernels.layers.common import LayerRow, Weighted, advance_weight, look_ahead, sine, wrapped
+from engine_plugin.kernels.layers.common import (
+    LayerRow,
+    Weighted,
+    advance_weight,
+    look_ahead,
+    shows_detail,
+    sine,
+    wrapped,
+)
 from engine_plugin.kernels.layers.pivots import PIVOT_BYTES, pivot_at, twist
 from engine_plugin.kernels.records import skeleton_at
 from engine_plugin.kernels.runtime.compiling import inlined, kernel
@@ -39,7 +47,7 @@ def breathe(layers: Rows[LayerRow], dt: float) -> None:
         look_ahead(layers, row)
         layer, skeleton, address = layers[row].layer, layers[row].skeleton, layers[row].plan
         breath = advance_weight(layer, dt) * advance_breath(layer, dt)
-        if breath == 0 or skeleton_at(skeleton).held:
+        if breath == 0 or not shows_detail(skeleton):
             continue
         touch(skeleton_at(skeleton))
         for step in range(pivot_at(address).left + 1):

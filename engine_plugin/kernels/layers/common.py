@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from engine_plugin.kernels.algebra import Vector
+from engine_plugin.kernels.records import skeleton_at
 from engine_plugin.kernels.runtime.compiling import inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, prefetch, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
@@ -66,6 +67,12 @@ def look_ahead(layers: Rows[LayerRow], row: int) -> None:
     prefetch(layers[later].layer)
     prefetch(layers[later].layer + 64)
     prefetch(layers[later].skeleton)
+
+
+@inlined
+def shows_detail(skeleton: Address) -> bool:
+    """Whether to run a layer that cannot be made out from afar."""
+    return not (skeleton_at(skeleton).held or skeleton_at(skeleton).is_far)
 
 
 @inlined

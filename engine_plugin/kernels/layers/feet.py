@@ -18,9 +18,8 @@ from engine_plugin.kernels.algebra import (
     unplace,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import LayerRow, Weighted, advance_weight
+from engine_plugin.kernels.layers.common import LayerRow, Weighted, advance_weight, shows_detail
 from engine_plugin.kernels.layers.two_bone import NO_POLE, limb_end, orient_end, solve, two_bone_at
-from engine_plugin.kernels.records import skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows
@@ -94,7 +93,7 @@ def find_feet(layers: Rows[LayerRow], dt: float, rows: Longs, xs: Doubles, zs: D
         layer.waited += dt
         if advance_weight(layers[row].layer, dt) == 0:
             layer.settled = False
-        if layer.weight == 0 or skeleton_at(skeleton).held:
+        if layer.weight == 0 or not shows_detail(skeleton):
             continue
         legs, world = legs_at(layers[row].plan), world_placement(layers[row].transform)
         heading, size = _heading(legs, world)

@@ -21,7 +21,7 @@ from engine_plugin.kernels.algebra import (
     world_placement,
 )
 from engine_plugin.kernels.groups import placement_of, touch
-from engine_plugin.kernels.layers.common import LayerRow, advance_weight, look_ahead
+from engine_plugin.kernels.layers.common import LayerRow, advance_weight, look_ahead, shows_detail
 from engine_plugin.kernels.layers.pivots import PIVOT_BYTES, pivot_at, twist
 from engine_plugin.kernels.layers.targets import Aims, main_target
 from engine_plugin.kernels.records import skeleton_at
@@ -144,7 +144,7 @@ def look(layers: Rows[LayerRow], dt: float) -> None:
             layer.hold = 0.0
             continue
         layer.waited += dt
-        if skeleton_at(skeleton).held:
+        if not shows_detail(skeleton):
             continue
         target = main_target(layers[row], layer)
         if layer.hold or target[0] == target[0]:

@@ -27,9 +27,9 @@ from engine_plugin.kernels.algebra import (
     world_placement,
 )
 from engine_plugin.kernels.joints import local_placement, parent_of, read_local, write_local
-from engine_plugin.kernels.layers.common import LayerRow, Weighted, advance_weight
+from engine_plugin.kernels.layers.common import LayerRow, Weighted, advance_weight, shows_detail
 from engine_plugin.kernels.layers.constraints import solve_constraints
-from engine_plugin.kernels.records import ROTATION, skeleton_at
+from engine_plugin.kernels.records import ROTATION
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
@@ -251,7 +251,7 @@ def move_secondaries(layers: Rows[LayerRow], dt: float) -> None:
         layer.waited += dt
         if advance_weight(row.layer, dt) == 0:
             layer.settled, layer.waited = False, 0.0
-        elif not skeleton_at(row.skeleton).held:
+        elif shows_detail(row.skeleton):
             solve_constraints(row.skeleton, plan.constraints, layer.weight)
             if plan.bone_count:
                 _swing(row, layer, plan)

@@ -30,10 +30,10 @@ from engine_plugin.kernels.algebra import (
     vector_at,
 )
 from engine_plugin.kernels.joints import read_local, write_local
-from engine_plugin.kernels.layers.common import LayerRow, closing
+from engine_plugin.kernels.layers.common import LayerRow, closing, shows_detail
 from engine_plugin.kernels.layers.springs import chain_at, spring_at
 from engine_plugin.kernels.physics.capsules import PLACED_SIZE, from_line, place_shapes, shapes_at
-from engine_plugin.kernels.records import ROTATION, skeleton_at
+from engine_plugin.kernels.records import ROTATION
 from engine_plugin.kernels.runtime.compiling import compiled, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
@@ -235,5 +235,5 @@ def part_chains(layers: Rows[LayerRow]) -> None:
         if not layer.settled:
             for cell in range(len(kept)):
                 kept[cell] = 0.0
-        elif not skeleton_at(row.skeleton).held:
+        elif shows_detail(row.skeleton):
             keep_out(contacts, kept, row.skeleton, layer.weight, chain.waited)

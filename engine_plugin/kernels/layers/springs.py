@@ -26,8 +26,7 @@ from engine_plugin.kernels.algebra import (
     vector_at,
     world_placement,
 )
-from engine_plugin.kernels.layers.common import TAU, LayerRow, Weighted, advance_weight
-from engine_plugin.kernels.records import skeleton_at
+from engine_plugin.kernels.layers.common import TAU, LayerRow, Weighted, advance_weight, shows_detail
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, record
 from engine_plugin.kernels.runtime.types import Address, Doubles, Rows
@@ -198,7 +197,7 @@ def swing_chains(layers: Rows[LayerRow], dt: float) -> None:
         layer.waited += dt
         if advance_weight(layers[row].layer, dt) == 0:
             layer.settled = False
-        elif not skeleton_at(skeleton).held:
+        elif shows_detail(skeleton):
             _follow(layer, chain_at(layers[row].plan), skeleton, layers[row].transform)
             _bend(layer, chain_at(layers[row].plan), skeleton, layers[row].transform)
             chain_at(layers[row].plan).waited = layer.waited

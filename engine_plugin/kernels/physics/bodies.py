@@ -4,8 +4,6 @@ import ctypes
 import math
 from typing import TypeAlias
 
-import numpy as np
-
 from engine_plugin.kernels.algebra import (
     Placement,
     Quaternion,
@@ -25,7 +23,7 @@ from engine_plugin.kernels.physics.tree import (
     root_corners,
     tree_at,
 )
-from engine_plugin.kernels.physics.triangles import Triangle
+from engine_plugin.kernels.physics.triangles import Triangle, own_triangle
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import Record, accessor, doubles_at, longs_at, record, singles_at
 from engine_plugin.kernels.runtime.types import Address, Doubles, Singles
@@ -49,6 +47,7 @@ class ColliderRecord(Record):
 class MeshRecord(Record):
     tree: Address
     triangles: Address  # float32: three corners each, in the order of the tree's items.
+    columns: Address
 
 
 @record
@@ -154,16 +153,6 @@ def open_mesh(body: BodyRecord) -> tuple[Address, Singles]:
     """Its tree and its triangles."""
     mesh = mesh_at(body.mesh)
     return mesh.tree, singles_at(mesh.triangles, 9 * tree_at(mesh.tree).items)
-
-
-@inlined
-def _corner(corners: Singles, at: int) -> Vector:
-    return np.float64(corners[at]), np.float64(corners[at + 1]), np.float64(corners[at + 2])
-
-
-@inlined
-def own_triangle(triangles: Singles, item: int) -> Triangle:
-    return _corner(triangles, 9 * item), _corner(triangles, 9 * item + 3), _corner(triangles, 9 * item + 6)
 
 
 @inlined

@@ -23,15 +23,18 @@ from engine_plugin.kernels.physics.bodies import (
     body_at,
     level_at,
     level_tree,
+    mesh_at,
     open_mesh,
-    own_triangle,
     placement_of_body,
     seen_body,
     world_triangle,
 )
 from engine_plugin.kernels.physics.boxes import ray_to_box, way_out
+from engine_plugin.kernels.physics.columns import drop_in_column
 from engine_plugin.kernels.physics.tree import (
+    NOWHERE,
     leaf_items,
+    next_in_box,
     next_on_ray,
     reciprocals,
     root_corners,
@@ -39,12 +42,13 @@ from engine_plugin.kernels.physics.tree import (
 )
 from engine_plugin.kernels.physics.triangles import (
     normal_of,
+    own_triangle,
     ray_to_triangle,
     segment_gap,
     sphere_to_triangle,
 )
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
-from engine_plugin.kernels.runtime.types import Address, Doubles, Longs
+from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Singles
 
 # How far it went or infinity, the normal, the body or 0 for the floor, and whether it met a triangle's back.
 Hit: TypeAlias = tuple[float, Vector, Address, bool]
@@ -72,12 +76,31 @@ def ray_to_body(address: Address, origin: Vector, way: Vector, reach: float) -> 
             if distance <= reach and distance < math.inf:
                 reach, found = distance, item
         leaf = next_on_ray(tree, leaf + 1, start, inverses, (sliver, sliver, sliver), reach)
-    if found < 0:
+    return _hit(address, triangles, found, way, reach)
+
+
+@inlined
+def _hit(address: Address, triangles: Singles, item: int, way: Vector, distance: float) -> Hit:
+    if item < 0:
         return math.inf, UP, address, False
-    x, y, z = normal_of(own_triangle(triangles, found))
-    normal = direction(rotate(world[1], (x / body.sx, y / body.sy, z / body.sz)), UP)
+    body, (x, y, z) = body_at(address), normal_of(own_triangle(triangles, item))
+    normal = direction(rotate(placement_of_body(body)[1], (x / body.sx, y / body.sy, z / body.sz)), UP)
     is_back = dot(normal, way) > 0
-    return reach, scaled(normal, -1.0 if is_back else 1.0), address, is_back
+    return distance, scaled(normal, -1.0 if is_back else 1.0), address, is_back
+
+
+@inlined
+def _drop_to_body(address: Address, origin: Vector, reach: float) -> Hit:
+    """`ray_to_body` for a ray straight down."""
+    body = body_at(address)
+    if body.qx == 0 and body.qz == 0 and not body.is_box:
+        start, triangles = unplace(placement_of_body(body), origin), open_mesh(body)[1]
+        is_known, distance, item = drop_in_column(
+            mesh_at(body.mesh).columns, triangles, start, -1 / body.sy, reach
+        )
+        if is_known:
+            return _hit(address, triangles, item, DOWN, distance)
+    return ray_to_body(address, origin, DOWN, reach)
 
 
 @compiled
@@ -158,7 +181,21 @@ def ground_under(query: Query, point: Vector, depth: float) -> tuple[float, Vect
 
     The floor counts from below it too.
     """
-    distance, normal, body, _ = cast_ray(query, point, DOWN, depth)
+    tree, low, distance, normal, body = (
+        level_tree(query[0]),
+        plus(point, DOWN, min(depth, NOWHERE)),
+        math.inf,
+        UP,
+        0,
+    )
+    leaf = next_in_box(tree, 0, low, point)
+    while leaf >= 0:
+        address = seen_body(query, leaf_items(tree, leaf).start)
+        if address:
+            hit = _drop_to_body(address, point, min(depth, distance))
+            if hit[0] < distance:
+                distance, normal, body, _ = hit
+        leaf = next_in_box(tree, leaf + 1, low, point)
     floor = floor_of(query)
     if floor >= max(point[1] - distance, point[1] - depth) and not (floor == point[1] - distance and body):
         return floor, UP, 0

@@ -19,19 +19,26 @@ from engine_plugin.kernels.physics.bodies import (
     Query,
     body_at,
     level_tree,
+    mesh_at,
     open_mesh,
     own_extents,
-    own_triangle,
     placement_of_body,
     seen_body,
     world_triangle,
 )
 from engine_plugin.kernels.physics.boxes import way_out
 from engine_plugin.kernels.physics.casting import ground_under
+from engine_plugin.kernels.physics.columns import is_clear
 from engine_plugin.kernels.physics.mover import MoverRecord
 from engine_plugin.kernels.physics.tree import leaf_items, next_in_box
-from engine_plugin.kernels.physics.triangles import Triangle, normal_of, segment_gap
-from engine_plugin.kernels.runtime.compiling import compiled, inlined
+from engine_plugin.kernels.physics.triangles import (
+    Triangle,
+    normal_of,
+    overlaps_box,
+    own_triangle,
+    segment_gap,
+)
+from engine_plugin.kernels.runtime.compiling import compiled
 from engine_plugin.kernels.runtime.types import Address
 
 # How deep the deepest thing is in the capsule, the move that frees the capsule of it, and whether any
@@ -93,10 +100,12 @@ def deepest_contact(query: Query, mover: MoverRecord, feet: Vector) -> Contact:
                 return radius + inside, scaled(away, radius + inside), False
         centre, extents = unplace(world, middle), own_extents(world, half)
         own_low, own_high = minus(centre, extents), plus(centre, extents, 1.0)
+        if is_clear(mesh_at(body.mesh).columns, triangles, own_low, own_high):
+            continue
         leaf = next_in_box(tree, 0, own_low, own_high)
         while leaf >= 0:
             for item in leaf_items(tree, leaf):
-                if not _overlaps(own_triangle(triangles, item), own_low, own_high):
+                if not overlaps_box(own_triangle(triangles, item), own_low, own_high):
                     continue
                 triangle, is_near = world_triangle(world, triangles, item), True
                 point, gap, is_face = segment_gap(triangle, bottom, length, _SKIN * radius)
@@ -116,16 +125,6 @@ def deepest_contact(query: Query, mover: MoverRecord, feet: Vector) -> Contact:
             leaf = next_in_box(tree, leaf + 1, own_low, own_high)
     mover.wall_x, mover.wall_z = wall[0], wall[2]
     return depth, move, is_near
-
-
-@inlined
-def _overlaps(triangle: Triangle, low: Vector, high: Vector) -> bool:
-    (a, b, c), overlaps = triangle, True
-    for axis in range(3):
-        overlaps &= (min(a[axis], b[axis], c[axis]) <= high[axis]) & (
-            max(a[axis], b[axis], c[axis]) >= low[axis]
-        )
-    return overlaps
 
 
 @compiled

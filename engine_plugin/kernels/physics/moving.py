@@ -150,7 +150,7 @@ def _stand_aside(mover: MoverRecord) -> None:
 
 
 @kernel
-def move_characters(movers: Rows[MoverRow], level: Address, dt: float, whole: float) -> bool:
+def move_characters(movers: Rows[MoverRow], dt: float, whole: float) -> bool:
     """Plays `dt` seconds. With the `whole` tick's length above 0, they start it. True if any has landed."""
     has_landed = False
     for row in range(len(movers)):
@@ -173,8 +173,12 @@ def move_characters(movers: Rows[MoverRow], level: Address, dt: float, whole: fl
             math.cos(yaw / 2),
         )
         has_landed |= mover.landing_speed > 0
-    remember_transforms(level)
     return has_landed
+
+
+@kernel
+def finish_moving(level: Address) -> None:
+    remember_transforms(level)
 
 
 @kernel

@@ -3,12 +3,36 @@
 import math
 from typing import TypeAlias
 
+import numpy as np
+
 from engine_plugin.kernels.algebra import UP, Vector, cross, dot, minus, norm, plus, scaled
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
+from engine_plugin.kernels.runtime.types import Singles
 
 Triangle: TypeAlias = tuple[Vector, Vector, Vector]
 
 _OVERLAP = 1e-9  # A triangle counts as this much larger, so that no ray slips between two.
+
+
+@inlined
+def _corner(corners: Singles, at: int) -> Vector:
+    return np.float64(corners[at]), np.float64(corners[at + 1]), np.float64(corners[at + 2])
+
+
+@inlined
+def own_triangle(triangles: Singles, item: int) -> Triangle:
+    return _corner(triangles, 9 * item), _corner(triangles, 9 * item + 3), _corner(triangles, 9 * item + 6)
+
+
+@inlined
+def overlaps_box(triangle: Triangle, low: Vector, high: Vector) -> bool:
+    """Whether its bounds do."""
+    (a, b, c), overlaps = triangle, True
+    for axis in range(3):
+        overlaps &= (min(a[axis], b[axis], c[axis]) <= high[axis]) & (
+            max(a[axis], b[axis], c[axis]) >= low[axis]
+        )
+    return overlaps
 
 
 @inlined
@@ -31,6 +55,18 @@ def ray_to_triangle(triangle: Triangle, start: Vector, way: Vector) -> float:
         if (u >= -_OVERLAP) & (v >= -_OVERLAP) & (u + v <= 1 + _OVERLAP) & (distance >= 0)
         else math.inf
     )
+
+
+@inlined
+def drop_to_triangle(triangle: Triangle, start: Vector, rise: float) -> float:
+    """`ray_to_triangle` for the way (0, rise, 0)."""
+    a, b, c = triangle
+    ab, ac, offset = minus(b, a), minus(c, a), minus(start, a)
+    scale = 1 / (ab[0] * ac[2] - ab[2] * ac[0])
+    u, v = (offset[0] * ac[2] - offset[2] * ac[0]) * scale, (ab[0] * offset[2] - ab[2] * offset[0]) * scale
+    distance = (u * ab[1] + v * ac[1] - offset[1]) * (1 / rise)
+    is_met = (u >= -_OVERLAP) & (v >= -_OVERLAP) & (u + v <= 1 + _OVERLAP) & (distance >= 0)
+    return distance if is_met else math.inf
 
 
 @compiled

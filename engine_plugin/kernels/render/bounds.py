@@ -3,18 +3,25 @@
 import math
 from typing import TypeAlias
 
-from engine_plugin.kernels.algebra import Vector, rotate, world_placement
+from engine_plugin.kernels.algebra import Vector, minus, plus, rotate, scaled, world_placement
 from engine_plugin.kernels.groups import find_group
-from engine_plugin.kernels.records import palette_at, rig_at, skeleton_at
+from engine_plugin.kernels.records import PaletteRecord, palette_at, rig_at, skeleton_at
 from engine_plugin.kernels.render.records import PART_FLOATS, LookRecord, look_at, shape_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
 from engine_plugin.kernels.runtime.memory import longs_at, singles_at
+from engine_plugin.kernels.runtime.simd import lane_of, load, load_row, maximum, minimum, shuffler, splat
 from engine_plugin.kernels.runtime.types import LANES, Address, Doubles, Singles
 
 Row: TypeAlias = tuple[float, float, float, float]
 Matrix: TypeAlias = tuple[Row, Row, Row]
 
 UNMOVED: Matrix = ((1.0, 0.0, 0.0, 0.0), (0.0, 1.0, 0.0, 0.0), (0.0, 0.0, 1.0, 0.0))
+# Within each four lanes: two of the first value's, and then two of the second's.
+_evens, _odds = (
+    shuffler([lane // 4 * 4 + lane % 2 * 2 + k + lane % 4 // 2 * LANES for lane in range(LANES)])
+    for k in (0, 1)
+)
+_swapped = shuffler([lane ^ 1 for lane in range(LANES)])
 
 
 @compiled
@@ -92,6 +99,14 @@ def part_alpha(look: LookRecord, skeleton: Address, part: int) -> float:
     return 1.0 * singles_at(look.parts, PART_FLOATS * shape.part_count)[PART_FLOATS * part + 3]  # type: ignore[no-any-return]
 
 
+@inlined
+def _box_between(low: Vector, high: Vector, otherwise: Vector) -> tuple[Vector, Vector]:
+    x, y, z = minus(high, low)
+    if not 0 <= x + y + z < math.inf:
+        return otherwise, (-1.0, -1.0, -1.0)
+    return scaled(plus(low, high, 1.0), 0.5), (x / 2, y / 2, z / 2)
+
+
 @compiled
 def enclose(
     look_address: Address, palette_address: Address, first: int, end: int, outer: Matrix
@@ -103,7 +118,7 @@ def enclose(
     first_boxes = longs_at(shape.first_boxes, shape.part_count + 1)
     links, boxes = (
         longs_at(shape.box_links, 3 * shape.box_count),
-        singles_at(shape.boxes, 6 * shape.box_count),
+        singles_at(shape.boxes, 8 * shape.box_count),
     )
     reaches = singles_at(shape.reaches, 7 * shape.reach_count)
     moved = outer != UNMOVED
@@ -113,8 +128,7 @@ def enclose(
         if part_alpha(look, palette.skeleton, part) <= 0:
             continue
         for box in range(first_boxes[part], first_boxes[part + 1]):
-            x, y, z, i = _row(boxes, 6 * box)
-            j, k = 1.0 * boxes[6 * box + 4], 1.0 * boxes[6 * box + 5]
+            (x, y, z, _), (i, j, k, _) = _row(boxes, 8 * box), _row(boxes, 8 * box + 4)
             for at in range(7 * links[3 * box + 1], 7 * links[3 * box + 2], 7):
                 weight = morph_weight(look, palette.skeleton, int(reaches[at]))
                 x, y, z = (
@@ -141,9 +155,32 @@ def enclose(
                 i, j, k = _ball_span(m[0], half), _ball_span(m[1], half), _ball_span(m[2], half)
             x0, y0, z0 = min(x0, x - i), min(y0, y - j), min(z0, z - k)
             x1, y1, z1 = max(x1, x + i), max(y1, y + j), max(z1, z + k)
-    if not 0 <= (x1 - x0) + (y1 - y0) + (z1 - z0) < math.inf:
-        return (outer[0][3], outer[1][3], outer[2][3]), (-1.0, -1.0, -1.0)
-    return ((x0 + x1) / 2, (y0 + y1) / 2, (z0 + z1) / 2), ((x1 - x0) / 2, (y1 - y0) / 2, (z1 - z0) / 2)
+    return _box_between((x0, y0, z0), (x1, y1, z1), (outer[0][3], outer[1][3], outer[2][3]))
+
+
+@inlined
+def enclose_unmorphed(look: LookRecord, palette: PaletteRecord) -> tuple[Vector, Vector]:
+    """`enclose` for all parts in model space, where they have no morphs and are skinned linearly."""
+    shape, zero, least = shape_at(look.shape), splat(0.0), splat(math.inf)
+    matrices = singles_at(palette.matrices, 12 * shape.entry_count + 4)
+    first_boxes = longs_at(shape.first_boxes, shape.part_count + 1)
+    links, boxes = (
+        longs_at(shape.box_links, 3 * shape.box_count),
+        singles_at(shape.boxes, 8 * shape.box_count),
+    )
+    for part in range(shape.part_count):
+        if part_alpha(look, palette.skeleton, part) <= 0:
+            continue
+        for box in range(first_boxes[part], first_boxes[part + 1]):
+            m = load(matrices, 12 * links[3 * box])
+            middle, radius = m * load_row(boxes, 8 * box), maximum(m, zero - m) * load_row(boxes, 8 * box + 4)
+            low, high = middle - radius, (zero - middle) - radius
+            pairs = _evens(low, high) + _odds(low, high)
+            least = minimum(pairs + _swapped(pairs, pairs), least)
+    # Each row's four lanes have its lowest value twice, and then its highest, negated.
+    x0, y0, z0 = lane_of(least, 0), lane_of(least, 4), lane_of(least, 8)
+    x1, y1, z1 = -lane_of(least, 2), -lane_of(least, 6), -lane_of(least, 10)
+    return _box_between((x0, y0, z0), (x1, y1, z1), (0.0, 0.0, 0.0))
 
 
 @kernel

@@ -5,7 +5,7 @@ import math
 from engine_plugin.kernels.algebra import Vector, minus, norm, place, plus, world_placement
 from engine_plugin.kernels.records import palette_at
 from engine_plugin.kernels.render.bounds import Row, determinant, enclose, part_alpha, span, world_matrix
-from engine_plugin.kernels.render.packing import block_layout
+from engine_plugin.kernels.render.packing import block_layout, look_ahead
 from engine_plugin.kernels.render.records import (
     INSTANCE_FLOATS,
     MIXED_HANDS,
@@ -50,8 +50,9 @@ def place_entities(drawn: Rows[DrawnRow], placed: Doubles, groups: Longs, extent
     """
     for axis in range(3):
         extent[axis], extent[3 + axis] = math.inf, -math.inf
-    sizes, votes = 0.0, 0.0
+    sizes, votes, last, logarithm = 0.0, 0.0, 1.0, 0.0
     for row in range(len(drawn)):
+        look_ahead(drawn, row)
         look, matrix, at = look_at(drawn[row].look), world_matrix(drawn[row].transform), PLACED_FLOATS * row
         center, half = (look.x, look.y, look.z), (look.half_x, look.half_y, look.half_z)
         reach, squares = 0.0, 0.0
@@ -77,7 +78,9 @@ def place_entities(drawn: Rows[DrawnRow], placed: Doubles, groups: Longs, extent
         size = shape_at(look.shape).size * math.sqrt(squares / 3)
         if size > 0 and drawn[row].wearer == 0:
             vote = 1.0 if drawn[row].skeleton else 1e-6  # scenery counts only where there is nothing else
-            sizes, votes = sizes + vote * math.log(size), votes + vote
+            if abs(size - last) > 1e-9 * size:  # Most of a crowd share one.
+                last, logarithm = size, math.log(size)
+            sizes, votes = sizes + vote * logarithm, votes + vote
     extent[6] = math.exp(sizes / votes) if votes else 1.0
 
 

@@ -1,12 +1,13 @@
 """Gathers palettes, colours and morph weights into the texels of one texture. records.py has the layout."""
 
 from engine_plugin.kernels.algebra import Quaternion, rotation_of, scaled
-from engine_plugin.kernels.records import palette_at
+from engine_plugin.kernels.records import AHEAD, palette_at
 from engine_plugin.kernels.render.bounds import (
     UNMOVED,
     Matrix,
     determinant,
     enclose,
+    enclose_unmorphed,
     matrix_at,
     morph_weight,
     part_alpha,
@@ -22,7 +23,8 @@ from engine_plugin.kernels.render.records import (
     shape_at,
 )
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
-from engine_plugin.kernels.runtime.memory import singles_at
+from engine_plugin.kernels.runtime.memory import prefetch, singles_at
+from engine_plugin.kernels.runtime.simd import load, store
 from engine_plugin.kernels.runtime.types import Address, Longs, Rows, Singles
 
 
@@ -44,16 +46,15 @@ def _rotation(m: Matrix) -> Quaternion:
 
 
 @compiled
-def _pack(look_address: Address, palette_address: Address, block: Singles) -> int:
-    """Fills one block, and returns the handedness of its entries."""
+def _pack(look_address: Address, palette_address: Address, block: Singles, later: Address) -> int:
+    """Fills one block, and returns the handedness of its entries. It prefetches the matrices `later`."""
     look, palette = look_at(look_address), palette_at(palette_address)
     shape = shape_at(look.shape)
     rotations, colors, morphs, _ = block_layout(look)
-    matrices = singles_at(palette.matrices, 12 * shape.entry_count)
-    for at in range(len(matrices)):
-        block[at] = matrices[at]
-    hands = 0
+    matrices, hands = singles_at(palette.matrices, 12 * shape.entry_count + 4), 0
     for entry in range(shape.entry_count):
+        prefetch(later + 48 * entry)
+        store(block, 12 * entry, load(matrices, 12 * entry))  # What follows covers the four spare lanes.
         matrix = matrix_at(matrices, 12 * entry)
         volume = determinant(matrix)
         hands |= RIGHT_HANDED * (volume > 0) | LEFT_HANDED * (volume < 0)
@@ -68,10 +69,22 @@ def _pack(look_address: Address, palette_address: Address, block: Singles) -> in
         block[at + 3] = part_alpha(look, palette.skeleton, part) * look.alpha
     for morph in range(shape.morph_count):
         block[4 * morphs + morph] = morph_weight(look, palette.skeleton, morph)
-    center, half = enclose(look_address, palette_address, 0, shape.part_count, UNMOVED)
+    if look.dual or shape.reach_count:
+        center, half = enclose(look_address, palette_address, 0, shape.part_count, UNMOVED)
+    else:
+        center, half = enclose_unmorphed(look, palette)
     look.x, look.y, look.z = center
     look.half_x, look.half_y, look.half_z = half
     return hands if hands else RIGHT_HANDED
+
+
+@inlined
+def look_ahead(drawn: Rows[DrawnRow], row: int) -> None:
+    later = drawn[min(row + 4 * AHEAD, len(drawn) - 1)]
+    prefetch(later.palette)
+    prefetch(later.transform)
+    prefetch(later.look)
+    prefetch(later.look + 64)
 
 
 @kernel
@@ -82,13 +95,16 @@ def pack_palettes(drawn: Rows[DrawnRow], texels: Singles, changed: Longs) -> int
     """
     at = 0
     for row in range(len(drawn)):
+        look_ahead(drawn, row)
         look, palette = look_at(drawn[row].look), palette_at(drawn[row].palette)
         size = block_layout(look)[3]
         if at % PAGE_TEXELS + size > PAGE_TEXELS:
             at += -at % PAGE_TEXELS
         same = drawn[row].packed_pose == palette.version and drawn[row].packed_look == look.version
         if not (same and drawn[row].packed_at == at) and 4 * (at + size) <= len(texels):
-            drawn[row].hands = _pack(drawn[row].look, drawn[row].palette, texels[4 * at : 4 * (at + size)])
+            later = palette_at(drawn[min(row + AHEAD, len(drawn) - 1)].palette).matrices
+            block = texels[4 * at : 4 * (at + size)]
+            drawn[row].hands = _pack(drawn[row].look, drawn[row].palette, block, later)
             drawn[row].packed_at, drawn[row].packed_pose = at, palette.version
             drawn[row].packed_look = look.version
             changed[0], changed[1] = min(changed[0], at), max(changed[1], at + size)

@@ -47,7 +47,7 @@ class ShapeRecord(Record):
     first_boxes: Address  # int64 for each part, and then the number of boxes
     box_count: int
     box_links: Address  # int64 triples: its entry, and where its reaches start and end
-    boxes: Address  # float32 centre and half extents
+    boxes: Address  # float32: the centre and a 1, then the half extents and a 0
     reach_count: int
     reaches: Address  # float32: a morph, and the middle and half range of its offsets within the box
     switch_count: int

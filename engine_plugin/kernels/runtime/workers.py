@@ -34,16 +34,22 @@ class Workers:
 
     def run(self, function: Callable[..., Any], rows: Rows[Any], *args: Any) -> Any:
         """Calls `function(share, *args)` on shares of the rows. Returns the first true result, if any."""
-        if self._threads == 1 or len(rows) < 2 * _LEAST_ROWS:
+        if self._threads == 1:
             return function(rows, *args)
+        results = self.map(function, rows, *args)
+        return next(filter(None, results), results[0])
+
+    def map(self, function: Callable[..., Any], rows: Rows[Any], *args: Any) -> list[Any]:
+        """Like `run`, with the result of each share, in order."""
+        if self._threads == 1 or len(rows) < 2 * _LEAST_ROWS:
+            return [function(rows, *args)]
         if self._pool is None or self._process != os.getpid():
             self._pool, self._process = ThreadPoolExecutor(self._threads - 1, "esper-rig"), os.getpid()
         share = -(-len(rows) // min(self._threads, len(rows) // _LEAST_ROWS))
         starts = range(share, len(rows), share)
         try:
             others = [self._pool.submit(function, rows[start : start + share], *args) for start in starts]
-            own = function(rows[:share], *args)
-            return next(filter(None, [own, *[other.result() for other in others]]), own)
+            return [function(rows[:share], *args), *[other.result() for other in others]]
         except BaseException:  # Even after Ctrl-C, nothing may be freed while another thread reads it.
             self.close()
             raise
@@ -53,3 +59,6 @@ class Workers:
         if self._pool is not None and self._process == os.getpid():
             self._pool.shutdown()
         self._pool = None
+
+
+ONE_THREAD = Workers(1)

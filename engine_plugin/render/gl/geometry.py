@@ -40,15 +40,19 @@ class _VertexArray(Handle):
 class Geometry:
     def __init__(self, device: Device, state: GLState, shape: Shape) -> None:
         self.order = part_order(shape)
-        indices, self.ranges = index_array(shape, self.order)
         arrays, offsets = vertex_arrays(shape)
         self.vertex_count = len(arrays[0])
-        self._indices = _uploaded(device, state, indices)
+        self._indices = Handle(device.shared, BUFFER)
+        self.load_indices(state, shape)
         self._attributes = {
             at: (_uploaded(device, state, a), a.shape[1], a.dtype.kind == "i") for at, a in arrays.items()
         }
         self._welded: Handle | None = None
         self._morphs = morph_texture(device, state, offsets) if len(offsets) else None
+
+    def load_indices(self, state: GLState, shape: Shape) -> None:
+        indices, self.ranges = index_array(shape, self.order)
+        fill_buffer(state, self._indices, indices, gl.GL_STATIC_DRAW)
 
     def bind(self, device: Device, state: GLState, first_instance: int, welded: Shape | None = None) -> None:
         """GL 3.3 has no base instance, so the instances' attributes point into the stream buffer anew.
@@ -89,4 +93,7 @@ class Geometry:
 
 
 def geometry_of(device: Device, state: GLState, shape: Shape) -> Geometry:
-    return device.shared.kept(shape, Geometry, lambda: Geometry(device, state, shape))
+    geometry = device.shared.kept(shape, Geometry, lambda: Geometry(device, state, shape))
+    if shape.levels and len(geometry.ranges) == 1:
+        geometry.load_indices(state, shape)
+    return geometry

@@ -133,7 +133,7 @@ class Painter:
 
 def index_ranges(geometry: Geometry, parts: Sequence[int], run: Run) -> list[range]:
     """The fewest ranges that hold those of `parts`, which are neighbours, that the run wants."""
-    ranges, wanted = geometry.ranges, run.parts
+    ranges, wanted = geometry.ranges[run.level], run.parts
     if wanted is None:
         spans = [(parts[0], parts[-1])] if parts else []
     elif isinstance(wanted, int):

@@ -27,6 +27,7 @@ from engine_plugin.kernels.layers.common import (
     flat_length,
     heading,
     left_of,
+    shows_detail,
     within,
 )
 from engine_plugin.kernels.layers.feet import feet_at, legs_at
@@ -44,7 +45,6 @@ from engine_plugin.kernels.layers.locomotion.legs import (
 from engine_plugin.kernels.layers.locomotion.records import WEIGHTS_START, link_at
 from engine_plugin.kernels.layers.locomotion.travel import ground_at
 from engine_plugin.kernels.layers.two_bone import limb_end, two_bone_at
-from engine_plugin.kernels.records import skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, kernel
 from engine_plugin.kernels.runtime.memory import doubles_at
 from engine_plugin.kernels.runtime.types import Doubles, Longs, Rows
@@ -143,6 +143,6 @@ def place_paws(layers: Rows[LayerRow], dt: float, heights: Doubles, scratch: Dou
         layer.waited += dt
         if advance_weight(layers[row].layer, dt) == 0:
             layer.settled = False
-        elif not skeleton_at(layers[row].skeleton).held and is_sound(frame_of(body, layers[row].transform)):
+        elif shows_detail(layers[row].skeleton) and is_sound(frame_of(body, layers[row].transform)):
             _place(layers[row], heights[PAW_SAMPLES * body.leg_count * row :], scratch)
             layer.settled, layer.waited = True, 0.0

@@ -87,7 +87,7 @@ PLAN, POSE = 1, 2  # The stages of a tick, as bits.
 _LONGEST_STEP, _MOST_STEPS = 1 / 28, 16
 _MOST_TILT, _DEEPEST_SQUAT = 0.28, 0.3  # In radians, and in leg lengths.
 _SPRING = 10.0  # The hips come up from a landing at this many radians a second.
-_BLOCK = 16  # So many rows go through one stage at a time, so that both they and its code stay in the caches.
+BLOCK = 16  # So many rows go through one stage at a time, so that both they and its code stay in the caches.
 _CROWD = 64  # More rows than this spread their searches over ticks.
 _LAYER_BYTES, _LINK_BYTES, _TRANSFORM_BYTES, _SKELETON_BYTES = map(
     ctypes.sizeof, (LocomotionRecord, LinkRecord, TransformRecord, SkeletonRecord)
@@ -207,23 +207,34 @@ def _advance(row: LayerRow, frame: Frame, dt: float, is_crowd: bool, scratch: Si
 
 @kernel
 def find_needs(layers: Rows[LayerRow]) -> tuple[bool, int]:
-    """Whether their world has a level, and how much scratch `take_steps` needs."""
-    longest = 0
+    """Whether their world has a level, which it places, and how much scratch `take_steps` needs."""
+    longest, ground = 0, ground_at(link_at(layers[0].link).ground)
+    if has_level(ground):
+        place_bodies(ground.level)
     for row in range(len(layers)):
         body = body_at(layers[row].plan)
         longest = max(longest, LEG_SIZE * body.leg_count + max(PLACE_SIZE * body.trunk_count, CHAIN_SIZE))
-    return has_level(ground_at(link_at(layers[0].link).ground)), longest
+    return has_level(ground), longest
+
+
+@inlined
+def _is_asleep(row: LayerRow) -> bool:
+    """One that is far away moves its feet only when it is posed."""
+    return skeleton_at(row.skeleton).is_far and skeleton_at(row.skeleton).held
 
 
 @inlined
 def _fetch(layers: Rows[LayerRow], row: int) -> None:
     """Asks for the records of a later row, and for what those of a nearer one point to."""
     later, nearer = layers[min(row + 2 * AHEAD, len(layers) - 1)], layers[min(row + AHEAD, len(layers) - 1)]
-    prefetch_bytes(later.layer, _LAYER_BYTES)
-    prefetch_bytes(later.link, _LINK_BYTES)
-    prefetch_bytes(later.transform, _TRANSFORM_BYTES)
-    prefetch_bytes(later.skeleton, _SKELETON_BYTES)
-    prefetch_bytes(later.player, 2 * CACHE_LINE)
+    prefetch_bytes(layers[min(row + 6 * AHEAD, len(layers) - 1)].skeleton, _SKELETON_BYTES)
+    if not _is_asleep(later):
+        prefetch_bytes(later.layer, _LAYER_BYTES)
+        prefetch_bytes(later.link, _LINK_BYTES)
+        prefetch_bytes(later.transform, _TRANSFORM_BYTES)
+        prefetch_bytes(later.player, 2 * CACHE_LINE)
+    if _is_asleep(nearer):
+        return
     link = link_at(nearer.link)
     prefetch(link.ground)
     prefetch_bytes(link.memory, WEIGHTS_START + CACHE_LINE)
@@ -236,8 +247,6 @@ def _plan(row: LayerRow, dt: float, xs: Doubles, zs: Doubles, is_crowd: bool, sc
     layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
     frame = frame_of(body, row.transform)
     layer.size, layer.hand = frame[2] if is_sound(frame) else 0.0, frame[3]
-    for at in range(len(xs)):
-        xs[at] = math.nan
     for index in range(body.leg_count):
         foot_at(foot_address(link, index)).has_landed = 0.0
     if not is_sound(frame):
@@ -343,22 +352,29 @@ def take_steps(
 ) -> bool:
     """True if a foot has come down. The rows share the points equally, and with none stand on planes.
 
-    PLAN fills in the points, and POSE takes the xs for their heights. With both, the level gives those.
+    PLAN fills in the points, and POSE takes the xs for their heights. With both, the level gives those, and
+    the points are for one BLOCK.
     """
-    has_stepped, width = False, len(xs) // len(layers)
-    if stages & PLAN and has_level(ground_at(link_at(layers[0].link).ground)):
-        place_bodies(ground_at(link_at(layers[0].link).ground).level)
-    for first in range(0, len(layers), _BLOCK):
-        end = min(first + _BLOCK, len(layers))
-        for row in range(first, end):
+    has_stepped, is_whole = False, stages == PLAN | POSE
+    width = len(xs) // (BLOCK if is_whole else len(layers))
+    for first in range(0, len(layers), BLOCK):
+        end = min(first + BLOCK, len(layers))
+        for row in range(first, end if stages & PLAN else 0):
             _fetch(layers, row)
-            own_xs, own_zs = xs[width * row : width * (row + 1)], zs[width * row : width * (row + 1)]
-            if stages & PLAN:
-                _plan(layers[row], dt, own_xs, own_zs, len(layers) > _CROWD, mixed)
-            if stages == PLAN | POSE and width:
-                _read_level(layers[row], own_xs, own_zs)
+            skeleton, at = skeleton_at(layers[row].skeleton), width * (row - first * is_whole)
+            own = 0 if skeleton.is_far else width
+            for point in range(at, at + width):
+                xs[point] = math.nan
+            if not _is_asleep(layers[row]):
+                time = dt + skeleton.slept
+                _plan(layers[row], time, xs[at : at + own], zs[at : at + own], len(layers) > _CROWD, mixed)
+            if is_whole and own:
+                _read_level(layers[row], xs[at : at + own], zs[at : at + own])
         for row in range(first, end if stages & POSE else 0):
-            has_stepped |= _pose(layers[row], dt, xs[width * row : width * (row + 1)], mixed, scratch)
+            skeleton, at = skeleton_at(layers[row].skeleton), width * (row - first * is_whole)
+            if not _is_asleep(layers[row]):
+                heights = xs[at : at + (0 if skeleton.is_far else width)]
+                has_stepped |= _pose(layers[row], dt + skeleton.slept, heights, mixed, scratch)
     return has_stepped
 
 
@@ -370,7 +386,7 @@ def read_footsteps(layers: Rows[LayerRow], legs: int, places: Doubles) -> None:
         for index in range(legs):
             foot, at = foot_at(foot_address(link, index)), 3 * (legs * row + index)
             places[at] = math.nan
-            if foot.has_landed:
+            if foot.has_landed and not _is_asleep(layers[row]):
                 size = frame_of(body, layers[row].transform)[2]
                 x, _, z = sample_spot(foot, leg_at(leg_address(body, index)), size, MIDDLE)
                 places[at], places[at + 1], places[at + 2] = x, foot.goal_y, z
