@@ -11,7 +11,7 @@ from benchmarks import chart, ticks
 from benchmarks.contestants.protocol import ROOT, knight_path
 from benchmarks.report import Row, print_table
 
-PARTS = ("ticks", "starting", "frame", "loading", "level", "bodies", "matching")
+PARTS = ("ticks", "whole", "starting", "frame", "crowd", "loading", "level", "bodies", "matching")
 PACKAGES = ("numba", "numpy", "esper", "pyglet", "panda3d")
 
 

@@ -85,6 +85,7 @@ def measure(rounds: int) -> list[Row]:
     return [
         against_panda("Loading the knight, up to its first pose", loads, 8),
         against_panda("Spawning one more, up to its first pose", spawns, 25),
+        Row("Spawning one more", 1e6 * statistics.median(own for _, own in spawns), "us", at_most=50),
         Row("Memory for one more", memory / 1000, "kB", at_most=25),
         Row("The very first start, to a pose", _first_start(_SCRIPT, rounds), "s", at_most=1),
         Row("The same of a frozen game", frozen, "s", at_most=2),

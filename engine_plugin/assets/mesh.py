@@ -48,7 +48,7 @@ MORPHED_SETTINGS = (
     "visible",  # It has no value. The part shows while the weight is at least a half.
 )
 ALWAYS = 0.0, math.inf
-LEVEL_ERRORS = tuple(2**level / 1500 for level in range(7))  # They are shares of the model's size.
+LEVEL_ERRORS = tuple(2 ** (level / 2) / 1000 for level in range(12))  # They are shares of the model's size.
 
 
 class Levels(NamedTuple):

@@ -36,7 +36,7 @@ class Canvas:
         self._view: View | None = None
         self._viewport: tuple[int, ...] = ()
         self._stats = DrawStats()
-        self._mesh_error = 0.7
+        self._mesh_error = 1.0
 
     @property
     def mesh_error(self) -> float:

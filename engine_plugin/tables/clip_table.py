@@ -67,7 +67,7 @@ class _Recipe:
             if self._keys is None:
                 data.append(_rows(layout, timeline, fixed, own[layout.group_of]).ravel())
         self._data = Buffer.of(flushed(np.concatenate(data)), np.float32)
-        self._in_rows, self._recent = (owners >= 0)[layout.group_of], layout.recent_clips
+        self._changes, self._layout = owners >= 0, layout
         self._table: Callable[[], ClipTable | None] = lambda: None
 
         times = [Buffer.of(timeline.times, np.float64) for timeline in timelines]
@@ -99,7 +99,9 @@ class _Recipe:
                 self._times[0].array,
             )
             data.array[: len(start)], rows = start, data.array[len(start) :]
-            rows.reshape(len(times), -1)[:] = start[: len(self._in_rows)][self._in_rows]
+            rows.reshape(len(times), -1)[:] = start[: self._layout.pose_size][
+                self._changes[self._layout.group_of]
+            ]
             for group, channels in self._keys:
                 fill_rows(
                     np.asarray(group.times, np.float64),
@@ -110,7 +112,7 @@ class _Recipe:
                 )
             record.point("data", data)
             self._table = weakref.ref(table := ClipTable(record))
-            self._recent.append(table)
+            self._layout.recent_clips.append(table)
         return table
 
 

@@ -24,6 +24,7 @@ from engine_plugin.kernels.physics.tree import (
 from engine_plugin.kernels.runtime.memory import Buffer
 from engine_plugin.kernels.runtime.types import Address
 
+_AREA_EACH = 4  # A column is as large as this many triangles on average.
 _ENTRIES_EACH = 8  # Where triangles lie in more columns than this on average, the columns get wider.
 
 
@@ -91,7 +92,7 @@ def _columns(corners: Floats) -> ColumnsRecord:
     count = len(corners) // 9
     sample = corners.reshape(-1, 3, 3)[:: 1 + count // 4096, :, ::2].mean(axis=1, dtype=np.float64)
     low, high = np.percentile(sample, [0.5, 99.5], axis=0)
-    side = max(math.sqrt(np.prod(high - low) / count * 2), np.max(high - low) / count * 2, 1e-30)
+    side = max(math.sqrt(np.prod(high - low) / count * _AREA_EACH), np.max(high - low) / count * 2, 1e-30)
     while True:
         width, depth = (1 + (high - low) // side).astype(int).tolist()
         grid = ColumnsRecord(*low, 1 / side, width, depth)
@@ -100,6 +101,6 @@ def _columns(corners: Floats) -> ColumnsRecord:
             break
         side *= 1.5
     grid.point("cells", Buffer(2 * (width * depth + 1)))
-    grid.point("entries", Buffer(grid.entry_count))
+    grid.point("entries", Buffer(grid.entry_count, np.int64))
     fill_columns(grid.address, corners)
     return grid

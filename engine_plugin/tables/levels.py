@@ -21,7 +21,7 @@ from engine_plugin.kernels.runtime.types import Longs
 _POSES, _BEND = 2, 0.5  # The error is taken over so many poses, in which each bone turns by these radians.
 _NORMAL_WEIGHT, _COLOR_WEIGHT = 0.15, 0.5
 _FEWEST, _MOST = 200, 2_000_000  # Other models are drawn as they are.
-_PASSES = 0.6, 0.7, 0.8, 0.9, 1.0, 1.0  # The shares of a level's error, so that the cheap moves come first.
+_PASSES = 0.8, 0.9, 1.0, 1.0  # The shares of a level's error, so that the cheap moves come first.
 
 
 def is_simplified(model: Model) -> bool:

@@ -32,7 +32,7 @@ class RigTable:
         self.starts: Ints = np.cumsum([0, *sizes])  # of each group, and then the end
         self.pose_size = int(self.starts[-1])
         self.poses = Slabs(self.pose_size)
-        self.recent_clips: deque[object] = deque(maxlen=4)  # These tables stay, though nothing may play them.
+        self.recent_clips: deque[object] = deque(maxlen=2)  # These tables stay, though nothing may play them.
         self.group_of: Ints = np.repeat(np.arange(self.groups), sizes)  # for each float of a pose
         self._bits = np.minimum(self.group_of, LAST_BIT)
         self._counts = {path: len(rig.morphs if path == "morph" else rig) for path in KINDS}

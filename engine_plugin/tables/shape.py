@@ -46,7 +46,7 @@ class Shape:
                 first_reach = len(reaches)
                 for target in mesh.morph_targets:
                     if (reach := _box(target.positions[vertices])).any():
-                        reaches.append([target.morph, *reach])
+                        reaches.append([*reach[:3], 0, *reach[3:], 0, target.morph])
                 links.append((entry, first_reach, len(reaches)))
                 box = _box(mesh.positions[vertices]).tolist()
                 boxes.append((*box[:3], 1, *box[3:], 0))

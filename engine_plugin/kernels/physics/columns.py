@@ -10,11 +10,13 @@ from engine_plugin.kernels.algebra import Vector
 from engine_plugin.kernels.physics.tree import NOWHERE
 from engine_plugin.kernels.physics.triangles import drop_to_triangle, overlaps_box, own_triangle
 from engine_plugin.kernels.runtime.compiling import inlined, kernel
-from engine_plugin.kernels.runtime.memory import Record, accessor, record, singles_at
-from engine_plugin.kernels.runtime.types import Address, Singles
+from engine_plugin.kernels.runtime.memory import Record, accessor, longs_at, record, singles_at
+from engine_plugin.kernels.runtime.types import Address, Longs, Singles
 
 _CROWDED = 48  # The tree is quicker than a column of more triangles.
-_WIDEST = 16  # It is also quicker for a box that covers more columns.
+_WIDEST = 4  # It is also quicker for a box that is more columns wide.
+_STRIPS = 16  # A column has so many across and along. A mask has a bit for each.
+_MASK_BITS = 2 * _STRIPS
 
 
 @record
@@ -26,27 +28,32 @@ class ColumnsRecord(Record):
     depth: int
     cells: Address  # float32 pairs: a column's first entry, and its highest point. One more closes the last.
     entry_count: int
-    entries: Address  # float32: the numbers of triangles, ascending within a column.
+    entries: Address  # int64: a triangle's number, ascending within a column, above the mask of its bounds.
 
 
 columns_at = accessor(ColumnsRecord)
 
 
 @inlined
-def _place(grid: ColumnsRecord, x: float, z: float) -> tuple[int, int]:
-    across, along = (x - grid.x) * grid.per_unit, (z - grid.z) * grid.per_unit
+def _strips(grid: ColumnsRecord, x: float, z: float) -> tuple[int, int]:
+    """Those that a point is in, across and along."""
+    across, along = (x - grid.x) * grid.per_unit * _STRIPS, (z - grid.z) * grid.per_unit * _STRIPS
     return (
-        int(min(across, grid.width - 1.0)) if across > 0 else 0,
-        int(min(along, grid.depth - 1.0)) if along > 0 else 0,
+        int(min(across, _STRIPS * grid.width - 1.0)) if across > 0 else 0,
+        int(min(along, _STRIPS * grid.depth - 1.0)) if along > 0 else 0,
     )
 
 
 @inlined
-def _open(grid: ColumnsRecord) -> tuple[Singles, Singles]:
+def _bits(first: int, last: int, column: int) -> int:
+    """Those of a column's strips that lie from `first` to `last`."""
+    return (2 << min(last - _STRIPS * column, _STRIPS - 1)) - (1 << max(first - _STRIPS * column, 0))
+
+
+@inlined
+def _open(grid: ColumnsRecord) -> tuple[Singles, Longs]:
     """Its cells and its entries."""
-    return singles_at(grid.cells, 2 * (grid.width * grid.depth + 1)), singles_at(
-        grid.entries, grid.entry_count
-    )
+    return singles_at(grid.cells, 2 * (grid.width * grid.depth + 1)), longs_at(grid.entries, grid.entry_count)
 
 
 @inlined
@@ -55,14 +62,16 @@ def drop_in_column(
 ) -> tuple[bool, float, int]:
     """Whether a column could answer an upright ray, how many `rise` it goes, and its triangle or -1."""
     grid, found = columns_at(address), -1
-    across, along = _place(grid, start[0], start[2])
-    (cells, entries), at = _open(grid), 2 * (along * grid.width + across)
+    across, along = _strips(grid, start[0], start[2])
+    (cells, entries), at = _open(grid), 2 * (along // _STRIPS * grid.width + across // _STRIPS)
     if cells[at + 2] - cells[at] > _CROWDED:
         return False, reach, found
-    for entry in range(int(cells[at]), int(cells[at + 2])):
-        distance = drop_to_triangle(own_triangle(triangles, int(entries[entry])), start, rise)
-        is_nearer = (distance <= reach) & (distance < math.inf)
-        reach, found = distance if is_nearer else reach, int(entries[entry]) if is_nearer else found
+    mask = 1 << across % _STRIPS | 1 << along % _STRIPS + _STRIPS
+    for entry in entries[int(cells[at]) : int(cells[at + 2])]:
+        if entry & mask == mask:
+            distance = drop_to_triangle(own_triangle(triangles, entry >> _MASK_BITS), start, rise)
+            is_nearer = (distance <= reach) & (distance < math.inf)
+            reach, found = distance if is_nearer else reach, entry >> _MASK_BITS if is_nearer else found
     return True, reach, found
 
 
@@ -70,28 +79,31 @@ def drop_in_column(
 def is_clear(address: Address, triangles: Singles, low: Vector, high: Vector) -> bool:
     """True only if no triangle's bounds overlap the box."""
     grid = columns_at(address)
-    (left, near), (right, far) = _place(grid, low[0], low[2]), _place(grid, high[0], high[2])
-    if (right + 1 - left) * (far + 1 - near) > _WIDEST:
+    (left, near), (right, far) = _strips(grid, low[0], low[2]), _strips(grid, high[0], high[2])
+    if max(right - left, far - near) > _WIDEST * _STRIPS:
         return False
     cells, entries = _open(grid)
-    for row in range(near * grid.width, far * grid.width + 1, grid.width):
-        for at in range(2 * (row + left), 2 * (row + right) + 1, 2):
+    for row in range(near // _STRIPS, far // _STRIPS + 1):
+        for column in range(left // _STRIPS, right // _STRIPS + 1):
+            at = 2 * (row * grid.width + column)
             if cells[at + 1] < low[1]:
                 continue
             if cells[at + 2] - cells[at] > _CROWDED:
                 return False
-            for entry in range(int(cells[at]), int(cells[at + 2])):
-                if overlaps_box(own_triangle(triangles, int(entries[entry])), low, high):
+            across, along = _bits(left, right, column), _bits(near, far, row) << _STRIPS
+            for entry in entries[int(cells[at]) : int(cells[at + 2])]:
+                is_near = (entry & across != 0) & (entry & along != 0)
+                if is_near and overlaps_box(own_triangle(triangles, entry >> _MASK_BITS), low, high):
                     return False
     return True
 
 
 @inlined
 def _covered(grid: ColumnsRecord, triangles: Singles, item: int) -> tuple[int, int, int, int, float]:
-    """The first and last column across, the same along, and the triangle's highest point."""
+    """The first and last strip across, the same along, and the triangle's highest point."""
     (a, b, c), slack = own_triangle(triangles, item), 1e-6 / grid.per_unit
-    left, near = _place(grid, min(a[0], b[0], c[0]) - slack, min(a[2], b[2], c[2]) - slack)
-    right, far = _place(grid, max(a[0], b[0], c[0]) + slack, max(a[2], b[2], c[2]) + slack)
+    left, near = _strips(grid, min(a[0], b[0], c[0]) - slack, min(a[2], b[2], c[2]) - slack)
+    right, far = _strips(grid, max(a[0], b[0], c[0]) + slack, max(a[2], b[2], c[2]) + slack)
     return left, right, near, far, max(a[1], b[1], c[1])
 
 
@@ -100,7 +112,7 @@ def count_entries(address: Address, triangles: Singles) -> int:
     count = 0
     for item in range(len(triangles) // 9):
         left, right, near, far, _ = _covered(columns_at(address), triangles, item)
-        count += (right + 1 - left) * (far + 1 - near)
+        count += (right // _STRIPS + 1 - left // _STRIPS) * (far // _STRIPS + 1 - near // _STRIPS)
     return count
 
 
@@ -111,14 +123,18 @@ def fill_columns(address: Address, triangles: Singles) -> None:
     cells, entries = _open(grid)
     for item in range(count):
         left, right, near, far, _ = _covered(grid, triangles, item)
-        for row in range(near * grid.width, far * grid.width + 1, grid.width):
-            for cell in range(row + left, row + right + 1):
-                cells[2 * cell] += 1
+        for row in range(near // _STRIPS, far // _STRIPS + 1):
+            for column in range(left // _STRIPS, right // _STRIPS + 1):
+                cells[2 * (row * grid.width + column)] += 1
     for at in range(0, len(cells), 2):  # Each column then fills from its end.
         cells[at], cells[at + 1] = cells[at] + (cells[at - 2] if at else 0.0), -NOWHERE
     for item in range(count - 1, -1, -1):
         left, right, near, far, top = _covered(grid, triangles, item)
-        for row in range(near * grid.width, far * grid.width + 1, grid.width):
-            for at in range(2 * (row + left), 2 * (row + right) + 1, 2):
+        for row in range(near // _STRIPS, far // _STRIPS + 1):
+            for column in range(left // _STRIPS, right // _STRIPS + 1):
+                at, mask = (
+                    2 * (row * grid.width + column),
+                    _bits(left, right, column) | _bits(near, far, row) << _STRIPS,
+                )
                 cells[at], cells[at + 1] = cells[at] - 1, max(cells[at + 1], top)
-                entries[int(cells[at])] = item
+                entries[int(cells[at])] = item << _MASK_BITS | mask

@@ -120,7 +120,7 @@ def enclose(
         longs_at(shape.box_links, 3 * shape.box_count),
         singles_at(shape.boxes, 8 * shape.box_count),
     )
-    reaches = singles_at(shape.reaches, 7 * shape.reach_count)
+    reaches = singles_at(shape.reaches, 9 * shape.reach_count)
     moved = outer != UNMOVED
     x0 = y0 = z0 = math.inf
     x1 = y1 = z1 = -math.inf
@@ -129,19 +129,10 @@ def enclose(
             continue
         for box in range(first_boxes[part], first_boxes[part + 1]):
             (x, y, z, _), (i, j, k, _) = _row(boxes, 8 * box), _row(boxes, 8 * box + 4)
-            for at in range(7 * links[3 * box + 1], 7 * links[3 * box + 2], 7):
-                weight = morph_weight(look, palette.skeleton, int(reaches[at]))
-                x, y, z = (
-                    x + weight * reaches[at + 1],
-                    y + weight * reaches[at + 2],
-                    z + weight * reaches[at + 3],
-                )
-                weight = abs(weight)
-                i, j, k = (
-                    i + weight * reaches[at + 4],
-                    j + weight * reaches[at + 5],
-                    k + weight * reaches[at + 6],
-                )
+            for at in range(9 * links[3 * box + 1], 9 * links[3 * box + 2], 9):
+                weight = morph_weight(look, palette.skeleton, int(reaches[at + 8]))
+                x, y, z = plus((x, y, z), _row(reaches, at)[:3], weight)
+                i, j, k = plus((i, j, k), _row(reaches, at + 4)[:3], abs(weight))
             m = matrix_at(matrices, 12 * links[3 * box])
             if moved:
                 m = _row_times(outer[0], m), _row_times(outer[1], m), _row_times(outer[2], m)
@@ -159,8 +150,8 @@ def enclose(
 
 
 @inlined
-def enclose_unmorphed(look: LookRecord, palette: PaletteRecord) -> tuple[Vector, Vector]:
-    """`enclose` for all parts in model space, where they have no morphs and are skinned linearly."""
+def enclose_linear(look: LookRecord, palette: PaletteRecord) -> tuple[Vector, Vector]:
+    """`enclose` for all parts in model space, where they are skinned linearly."""
     shape, zero, least = shape_at(look.shape), splat(0.0), splat(math.inf)
     matrices = singles_at(palette.matrices, 12 * shape.entry_count + 4)
     first_boxes = longs_at(shape.first_boxes, shape.part_count + 1)
@@ -172,8 +163,16 @@ def enclose_unmorphed(look: LookRecord, palette: PaletteRecord) -> tuple[Vector,
         if part_alpha(look, palette.skeleton, part) <= 0:
             continue
         for box in range(first_boxes[part], first_boxes[part + 1]):
+            center, half = load_row(boxes, 8 * box), load_row(boxes, 8 * box + 4)
+            for reach in range(links[3 * box + 1], links[3 * box + 2]):
+                own = singles_at(shape.reaches + 36 * reach, 9)
+                weight = morph_weight(look, palette.skeleton, int(own[8]))
+                center, half = (
+                    center + load_row(own, 0) * splat(weight),
+                    half + load_row(own, 4) * splat(abs(weight)),
+                )
             m = load(matrices, 12 * links[3 * box])
-            middle, radius = m * load_row(boxes, 8 * box), maximum(m, zero - m) * load_row(boxes, 8 * box + 4)
+            middle, radius = m * center, maximum(m, zero - m) * half
             low, high = middle - radius, (zero - middle) - radius
             pairs = _evens(low, high) + _odds(low, high)
             least = minimum(pairs + _swapped(pairs, pairs), least)

@@ -7,7 +7,7 @@ from engine_plugin.kernels.render.bounds import (
     Matrix,
     determinant,
     enclose,
-    enclose_unmorphed,
+    enclose_linear,
     matrix_at,
     morph_weight,
     part_alpha,
@@ -46,8 +46,13 @@ def _rotation(m: Matrix) -> Quaternion:
 
 
 @compiled
-def _pack(look_address: Address, palette_address: Address, block: Singles, later: Address) -> int:
-    """Fills one block, and returns the handedness of its entries. It prefetches the matrices `later`."""
+def _pack(
+    look_address: Address, palette_address: Address, block: Singles, is_painted: bool, later: Address
+) -> int:
+    """Fills one block, and returns the handedness of its entries. It prefetches the matrices `later`.
+
+    In a block that `is_painted`, the parts have their colours already.
+    """
     look, palette = look_at(look_address), palette_at(palette_address)
     shape = shape_at(look.shape)
     rotations, colors, morphs, _ = block_layout(look)
@@ -55,24 +60,26 @@ def _pack(look_address: Address, palette_address: Address, block: Singles, later
     for entry in range(shape.entry_count):
         prefetch(later + 48 * entry)
         store(block, 12 * entry, load(matrices, 12 * entry))  # What follows covers the four spare lanes.
-        matrix = matrix_at(matrices, 12 * entry)
-        volume = determinant(matrix)
+        m = singles_at(palette.matrices + 48 * entry, 12)
+        volume = determinant(((m[0], m[1], m[2], m[3]), (m[4], m[5], m[6], m[7]), (m[8], m[9], m[10], m[11])))
         hands |= RIGHT_HANDED * (volume > 0) | LEFT_HANDED * (volume < 0)
-        if look.dual:
-            at = 4 * (rotations + entry)
-            block[at], block[at + 1], block[at + 2], block[at + 3] = _rotation(matrix)
+    for entry in range(shape.entry_count * look.dual):
+        at = 4 * (rotations + entry)
+        block[at], block[at + 1], block[at + 2], block[at + 3] = _rotation(matrix_at(matrices, 12 * entry))
     parts = singles_at(look.parts, PART_FLOATS * shape.part_count)
-    for part in range(shape.part_count):
+    for part in range(
+        min(shape.part_count, 1) if is_painted and not shape.switch_count else shape.part_count
+    ):
         at, source = 4 * (colors + part), PART_FLOATS * part
         block[at], block[at + 1] = parts[source] * look.red, parts[source + 1] * look.green
         block[at + 2] = parts[source + 2] * look.blue
         block[at + 3] = part_alpha(look, palette.skeleton, part) * look.alpha
     for morph in range(shape.morph_count):
         block[4 * morphs + morph] = morph_weight(look, palette.skeleton, morph)
-    if look.dual or shape.reach_count:
+    if look.dual:
         center, half = enclose(look_address, palette_address, 0, shape.part_count, UNMOVED)
     else:
-        center, half = enclose_unmorphed(look, palette)
+        center, half = enclose_linear(look, palette)
     look.x, look.y, look.z = center
     look.half_x, look.half_y, look.half_z = half
     return hands if hands else RIGHT_HANDED
@@ -100,11 +107,11 @@ def pack_palettes(drawn: Rows[DrawnRow], texels: Singles, changed: Longs) -> int
         size = block_layout(look)[3]
         if at % PAGE_TEXELS + size > PAGE_TEXELS:
             at += -at % PAGE_TEXELS
-        same = drawn[row].packed_pose == palette.version and drawn[row].packed_look == look.version
-        if not (same and drawn[row].packed_at == at) and 4 * (at + size) <= len(texels):
+        is_painted = drawn[row].packed_at == at and drawn[row].packed_look == look.version
+        if not (is_painted and drawn[row].packed_pose == palette.version) and 4 * (at + size) <= len(texels):
             later = palette_at(drawn[min(row + AHEAD, len(drawn) - 1)].palette).matrices
             block = texels[4 * at : 4 * (at + size)]
-            drawn[row].hands = _pack(drawn[row].look, drawn[row].palette, block, later)
+            drawn[row].hands = _pack(drawn[row].look, drawn[row].palette, block, is_painted, later)
             drawn[row].packed_at, drawn[row].packed_pose = at, palette.version
             drawn[row].packed_look = look.version
             changed[0], changed[1] = min(changed[0], at), max(changed[1], at + size)

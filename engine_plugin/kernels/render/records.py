@@ -10,7 +10,7 @@ from engine_plugin.kernels.runtime.types import Address
 # Whether matrices mirror, as bits. An entity with both needs a shader that sorts out its faces.
 RIGHT_HANDED, LEFT_HANDED, MIXED_HANDS = 1, 2, 3
 
-MOST_BANDS, MOST_LEVELS = 64, 8  # These two fill the bits that a group has for them.
+MOST_BANDS, MOST_LEVELS = 64, 16  # These two fill the bits that a group has for them.
 
 TEXTURE_WIDTH = 1024  # the size that every GL 3.3 allows
 PAGE_TEXELS = TEXTURE_WIDTH * TEXTURE_WIDTH  # one texture; no block straddles two
@@ -49,7 +49,7 @@ class ShapeRecord(Record):
     box_links: Address  # int64 triples: its entry, and where its reaches start and end
     boxes: Address  # float32: the centre and a 1, then the half extents and a 0
     reach_count: int
-    reaches: Address  # float32: a morph, and the middle and half range of its offsets within the box
+    reaches: Address  # float32: the middle of its offsets in the box, 0, their half range, 0, and a morph
     switch_count: int
     first_switches: Address  # int64 for each part, and then the number of switches
     switches: Address  # int64: the morphs that must be on for a part to show

@@ -29,8 +29,9 @@ _LOOK_AHEAD = 0.22  # In leg lengths, beyond the tip of a swinging foot.
 @inlined
 def sample_spot(foot: FootRecord, leg: LegRecord, size: float, sample: int) -> Vector:
     """On the map. It is NaN if the foot has no need of this one."""
-    ahead, goal = heading(foot.goal_yaw), (foot.goal_x, 0.0, foot.goal_z)
+    goal = foot.goal_x, 0.0, foot.goal_z
     if sample == MIDDLE or (sample < AHEAD and (foot.is_up or foot.closed)):
+        ahead = heading(foot.goal_yaw)
         along = (
             leg.heel - _MARGIN
             if sample == HEEL
