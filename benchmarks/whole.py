@@ -48,7 +48,7 @@ def _costs(rounds: int) -> list[Row]:
         Row(
             "10,000 whole, level of detail", np.median(detailed / wide), "of the cost without", at_most=1 / 3
         ),
-        Row("A full collection at 10,000, with nothing frozen", collection, "s"),
+        Row("A full collection at 10,000", collection, "s"),
         Row("The knight and its 76 clips, ready to play", model / 1e6, "MB", at_most=4.1),
     ]
 
@@ -62,15 +62,15 @@ def _budget() -> Row:
     return Row(f"A budget of {BUDGET} times the tick of 2,000", 100 * held, "% of ticks within", at_least=99)
 
 
-def _worst_ticks(is_frozen: bool) -> Row:
+def _worst_ticks(puts_off: bool) -> Row:
     """The median of three runs counts, since a shared machine stalls now and then."""
     crowd = _started(1000)
-    if is_frozen:
-        crowd.ask("freeze")
+    if puts_off:
+        crowd.ask("put_off_collections")
     runs = np.array([crowd.ask("busy_ticks", TICKS) for _ in range(3)])
     crowd.close()
     worst, case = np.median(runs.max(axis=1) / np.median(runs, axis=1)), f"The worst of {TICKS:,} busy ticks"
-    return Row(case + ", after gc.freeze()" * is_frozen, worst, "times the median", at_most=3)
+    return Row(case + ", with no full collection" * puts_off, worst, "times the median", at_most=3)
 
 
 def measure(rounds: int) -> list[Row]:

@@ -51,9 +51,9 @@ class Whole:
 
         return time_ticks(tick, count)
 
-    def freeze(self) -> None:
-        gc.collect()
-        gc.freeze()
+    def put_off_collections(self) -> None:
+        """Only the full ones, as the manual advises."""
+        gc.set_threshold(700, 10, 10**9)
 
     def collect(self) -> float:
         return timed(gc.collect)

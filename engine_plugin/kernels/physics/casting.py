@@ -96,7 +96,7 @@ def _drop_to_body(address: Address, origin: Vector, reach: float) -> Hit:
     if body.qx == 0 and body.qz == 0 and not body.is_box:
         start, triangles = unplace(placement_of_body(body), origin), open_mesh(body)[1]
         is_known, distance, item = drop_in_column(
-            mesh_at(body.mesh).columns, triangles, start, -1 / body.sy, reach
+            mesh_at(body.mesh).columns, triangles, start, -body.sy, reach
         )
         if is_known:
             return _hit(address, triangles, item, DOWN, distance)
@@ -181,6 +181,18 @@ def ground_under(query: Query, point: Vector, depth: float) -> tuple[float, Vect
 
     The floor counts from below it too.
     """
+    return _find_ground(query, point, depth)
+
+
+@compiled
+def height_under(query: Query, point: Vector, depth: float) -> tuple[float, Address]:
+    """`ground_under`, without the time for the normal."""
+    height, _, body = _find_ground(query, point, depth)
+    return height, body
+
+
+@inlined
+def _find_ground(query: Query, point: Vector, depth: float) -> tuple[float, Vector, Address]:
     tree, low, distance, normal, body = (
         level_tree(query[0]),
         plus(point, DOWN, min(depth, NOWHERE)),
@@ -208,7 +220,7 @@ def find_heights(level: Address, ignore: int, layers: int, xs: Doubles, ys: Doub
     highest = root_corners(level_tree(level))[1][1] if tree_at(level_tree(level)).count else 0.0
     top = highest + 1.0 + 1e-6 * abs(highest)
     for at in range(len(xs)):
-        height = ground_under((level, ignore, 0, layers), (xs[at], min(ys[at], top), zs[at]), math.inf)[0]
+        height = height_under((level, ignore, 0, layers), (xs[at], min(ys[at], top), zs[at]), math.inf)[0]
         ys[at] = height if height > -math.inf else math.nan
 
 

@@ -58,9 +58,9 @@ def _open(grid: ColumnsRecord) -> tuple[Singles, Longs]:
 
 @inlined
 def drop_in_column(
-    address: Address, triangles: Singles, start: Vector, rise: float, reach: float
+    address: Address, triangles: Singles, start: Vector, scale_y: float, reach: float
 ) -> tuple[bool, float, int]:
-    """Whether a column could answer an upright ray, how many `rise` it goes, and its triangle or -1."""
+    """Whether a column could answer, and the least `drop_to_triangle` there, with its triangle or -1."""
     grid, found = columns_at(address), -1
     across, along = _strips(grid, start[0], start[2])
     (cells, entries), at = _open(grid), 2 * (along // _STRIPS * grid.width + across // _STRIPS)
@@ -69,7 +69,7 @@ def drop_in_column(
     mask = 1 << across % _STRIPS | 1 << along % _STRIPS + _STRIPS
     for entry in entries[int(cells[at]) : int(cells[at + 2])]:
         if entry & mask == mask:
-            distance = drop_to_triangle(own_triangle(triangles, entry >> _MASK_BITS), start, rise)
+            distance = drop_to_triangle(own_triangle(triangles, entry >> _MASK_BITS), start, scale_y)
             is_nearer = (distance <= reach) & (distance < math.inf)
             reach, found = distance if is_nearer else reach, entry >> _MASK_BITS if is_nearer else found
     return True, reach, found
@@ -77,7 +77,7 @@ def drop_in_column(
 
 @inlined
 def is_clear(address: Address, triangles: Singles, low: Vector, high: Vector) -> bool:
-    """True only if no triangle's bounds overlap the box."""
+    """True only if no triangle overlaps the box."""
     grid = columns_at(address)
     (left, near), (right, far) = _strips(grid, low[0], low[2]), _strips(grid, high[0], high[2])
     if max(right - left, far - near) > _WIDEST * _STRIPS:

@@ -156,6 +156,7 @@ def move_characters(movers: Rows[MoverRow], dt: float, whole: float) -> bool:
     for row in range(len(movers)):
         prefetch_bytes(movers[min(row + 4, len(movers) - 1)].component, _MOVER_BYTES)
         prefetch(movers[min(row + 4, len(movers) - 1)].transform)
+        prefetch(movers[min(row + 4, len(movers) - 1)].skeleton)
         mover = mover_at(movers[row].component)
         if movers[row].skeleton and skeleton_at(movers[row].skeleton).is_down:
             _stand_aside(mover)

@@ -26,13 +26,17 @@ def own_triangle(triangles: Singles, item: int) -> Triangle:
 
 @inlined
 def overlaps_box(triangle: Triangle, low: Vector, high: Vector) -> bool:
-    """Whether its bounds do."""
+    """Whether both its bounds and its plane do."""
     (a, b, c), overlaps = triangle, True
     for axis in range(3):
         overlaps &= (min(a[axis], b[axis], c[axis]) <= high[axis]) & (
             max(a[axis], b[axis], c[axis]) >= low[axis]
         )
-    return overlaps
+    if not overlaps:
+        return False
+    normal, size = normal_of(triangle), minus(high, low)
+    reach = abs(normal[0]) * size[0] + abs(normal[1]) * size[1] + abs(normal[2]) * size[2]
+    return abs(dot(normal, plus(minus(low, a), size, 0.5))) <= 0.5001 * reach
 
 
 @inlined
@@ -58,13 +62,13 @@ def ray_to_triangle(triangle: Triangle, start: Vector, way: Vector) -> float:
 
 
 @inlined
-def drop_to_triangle(triangle: Triangle, start: Vector, rise: float) -> float:
-    """`ray_to_triangle` for the way (0, rise, 0)."""
+def drop_to_triangle(triangle: Triangle, start: Vector, scale_y: float) -> float:
+    """`ray_to_triangle` for the way (0, 1 / scale_y, 0)."""
     a, b, c = triangle
     ab, ac, offset = minus(b, a), minus(c, a), minus(start, a)
     scale = 1 / (ab[0] * ac[2] - ab[2] * ac[0])
     u, v = (offset[0] * ac[2] - offset[2] * ac[0]) * scale, (ab[0] * offset[2] - ab[2] * offset[0]) * scale
-    distance = (u * ab[1] + v * ac[1] - offset[1]) * (1 / rise)
+    distance = (u * ab[1] + v * ac[1] - offset[1]) * scale_y
     is_met = (u >= -_OVERLAP) & (v >= -_OVERLAP) & (u + v <= 1 + _OVERLAP) & (distance >= 0)
     return distance if is_met else math.inf
 

@@ -74,7 +74,7 @@ from engine_plugin.kernels.layers.stance import IdleRecord, advance_stance, fill
 from engine_plugin.kernels.layers.two_bone import two_bone_at
 from engine_plugin.kernels.layers.walking import walk_at
 from engine_plugin.kernels.physics.bodies import place_bodies
-from engine_plugin.kernels.physics.casting import ground_under
+from engine_plugin.kernels.physics.casting import ground_under, height_under
 from engine_plugin.kernels.playback.blending import unclaimed
 from engine_plugin.kernels.records import AHEAD, SkeletonRecord, TransformRecord, rig_at, skeleton_at
 from engine_plugin.kernels.runtime.compiling import compiled, inlined, kernel
@@ -83,7 +83,7 @@ from engine_plugin.kernels.runtime.types import Doubles, Rows, Singles
 
 PLAN, POSE = 1, 2  # The stages of a tick, as bits.
 
-# A longer tick is cut into steps, and one beyond those starts afresh.
+# A longer tick is cut into steps, which are twice as long far away. One beyond those starts afresh.
 _LONGEST_STEP, _MOST_STEPS = 1 / 28, 16
 _MOST_TILT, _DEEPEST_SQUAT = 0.28, 0.3  # In radians, and in leg lengths.
 _SPRING = 10.0  # The hips come up from a landing at this many radians a second.
@@ -156,7 +156,7 @@ def _lean(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Fr
 @compiled
 def _advance(row: LayerRow, frame: Frame, dt: float, is_crowd: bool, scratch: Singles) -> None:
     layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
-    travel, steps = travel_at(link.memory), math.ceil(dt / _LONGEST_STEP)
+    travel, steps = travel_at(link.memory), math.ceil(dt / _LONGEST_STEP / (1 + skeleton_at(row.skeleton).is_far))
     if skeleton_at(row.skeleton).is_down:  # It stands still, ready for the end of getting up.
         travel.is_started = travel.raw_y = travel.raw_turn = travel.falling = travel.turning = 0.0
         travel.raw_x = travel.raw_z = travel.velocity_x = travel.velocity_z = travel.push_x = (
@@ -279,10 +279,11 @@ def _read_level(row: LayerRow, xs: Doubles, zs: Doubles) -> None:
         elif sample in (SIDE, NEAR):  # These only tell the slope, which the normal does too.
             rise = (normal[0] * (spot[0] - middle[0]) + normal[2] * (spot[2] - middle[2])) / normal[1]
             xs[at] = middle[1] - rise
+        elif sample == MIDDLE and xs[at + SIDE] == xs[at + SIDE]:
+            xs[at], normal, _ = ground_under(query, spot, 2 * reach)
+            middle = spot[0], xs[at], spot[2]
         else:
-            xs[at], found, _ = ground_under(query, spot, 2 * reach)
-            if sample == MIDDLE:
-                middle, normal = (spot[0], xs[at], spot[2]), found
+            xs[at] = height_under(query, spot, 2 * reach)[0]
 
 
 @compiled

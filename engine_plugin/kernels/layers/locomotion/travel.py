@@ -16,7 +16,7 @@ from engine_plugin.kernels.algebra import (
 from engine_plugin.kernels.layers.common import closing, heading, wrapped
 from engine_plugin.kernels.layers.locomotion.legs import Frame, tempo_of
 from engine_plugin.kernels.physics.bodies import ALL_LAYERS, Query, body_at, level_at, transform_of_body
-from engine_plugin.kernels.physics.casting import ground_under
+from engine_plugin.kernels.physics.casting import height_under
 from engine_plugin.kernels.physics.mover import mover_at
 from engine_plugin.kernels.physics.riding import collider_yaw
 from engine_plugin.kernels.runtime.compiling import compiled, inlined
@@ -102,7 +102,7 @@ def _ride(
     carry, former = (last, last, 0.0), travel.platform
     if not has_level(ground):
         return carry
-    height, _, body = ground_under(query_for(ground, entity), plus(spot, UP, reach * leg), (reach + 3) * leg)
+    height, body = height_under(query_for(ground, entity), plus(spot, UP, reach * leg), (reach + 3) * leg)
     transform = transform_of_body(ground.level, body)
     world = world_placement(transform)
     travel.clearance = max(spot[1] - height, 0.0)
