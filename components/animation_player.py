@@ -38,6 +38,9 @@ class AnimationPlayer(Component[Mixer]):
         saving.load_mixer(twin._core, saving.save_mixer(self._core, lambda clip: clip), lambda clip: clip)
         return twin
 
+    def _arguments(self) -> dict[str, Any]:
+        return {"clips": self.clips}
+
     @property
     def clips(self) -> Clips:
         return self._core.clips

@@ -68,6 +68,12 @@ class Attachment(Component[AttachmentCore]):
         twin._core.parent = self._core.parent.copy()
         return twin
 
+    def _arguments(self) -> dict[str, Any]:
+        return {"parent": None}
+
+    def _settings(self) -> dict[str, Any]:
+        return {"parent": self.parent}
+
     @property
     def parent(self) -> int | None:
         """None lets go."""

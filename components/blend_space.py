@@ -20,6 +20,9 @@ class BlendSpace(Component[SpaceController]):
         twin._core = self._core.copy()
         return twin
 
+    def _arguments(self) -> dict[str, Any]:
+        return self._core.arguments()
+
     def get_state(self) -> dict[str, Any]:
         """Plain data for a saved game. The tracks are in the player's."""
         return {"version": VERSION, "value": [self._core.space.x, self._core.space.y]}

@@ -31,6 +31,9 @@ class BoxCollider(Collider):
     def _copy(self, memo: dict[Any, Any]) -> Self:
         return type(self)(*self._boxes, layers=self.layers)
 
+    def _arguments(self) -> dict[str, Any]:
+        return {"*": self._boxes}
+
     @property
     def boxes(self) -> tuple[CollisionBox, ...]:
         """In model space."""

@@ -1,5 +1,7 @@
 """What the colliders have in common."""
 
+from typing import Any
+
 from engine_plugin.ecs.component import Component
 from engine_plugin.ecs.settings import layer_bits
 from engine_plugin.kernels.physics.bodies import ColliderRecord
@@ -7,6 +9,9 @@ from engine_plugin.kernels.physics.bodies import ColliderRecord
 
 class Collider(Component[ColliderRecord]):
     __slots__ = ()
+
+    def _settings(self) -> dict[str, Any]:
+        return {"layers": self.layers}
 
     @property
     def layers(self) -> int:

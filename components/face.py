@@ -98,6 +98,17 @@ class Face(Aiming):
         self._clock: _Clock | None = None
         self._looked_at: Followed = None
 
+    def _arguments(self) -> dict[str, Any]:
+        return {"expressions": {name: dict(parts) for name, parts in self._given}}
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"speech": self._speech and self._speech.weights}
+
+    def _apply_settings(self, settings: dict[str, Any]) -> None:
+        """A speech goes on by the ticks, since its clock belongs to a sound that no longer plays."""
+        super()._apply_settings(settings)
+        self.say(None if settings["speech"] is None else Speech(settings["speech"]))
+
     @staticmethod
     def expressions(model: Model) -> dict[str, dict[str, float]]:
         """Every name that a model can show, with its morphs' weights or the radians of "jaw" and "eyes"."""

@@ -25,6 +25,9 @@ class LevelOfDetail(Component[DetailRecord]):
     def _copy(self, memo: dict[Any, Any]) -> Self:
         return type(self)(self.distance, slowest=self.slowest, far=self.far)
 
+    def _settings(self) -> dict[str, Any]:
+        return {"distance": self.distance, "slowest": self.slowest, "far": self.far}
+
     @property
     def distance(self) -> float:
         return self._core.distance

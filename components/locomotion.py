@@ -83,6 +83,12 @@ class Locomotion(Stance, Stepping):
         twin._playing_from = None
         return twin
 
+    def _settings(self) -> dict[str, Any]:
+        return {"ground": self.ground, "given": self._given}
+
+    def _apply_settings(self, settings: dict[str, Any]) -> None:
+        self.ground, self._given = settings["ground"], self._given | settings["given"]
+
     @staticmethod
     def choice(model: Model) -> dict[str, list[str]]:
         """The names of the clips that it would play on a model, as "idle", "walks", "runs" and "fall"."""

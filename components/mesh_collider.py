@@ -30,6 +30,12 @@ class MeshCollider(Collider):
     def _copy(self, memo: dict[Any, Any]) -> Self:
         return type(self)(self._model, layers=self.layers)
 
+    def _arguments(self) -> dict[str, Any]:
+        return {"model": self._model}
+
+    def _take_core(self, other: Self) -> None:
+        self._core, self._model = other._core, other._model
+
     @property
     def model(self) -> Model | None:
         """The one that it was given."""

@@ -35,6 +35,14 @@ class ProceduralPose(Component[LayerList]):
     def _copy(self, memo: dict[Any, Any]) -> Self:
         return type(self)(*(copy.deepcopy(layer, memo) for layer in self._core.layers))
 
+    def _settings(self) -> dict[str, Any]:
+        return {"layers": self.layers}
+
+    @locked
+    def _apply_settings(self, settings: dict[str, Any]) -> None:
+        self._core.layers[:] = ProceduralPose(*settings["layers"])
+        self._core.watcher.notify()
+
     def __iter__(self) -> Iterator[Layer]:
         return iter(self.layers)
 

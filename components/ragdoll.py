@@ -51,6 +51,9 @@ class Ragdoll(Component[Doll]):
         twin._core = copy.deepcopy(self._core, memo)
         return twin
 
+    def _arguments(self) -> dict[str, Any]:
+        return {"*": self._core.named or (), "search": self._core.named is None}
+
     @property
     def state(self) -> State:
         """It is "lying" once it has come to rest, and "falling" from the call of `fall`."""

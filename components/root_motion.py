@@ -42,6 +42,12 @@ class RootMotion(Component[RootMotionCore]):
         _, joint, yaw, vertical = self._core
         return type(self)(joint, apply=self.apply, yaw=yaw, vertical=vertical)
 
+    def _arguments(self) -> dict[str, Any]:
+        return {"joint": self._core.joint, "yaw": self._core.yaw, "vertical": self._core.vertical}
+
+    def _settings(self) -> dict[str, Any]:
+        return {"apply": self.apply}
+
     @property
     def apply(self) -> bool:
         return self._core.record.apply

@@ -57,6 +57,22 @@ class Skeleton(Component[SkeletonCore]):
         twin._core.record.moved = self._core.record.moved
         return twin
 
+    def _arguments(self) -> dict[str, Any]:
+        return {"rig": self.rig}
+
+    def _settings(self) -> dict[str, Any]:
+        pose = self.pose
+        return {"pose": [pose.translations, pose.rotations, pose.scales, pose.morph_weights]}
+
+    def _apply_settings(self, settings: dict[str, Any]) -> None:
+        """A rig that has been edited since gets its pose in the next tick."""
+        if (len(settings["pose"][0]), len(settings["pose"][3])) == (len(self.rig), len(self.rig.morphs)):
+            self._core.record.held = False
+            self.pose = Pose(self.rig, *settings["pose"])
+
+    def _take_core(self, other: Self) -> None:
+        self._core, self._access = other._core, None
+
     @property
     def rig(self) -> Rig:
         return self._core.rig

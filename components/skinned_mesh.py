@@ -61,6 +61,30 @@ class SkinnedMesh(Component[MeshInstance]):
         twin.set_state(self.get_state())
         return twin
 
+    def _arguments(self) -> dict[str, Any]:
+        return {"model": self.model}
+
+    def _settings(self) -> dict[str, Any]:
+        core = self._core
+        return {
+            "texture": self.texture,
+            "shader": self.shader,
+            "materials": dict(core.style.options.materials),
+            "worn": {name: [*one.source, sorted(one.replaces)] for name, one in core.worn.items()},
+        }
+
+    @locked
+    def _apply_settings(self, settings: dict[str, Any]) -> None:
+        core, worn = self._core, {}
+        for name, (other, part, joint, replaces) in settings["worn"].items():
+            piece = piece_for(core.model.rig, other, chosen_parts(other, [part])[0], name, joint)
+            worn[name] = Worn(MeshInstance(piece.model), frozenset(replaces), (other, part, joint))
+        core.dress(worn, core.removed)
+        core.restyle(materials=frozenset())
+        self.texture, self.shader = settings["texture"], settings["shader"]
+        for part, material in settings["materials"].items():
+            self.set_material(part, material)
+
     @property
     def model(self) -> Model:
         return self._core.model
@@ -197,9 +221,8 @@ class SkinnedMesh(Component[MeshInstance]):
             name = f"{other.name}.{part}" if part in core.style.shape.parts else part
             piece = piece_for(core.model.rig, other, part, name, joint)
             warn_of(core.model, piece.notes)
-            worn[name] = Worn(
-                MeshInstance(piece.model), covered | (worn[name].replaces if name in worn else covered)
-            )
+            replaces = covered | (worn[name].replaces if name in worn else covered)
+            worn[name] = Worn(MeshInstance(piece.model), replaces, (other, part, joint))
         core.dress(worn, removed | covered)
 
     @locked

@@ -89,6 +89,18 @@ class StateMachine(Component[Machine[Layer]]):
         twin._load(self.get_state())
         return twin
 
+    def _arguments(self) -> dict[str, Any]:
+        options = {"priority": self._core.priority, "mask": self._core.mask}
+        return {"*": [self._states, self._declared], **options}
+
+    def _settings(self) -> dict[str, Any]:
+        return {"weights": self._core.weights}
+
+    def _apply_settings(self, settings: dict[str, Any]) -> None:
+        self._core.weights = {
+            name: finite(settings["weights"][name], "weight", 0, 1) for name in self._core.layers
+        }
+
     def __getitem__(self, parameter: str) -> float:
         return self._core.values[self._place(parameter)]
 

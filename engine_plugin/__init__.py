@@ -35,6 +35,7 @@ from engine_plugin.components.level_of_detail import LevelOfDetail
 from engine_plugin.components.locomotion import Locomotion
 from engine_plugin.components.mesh_collider import MeshCollider
 from engine_plugin.components.point_light import PointLight
+from engine_plugin.components.pose_override import PoseOverride
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.ragdoll import Ragdoll
 from engine_plugin.components.root_motion import RootMotion
@@ -64,11 +65,16 @@ from engine_plugin.layers.procedural_walk import ProceduralWalk
 from engine_plugin.layers.spring_chain import SpringChain
 from engine_plugin.layers.stepping import Footstep
 from engine_plugin.layers.two_bone_ik import TwoBoneIK
+from engine_plugin.overlay.overlay import Overlay, show_overlay
 from engine_plugin.physics.collision_world import CollisionWorld
 from engine_plugin.playback.track import AnimationEvent, Track
 from engine_plugin.playback.transitions import Transition
 from engine_plugin.plugin import Plugin, install, install_gameplay
+from engine_plugin.reloading.watching import watch_model
 from engine_plugin.render.frame import DrawStats
+from engine_plugin.saving.packets import pack_character, unpack_character
+from engine_plugin.saving.poses import pack_pose, unpack_pose
+from engine_plugin.saving.worlds import load_world, save_world
 from engine_plugin.shaders import skinning_glsl
 from engine_plugin.speech.speech import Speech
 from engine_plugin.stage import Stage
@@ -153,12 +159,14 @@ __all__ = [
     "MorphTarget",
     "MotionLibrary",
     "MovementSystem",
+    "Overlay",
     "Paces",
     "PaletteUploadSystem",
     "Plane",
     "Plugin",
     "PointLight",
     "Pose",
+    "PoseOverride",
     "ProceduralPose",
     "ProceduralSystem",
     "ProceduralWalk",
@@ -197,13 +205,21 @@ __all__ = [
     "install_gameplay",
     "load_model",
     "load_model_async",
+    "load_world",
     "open_window",
+    "pack_character",
+    "pack_pose",
     "retarget",
+    "save_world",
     "screenshot",
+    "show_overlay",
     "skeleton_batches",
     "skinned_vertices",
     "skinning_glsl",
     "spawn",
+    "unpack_character",
+    "unpack_pose",
     "warm_up",
+    "watch_model",
     "world_bounds",
 ]

@@ -10,6 +10,7 @@ from engine_plugin.assets.model import Model
 from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.face import Face
 from engine_plugin.components.locomotion import Locomotion
+from engine_plugin.components.pose_override import PoseOverride
 from engine_plugin.components.secondary_motion import SecondaryMotion
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.skinned_mesh import SkinnedMesh, fitting_record, model_vertices
@@ -52,7 +53,9 @@ def spawn(
     if model.rig.avatar.springs or model.rig.avatar.constraints:
         by_type[SecondaryMotion] = SecondaryMotion()
     for given in components:
-        if isinstance(given, _MISTAKEN) and not isinstance(given, Locomotion | Face | SecondaryMotion):
+        if isinstance(given, _MISTAKEN) and not isinstance(
+            given, Locomotion | Face | SecondaryMotion | PoseOverride
+        ):
             advice = next(advice for kind, advice in _MISTAKES.items() if isinstance(given, kind))
             raise TypeError(f"spawn takes components, not {given!r}. {advice.format(given)}")
         by_type[type(given)] = given

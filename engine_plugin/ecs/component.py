@@ -38,6 +38,22 @@ class Component(Generic[_Core]):
     def _copy(self, memo: dict[Any, Any]) -> Self:
         raise NotImplementedError
 
+    def _arguments(self) -> dict[str, Any]:
+        """What a saved world makes it with, and nothing changes later. "*" has the unnamed arguments."""
+        return {}
+
+    def _settings(self) -> dict[str, Any]:
+        """What can change later and is not in its state, such as entities and assets."""
+        return {}
+
+    def _apply_settings(self, settings: dict[str, Any]) -> None:
+        for name, value in settings.items():
+            setattr(self, name, value)
+
+    def _take_core(self, other: Self) -> None:
+        """Becomes another component, while a game goes on holding this one."""
+        self._core = other._core
+
 
 class Placed(Component[TransformRecord]):
     """The base of `Transform`, for the packages that lie below the components."""
@@ -56,6 +72,23 @@ class Grounded(Component[MoverRecord]):
 
 def core_of(component: Component[_Core]) -> _Core:
     return component._core
+
+
+def arguments_of(component: Component[Any]) -> dict[str, Any]:
+    return component._arguments()
+
+
+def settings_of(component: Component[Any]) -> dict[str, Any]:
+    return component._settings()
+
+
+def apply_settings(component: Component[Any], settings: dict[str, Any]) -> None:
+    component._apply_settings(settings)
+
+
+def take_core(component: _C, other: _C) -> None:
+    """The world's index has to be built again afterwards."""
+    component._take_core(other)
 
 
 def when_copied(component: _C, memo: dict[Any, Any], action: Callable[[_C], object]) -> None:

@@ -4,6 +4,7 @@ esper has no hooks, and its functions serve only the current world. Its own tabl
 that finds changes, and stay with their world whichever is current.
 """
 
+import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeAlias
@@ -97,3 +98,24 @@ def scratch_world() -> Iterator[None]:
             yield
     finally:
         esper.delete_world(name)
+
+
+def next_number() -> int:
+    """That which the current world will give its next entity."""
+    return int(repr(esper._entity_count).strip("count()"))  # A counter shows its value in no other way.
+
+
+def renumber(number: int) -> None:
+    """Starts a numbering that goes on from here, so that no earlier link or event reaches its entities."""
+    esper._entity_count = itertools.count(number)
+
+
+def replace_entities(entities: dict[int, Components]) -> None:
+    """Makes these the current world's."""
+    for table in (esper._entities, esper._components, esper._dead_entities):
+        table.clear()
+    for entity, components in entities.items():
+        esper._entities[entity] = {}
+        for kind, component in components.items():
+            esper.add_component(entity, component, kind)
+    esper.clear_cache()

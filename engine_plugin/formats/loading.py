@@ -8,7 +8,7 @@ import struct
 import threading
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -85,9 +85,11 @@ def load_model_async(
 
     Poll the future's `done()` each frame; its `result()` gives the model or raises the `ModelError`.
     """
-    return _background(os.getpid()).submit(
-        load_model, source, scale=scale, up=up, allow_folders=allow_folders
-    )
+    return in_background(lambda: load_model(source, scale=scale, up=up, allow_folders=allow_folders))
+
+
+def in_background(load: Callable[[], Model]) -> Future[Model]:
+    return _background(os.getpid()).submit(load)
 
 
 def read_model(file: Source, *, scale: float = 1.0, up: UpAxis | None = None) -> Model:

@@ -6,6 +6,7 @@ import re
 import stat
 import unicodedata
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -26,6 +27,19 @@ _SEARCH_ENTRIES = 20_000
 # Packs often ship a PNG in place of the image that the artist worked on.
 _IMAGE_SUFFIXES = ("png", "jpg", "jpeg", "tga", "dds", "webp", "bmp", "tif", "tiff", "ktx2")
 _WORKING_SUFFIXES = ("psd", "exr", "tx")  # which are never read
+
+
+# While it is a dict, it gets the version of each file that is read.
+FILES_READ: ContextVar[dict[Path, object] | None] = ContextVar("FILES_READ", default=None)
+
+
+def file_version(path: Path) -> object:
+    """It changes when the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 class UnreadableError(ModelError):
@@ -171,6 +185,8 @@ class Source:
 
     def _read_file(self, path: Path) -> bytes:
         try:
+            if (noted := FILES_READ.get()) is not None:
+                noted[path.absolute()] = file_version(path)
             status = path.stat()
             if not stat.S_ISREG(status.st_mode):
                 raise UnreadableError("it is a folder or a device, not a file")

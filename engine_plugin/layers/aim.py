@@ -1,6 +1,7 @@
 """Pointing at something."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,6 +64,9 @@ class Aim(Aiming):
         if not isinstance(prop, int | np.integer | Placed | None):
             raise TypeError(f"prop must be an entity, its Transform or None, not {prop!r:.80}")
         self._aim_at("prop", prop)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"joint": self._joint}
 
     def _prepare(self, context: LayerContext) -> Step:
         return Step(aim, derived(context.rig, (Aim, self._joint), lambda: _plan(context.rig, self._joint)))

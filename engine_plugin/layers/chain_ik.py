@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,6 +46,9 @@ class ChainIK(Aiming):
             for joint, angle in (limits or {}).items()
         )
         self.target, self.offset, self.weight = target, offset, weight
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"chain": self._chain, "max_bend": self._max_bend, "limits": dict(self._limits)}
 
     def _prepare(self, context: LayerContext) -> Step:
         rig, key = context.rig, (ChainIK, self._chain, self._max_bend, self._limits)

@@ -1,7 +1,7 @@
 """Joints that follow other joints."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,6 +30,9 @@ class _Following(Layer):
     ) -> None:
         self._joints, self.weight = (joint, source), weight
         self._axis = None if axis is None else as_direction(axis, "axis")
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"*": self._joints, **({} if self._axis is None else {"axis": self._axis})}
 
     def _prepare(self, context: LayerContext) -> Step:
         key = _Following, self._KIND, self._joints, self._axis

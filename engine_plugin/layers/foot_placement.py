@@ -70,6 +70,9 @@ class FootPlacement(Stepping):
         self._is_copy = False
         self._watcher.notify()
 
+    def _arguments(self) -> dict[str, Any]:
+        return {"ground": self._ground}
+
     def _copy(self, memo: dict[Any, Any]) -> Self:
         twin = super()._copy(memo)
         if mover := self._mover():

@@ -1,6 +1,7 @@
 """Turning, moving or scaling one joint."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -113,6 +114,9 @@ class JointOffset(Layer):
     @override.setter
     def override(self, override: bool) -> None:
         self._core.override = bool(override)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"joint": self._joint, "space": self._space}
 
     def _prepare(self, context: LayerContext) -> Step:
         rig, space = context.rig, self._space

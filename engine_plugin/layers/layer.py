@@ -174,11 +174,11 @@ def in_running_order(layers: Iterable[Layer]) -> list[Layer]:
     return ordered
 
 
-def with_ragdoll(layers: Sequence[Layer], doll: Layer) -> list[Layer]:
-    """It overrules all layers but those that trail."""
+def overruled(layers: Sequence[Layer], by: Sequence[Layer]) -> list[Layer]:
+    """A ragdoll and the like run after all layers but those that trail."""
     return [
         *(layer for layer in layers if not layer._TRAILS),
-        doll,
+        *by,
         *(layer for layer in layers if layer._TRAILS),
     ]
 

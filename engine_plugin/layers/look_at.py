@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -76,6 +77,9 @@ class LookAt(Aiming):
     @max_pitch.setter
     def max_pitch(self, angle: float) -> None:
         self._core.rise_limit = math.tan(min(finite(angle, "max_pitch", 0, math.pi), _WIDEST / 2) / 2)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"joints": self._shares and dict(self._shares)}
 
     def _prepare(self, context: LayerContext) -> Step:
         rig = context.rig

@@ -81,6 +81,10 @@ class SpringChain(Layer):
         self.gravity, self.max_angle, self.weight = gravity, max_angle, weight
         self._states = Buffer(0, np.float64)  # STATE_SIZE numbers for each bone.
 
+    def _arguments(self) -> dict[str, Any]:
+        options = {"radius": self._radius, "collides": self._collides, "linked": self._linked}
+        return {"root": self._roots, "colliders": self._colliders, **options}
+
     def reset(self) -> None:
         """Stills the chain. A teleport needs no call: the chain comes along as it is."""
         self._core.settled, self._kept.array[:] = False, 0

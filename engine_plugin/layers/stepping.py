@@ -10,7 +10,13 @@ from engine_plugin.assets.arrays import Floats, float_array
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import VERSION, reading
 from engine_plugin.kernels.layers.common import LayerRow
-from engine_plugin.kernels.layers.locomotion.records import SAMPLES, LinkRecord
+from engine_plugin.kernels.layers.locomotion.records import (
+    FEET_START,
+    FOOT_BYTES,
+    SAMPLES,
+    FootRecord,
+    LinkRecord,
+)
 from engine_plugin.kernels.layers.locomotion.tick import (
     BLOCK,
     PLAN,
@@ -79,6 +85,12 @@ class Stepping(Layer):
     def _link(self, context: LayerContext, **more: Owner | None) -> LinkRecord:
         ground = GroundRecord.of(level=context.level, mover=context.mover)
         return LinkRecord.of(ground=ground, memory=self._memory, **more)
+
+
+def feet_of(layer: Stepping) -> list[FootRecord]:
+    """Copies, for a layer whose memory ends with them."""
+    memory = layer._memory.array.tobytes()
+    return [FootRecord.from_buffer_copy(memory, at) for at in range(FEET_START, len(memory), FOOT_BYTES)]
 
 
 def footsteps(rows: Rows[LayerRow], feet: Sequence[str], places: Floats) -> Iterator[tuple[int, Footstep]]:

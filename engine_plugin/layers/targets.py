@@ -52,6 +52,14 @@ class Aiming(Layer):
                 when_copied(to, memo, partial(twin._followed.__setitem__, name))
         return twin
 
+    def _settings(self) -> dict[str, Any]:
+        followed = self._followed.items()
+        return {"followed": {name: to.entity if isinstance(to, Link) else to for name, to in followed}}
+
+    def _apply_settings(self, settings: dict[str, Any]) -> None:
+        for name in self._TARGETS:
+            self._aim_at(name, settings["followed"].get(name))
+
     @property
     def target(self) -> Target:
         """A point in the world, an entity or Transform to follow, or None. A deleted entity becomes None."""

@@ -1,6 +1,7 @@
 """Reaching for a point."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -66,6 +67,9 @@ class TwoBoneIK(Aiming):
     @keep_rotation.setter
     def keep_rotation(self, keep: bool) -> None:
         self._core.keep_rotation = bool(keep)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"chain": self._chain, "limits": self._limits}
 
     def _prepare(self, context: LayerContext) -> Step:
         rig, key = context.rig, (TwoBoneIK, self._chain, self._limits)

@@ -90,6 +90,10 @@ class Level:
         for entity, member in zip(self._table.rows["entity"].tolist(), self._table.members, strict=True):
             yield from ((entity, place, member.triangles) for place in range(member.bodies))
 
+    def invalidate(self) -> None:
+        """Has it laid out again, after a collider's model has been replaced."""
+        self._is_sound = False
+
     def close(self) -> None:
         self._is_closed = True
         self._reset()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from engine_plugin.assets.arrays import finite
 from engine_plugin.kernels.records import ControllerRecord, SpaceRecord
@@ -54,6 +54,14 @@ class SpaceController(Controller):
         twin = SpaceController(self.kind, self._points, self._entries, *options)
         twin.space.x, twin.space.y = self.space.x, self.space.y
         return twin
+
+    def arguments(self) -> dict[str, Any]:
+        """Those of its component."""
+        is_flat = len(self.parameters) == 1
+        places = [point[0] if is_flat else point for point in self._points]
+        options = {"sync": self._sync, "priority": self._priority, "mask": self._mask}
+        clips = dict(zip(places, self._entries, strict=True))
+        return {"*": [clips, self.parameters[0] if is_flat else self.parameters], **options}
 
     def follow(self, values: Buffer, places: Mapping[str, int]) -> None:
         """Reads a state machine's parameters in place of its own value."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from engine_plugin.assets.arrays import UNTURNED, Floats, finite
 from engine_plugin.assets.colors import Color, as_rgba
@@ -84,6 +84,8 @@ class Canvas:
             projection,
         )
         self._stats = renderer.draw(draw_list, self._view, seen, drawables.surroundings())
+        for action in self._tick.on_draw:
+            action()
 
     def draw_lines(
         self, segments: ArrayLike, color: Color = "#ffd23f", *, width: float = 1.5, on_top: bool = False
@@ -192,11 +194,11 @@ class Canvas:
 
         compile_kernels(*KERNELS)
         drawables = self._tick.kept.get(Drawables) or Drawables(self._tick.world)
-        self._renderer = Renderer(window, drawables.palettes)
+        self._renderer, self._tick.window = Renderer(window, drawables.palettes), window
         self._drawables = self._tick.kept[Drawables] = drawables
 
     def _detach(self) -> None:
-        self._drawables = self._renderer = None
+        self._drawables = self._renderer = self._tick.window = None
 
     def _attached(self) -> tuple[Drawables, "Renderer"]:
         if self._drawables is None or self._renderer is None:
@@ -234,6 +236,15 @@ def gpu_vertices(canvas: Canvas, entity: int, origin: ArrayLike = (0, 0, 0)) -> 
     """Positions relative to `origin`, and normals, read back from the vertex shader."""
     drawables, renderer, draw_list = canvas._caught_up()
     return renderer.capture(draw_list, drawables.rows_of(entity)[0], np.array(origin, dtype=np.float64))
+
+
+def draw_picture(canvas: Canvas, pixels: NDArray[np.uint8], top: int = 8) -> None:
+    """Lays sRGB pixels with alpha over the viewport's top right corner, `top` pixels down."""
+    canvas._attached()[1].draw_picture(pixels, top)
+
+
+def pixel_ratio(canvas: Canvas) -> float:
+    return canvas._attached()[1].host.pixel_ratio()
 
 
 def driver_name(canvas: Canvas) -> str:

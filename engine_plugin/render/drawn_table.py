@@ -49,7 +49,7 @@ class DrawnTable:
                 one.model for one in mesh.with_pieces() if one.style.shape.levels is None
             )
             mesh.on_change = partial(self._dressed.add, entity)
-            for place, (piece, _) in enumerate(mesh.worn.values()):
+            for place, (piece, *_) in enumerate(mesh.worn.values()):
                 piece.palette.skeleton = 0  # A new Skeleton may lie where an old one did.
                 self.worn.put((entity, place), None, skeleton=info.skeleton, palette=piece.palette)
                 own = {"palette": piece.palette, "look": piece.look, "wearer": mesh.palette}

@@ -33,7 +33,7 @@ class MaskTable:
     def __init__(self, rig: Rig, weights: Mapping[int, float], in_model: bool) -> None:
         self.in_model = in_model
         self.weights = {rig.names[joint]: weight for joint, weight in weights.items()}
-        by_joint = np.zeros(len(rig))
+        self.by_joint = by_joint = np.zeros(len(rig))
         for joint, parent in enumerate(rig.parents.tolist()):
             by_joint[joint] = weights.get(joint, by_joint[parent] if parent >= 0 else 0.0)
         layout = rig_table(rig)

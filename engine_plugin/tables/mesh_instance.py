@@ -9,7 +9,7 @@ import numpy as np
 from engine_plugin.anatomy.outfit import part_names
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.assets.model import Model, binding_of
-from engine_plugin.assets.rig import Rig
+from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.assets.skinning import morphed_positions, skin_dual, skin_linear, strongest
 from engine_plugin.kernels.hierarchy import update_palettes
 from engine_plugin.kernels.records import CharacterRow, PaletteRecord, SkeletonRecord
@@ -27,6 +27,7 @@ _SHARED_LOOK = "red", "green", "blue", "alpha", "invisible", "shadowless"
 class Worn(NamedTuple):
     piece: "MeshInstance"  # Of a model of its own, so that all who wear it are drawn together.
     replaces: frozenset[str]  # The wearer's own parts, which come back when it is taken off.
+    source: tuple[Model, str, Joint | None]  # The model and part that it was made from, and its joint.
 
 
 class MeshInstance:
@@ -79,7 +80,7 @@ class MeshInstance:
     def touch(self) -> None:
         """Call it after a change to `look`, which worn parts share."""
         self.look.version += 1
-        for piece, _ in self.worn.values():
+        for piece, *_ in self.worn.values():
             for field in _SHARED_LOOK:
                 setattr(piece.look, field, getattr(self.look, field))
             piece.look.version += 1
@@ -108,7 +109,7 @@ class MeshInstance:
         look.style, look.translucent, look.gaps = style.number, translucent, gaps
         look.point("parts", buffer)
         look.dual = style.options.skinning == "dual_quaternion"
-        for name, (piece, _) in self.worn.items():
+        for name, (piece, *_) in self.worn.items():
             piece._follow(self, name)
         self.touch()
 
@@ -149,5 +150,5 @@ class MeshInstance:
             for mesh, binding in parts
             if mesh.name not in self.removed
         ]
-        points += [piece.vertices(skeleton, weights) for piece, _ in self.worn.values()]
+        points += [piece.vertices(skeleton, weights) for piece, *_ in self.worn.values()]
         return np.concatenate([np.zeros((0, 3)), *points])

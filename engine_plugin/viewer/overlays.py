@@ -3,7 +3,11 @@
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats
+from engine_plugin.overlay import marks
+from engine_plugin.overlay.panel import panel_of
+from engine_plugin.overlay.report import report_on
 from engine_plugin.plugin import Plugin
+from engine_plugin.render.canvas import draw_picture, pixel_ratio
 from engine_plugin.viewer.lettering import ACCENT, TEXT, Lettering, shortened
 from engine_plugin.viewer.subject import Subject
 
@@ -23,10 +27,12 @@ PART_COLORS = {
 
 class Overlays:
     def __init__(self, plugin: Plugin, lettering: Lettering) -> None:
-        self.skeleton, self.names, self.bounds = False, True, False
+        self.skeleton, self.names, self.bounds, self.motion = False, True, False, False
         self._plugin, self._lettering = plugin, lettering
 
     def draw(self, subject: Subject) -> None:
+        if self.motion:
+            self._draw_motion(subject)
         if self.bounds:
             low, high = subject.bounds()
             self._plugin.draw_boxes((low + high) / 2, (high - low) / 2, color="#7dffa8", on_top=True)
@@ -56,6 +62,16 @@ class Overlays:
         across, up, depth = self._plugin.to_screen(subject.joint_positions()[joints]).T
         misses = np.where(depth > 0, np.hypot(across - x, up - y), np.inf)
         return joints[int(misses.argmin())] if misses.min() < self._lettering.line else None
+
+    def _draw_motion(self, subject: Subject) -> None:
+        """What a game's overlay shows."""
+        if subject.shapes:
+            marks.draw_shapes(self._plugin, subject.shapes, subject.skeleton, None)
+        if report := report_on(subject.entity):
+            marks.draw_report(self._plugin, report, subject.skeleton, subject.model.rig.humanoid.size)
+            scale = pixel_ratio(self._plugin)
+            panel = panel_of("Shares of the pose", report, (), 0, "", scale)
+            draw_picture(self._plugin, np.asarray(panel), round(2.5 * self._lettering.line * scale))
 
     def _draw_anatomy(self, parts: dict[str, list[tuple[int, int]]], positions: Floats) -> None:
         """Each kind of part has its colour, which a key at the left edge explains."""

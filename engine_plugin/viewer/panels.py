@@ -12,6 +12,7 @@ _LONGEST_NAME = 36
 _MOST_CLIPS = 16  # in view at once
 _MOST_MESSAGE_LINES = 8
 _TRACK = 120, 130, 146, 200
+_FEET = (90, 235, 120, 255), (255, 100, 90, 255)  # Left and right, as on the skeleton.
 _NOWHERE = 0, 0, -1, -1
 
 
@@ -51,15 +52,21 @@ class Panels:
                 rows.append([])
             rows[-1].append(item)
         y = (len(rows) + 0.3) * line
-        write.box((0, 0, width, y + 2.1 * line))
+        contacts = subject.contacts()
+        strip = min(0.3, 1.2 / max(len(contacts), 1)) * line
+        write.box((0, 0, width, y + 2.1 * line + strip * len(contacts)))
         for number, row in enumerate(rows):
             x = line / 2
             for item in row:  # one by one, since few of them change
                 write.text(item, x, y - (number + 1) * line)
                 x += write.letter * (len(item) + 2)
-        write.text(playing, line / 2, y + 0.9 * line, ACCENT)
+        write.text(playing, line / 2, y + 0.9 * line + strip * len(contacts), ACCENT)
         self._timeline = left, _, length, _ = line / 2, y, width - line, line
         write.box((left, y + 0.35 * line, length, 0.2 * line), _TRACK)
+        for foot, spans in enumerate(reversed(contacts)):
+            for down, up in spans:
+                box = left + down * length, y + 0.85 * line + foot * strip, (up - down) * length, strip - 1
+                write.box(box, _FEET[(len(contacts) - 1 - foot) % 2])
         if subject.clip is not None and subject.clip.duration and not subject.idling:
             at = length * subject.time / subject.clip.duration
             write.box((left, y + 0.35 * line, at, 0.2 * line), ACCENT)

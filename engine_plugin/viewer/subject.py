@@ -1,5 +1,7 @@
 """The model on show, and how it is played and skinned."""
 
+from functools import cached_property
+
 import esper
 import numpy as np
 
@@ -16,6 +18,7 @@ from engine_plugin.layers.layer import prepare_layer
 from engine_plugin.layers.step import LayerContext
 from engine_plugin.render.vertices import index_array
 from engine_plugin.tables.shape import shape_of
+from engine_plugin.tables.shape_table import ShapeTable, fitted_table
 from engine_plugin.tables.style import Skinning
 from engine_plugin.viewer.stand_ins import heat_map, statue
 from engine_plugin.viewer.survey import Survey
@@ -59,6 +62,24 @@ class Subject:
     def time(self, time: float) -> None:
         if track := self._player.current:
             track.time = time
+
+    @cached_property
+    def shapes(self) -> ShapeTable | None:
+        """Those that `BodyShapes` would fit. A prop has none."""
+        try:
+            return fitted_table(self.model.rig)
+        except ValueError:
+            return None
+
+    def contacts(self) -> list[list[tuple[float, float]]]:
+        """For each foot, the shares of the clip from and to which it is down."""
+        clip = self.clip
+        if clip is None or self.idling or not (clip.duration and self.model.rig.anatomy.legs):
+            return []
+        rounds = (np.array(spans).reshape(-1, 2) / clip.duration for spans in clip.gait.contacts.values())
+        return [
+            [(a, b) for a, b in np.concatenate([one, one - 1]).clip(0, 1).tolist() if a < b] for one in rounds
+        ]
 
     def play(self, clip: Clip | None) -> None:
         """None is the rest pose."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from engine_plugin.components.body_shapes import BodyShapes
 from engine_plugin.components.face import Face
 from engine_plugin.components.locomotion import Locomotion
+from engine_plugin.components.pose_override import PoseOverride
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.ragdoll import Ragdoll
 from engine_plugin.components.secondary_motion import SecondaryMotion
@@ -20,10 +21,10 @@ from engine_plugin.kernels.runtime.workers import ONE_THREAD
 from engine_plugin.layers.layer import (
     Layer,
     in_running_order,
+    overruled,
     prepare_layer,
     targets_of,
     watcher_of,
-    with_ragdoll,
 )
 from engine_plugin.layers.step import Followed
 from engine_plugin.world.attachments import AttachmentGraph
@@ -35,7 +36,7 @@ from engine_plugin.world.index import WorldIndex
 from engine_plugin.world.info import EntityInfo
 from engine_plugin.world.layer_calls import CallKey, LayerCall, Order
 
-HOLDERS = ProceduralPose, StateMachine, Locomotion, Ragdoll, Face, SecondaryMotion
+HOLDERS = ProceduralPose, StateMachine, Locomotion, Ragdoll, Face, SecondaryMotion, PoseOverride
 
 
 class _Bound(NamedTuple):
@@ -105,7 +106,8 @@ class LayerSchedule:
         layers += in_running_order(own)
         layers += self._components(info, Face, SecondaryMotion)
         ragdoll = usable_component(self._world, info, Ragdoll, Skeleton)
-        return with_ragdoll(layers, core_of(ragdoll)) if ragdoll else layers
+        overruling = [*([core_of(ragdoll)] if ragdoll else ()), *self._components(info, PoseOverride)]
+        return overruled(layers, overruling) if overruling else layers
 
     def _components(self, info: EntityInfo, *kinds: type[Layer]) -> Iterator[Layer]:
         """Those of these layers that the entity has as components."""

@@ -27,6 +27,8 @@ class Tick:
         self.destination: str | None = None  # The world that the game has asked for.
         self.is_closed = False
         self.kept: dict[type, Any] = {}  # What a game holds on to, and so cannot be made anew with the index.
+        self.window: Any = None
+        self.on_draw: list[Callable[[], None]] = []  # They draw over what `Plugin.draw` has drawn.
         self.on_close: list[Callable[[], None]] = []
 
     def enter(self) -> bool:

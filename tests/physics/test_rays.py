@@ -11,6 +11,7 @@ from engine_plugin import (
     BoxCollider,
     CollisionBox,
     FollowCamera,
+    Mesh,
     MeshCollider,
     Model,
     ModelError,
@@ -261,3 +262,21 @@ def test_a_screen_ray_hits_what_its_pixel_shows(window, height):
     hits = [world.raycast(*stage.plugin.screen_ray(x + 0.5, y + 0.5)) for y, x in np.ndindex(shown.shape)]
     found = np.reshape([hit is not None and hit.entity == entity for hit in hits], shown.shape)
     assert shown.sum() > 100 and (found != shown).sum() <= 2
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_ground_by_columns_is_that_of_a_ray(seed):
+    """The triangles are of all sizes, with a heap that crowds its columns and some far outside the grid."""
+    random = np.random.default_rng(seed)
+    middles = random.normal(size=(900, 1, 3)) * random.choice(
+        [0.05, 5, 60], (900, 1, 1), p=[0.3, 0.696, 0.004]
+    )
+    corners = middles + random.normal(size=(900, 3, 3)) * 10 ** random.uniform(-1.5, 0.8, (900, 1, 1))
+    model = Model(meshes=[Mesh(corners.reshape(-1, 3), np.arange(2700).reshape(-1, 3))])
+    transform = Transform((3, 1, 2), from_axis_angle((0, 1, 0), seed), (1, (-1) ** seed * 0.5, 2))
+    level = install_gameplay(floor=None)
+    esper.create_entity(MeshCollider(model), transform)
+    x, _, z = (corners.mean(axis=1) @ transform.matrix[:3, :3].T + transform.position).T
+    origins = np.column_stack([x, np.full(900, 500), z])
+    wanted = 500 - level.raycast_many(origins, np.tile((0, -1, 0), (900, 1))).distances
+    np.testing.assert_allclose(level.ground_height(x, z), wanted, atol=1e-6)

@@ -27,7 +27,19 @@ ORDER = [
         "playback",
     ),
     *("layers", "components", "world", "physics", "render", "systems", "entities", "warming", "window"),
-    *("plugin", "__init__", "demos", "viewer", "commands", "cli", "__main__", "freezing"),
+    *(
+        "plugin",
+        "saving",
+        "reloading",
+        "overlay",
+        "__init__",
+        "demos",
+        "viewer",
+        "commands",
+        "cli",
+        "__main__",
+        "freezing",
+    ),
 ]
 # These are methods for the user's sake, and import their work when they are called.
 UPWARD = {

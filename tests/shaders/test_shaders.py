@@ -73,6 +73,7 @@ def test_every_variant_compiles(validate, file):
     [
         ("sky.vert", "sky.frag", ()),
         ("lines.vert", "lines.frag", ()),
+        ("picture.vert", "picture.frag", ()),
         ("model.vert", "shadow.frag", ("MASK", "TEXTURE")),
         ("model.vert", "model.frag", ()),
         ("model.vert", "model.frag", FEATURES),

@@ -33,6 +33,9 @@ SECTIONS = {
     "Gameplay": (
         "install_gameplay CollisionWorld RayHit RayHits BoxCollider MeshCollider CharacterMover FollowCamera"
     ),
+    "Tools": "show_overlay Overlay watch_model",
+    "Saving and networking": """save_world load_world pack_character unpack_character pack_pose unpack_pose
+        PoseOverride""",
     "Systems": "Stage " + " ".join(name for name in vars(engine_plugin) if name.endswith("System")),
 }
 PROTOCOLS = {

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyglet.gl as gl
+from numpy.typing import NDArray
 
 from engine_plugin.assets.arrays import Floats
 from engine_plugin.kernels.render.records import LEFT_HANDED
@@ -15,6 +16,7 @@ from engine_plugin.render.gl.feedback import capture_vertices
 from engine_plugin.render.gl.hosts import Host, OtherHost, PygletHost
 from engine_plugin.render.gl.lines import draw_lines
 from engine_plugin.render.gl.painter import Painter, index_ranges
+from engine_plugin.render.gl.pictures import draw_picture
 from engine_plugin.render.gl.programs import Uniforms
 from engine_plugin.render.gl.rehearsal import rehearse
 from engine_plugin.render.gl.state import GLState, get_viewport
@@ -56,6 +58,10 @@ class Renderer:
     ) -> None:
         with self.host.entered() as device, GLState() as state:
             draw_lines(device, state, view, segments, color, width * self.host.pixel_ratio(), on_top)
+
+    def draw_picture(self, pixels: NDArray[np.uint8], top: int) -> None:
+        with self.host.entered() as device, GLState() as state:
+            draw_picture(device, state, pixels, top)
 
     def draw_with(self, program: int, draw_list: DrawList, rows: Longs) -> None:
         with self.host.entered() as device, GLState() as state:

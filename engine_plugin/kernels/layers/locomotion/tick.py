@@ -156,7 +156,10 @@ def _lean(layer: LocomotionRecord, link: LinkRecord, body: BodyRecord, frame: Fr
 @compiled
 def _advance(row: LayerRow, frame: Frame, dt: float, is_crowd: bool, scratch: Singles) -> None:
     layer, link, body = locomotion_at(row.layer), link_at(row.link), body_at(row.plan)
-    travel, steps = travel_at(link.memory), math.ceil(dt / _LONGEST_STEP / (1 + skeleton_at(row.skeleton).is_far))
+    travel, steps = (
+        travel_at(link.memory),
+        math.ceil(dt / _LONGEST_STEP / (1 + skeleton_at(row.skeleton).is_far)),
+    )
     if skeleton_at(row.skeleton).is_down:  # It stands still, ready for the end of getting up.
         travel.is_started = travel.raw_y = travel.raw_turn = travel.falling = travel.turning = 0.0
         travel.raw_x = travel.raw_z = travel.velocity_x = travel.velocity_z = travel.push_x = (

@@ -1,0 +1,1 @@
+"""Shows what a character is doing, over the running game."""

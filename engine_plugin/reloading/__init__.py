@@ -1,0 +1,1 @@
+"""Replaces a model on living entities when its files change."""

@@ -1,0 +1,1 @@
+"""Worlds as files, and characters as packets."""
