@@ -95,6 +95,8 @@ class Scene(Demo):
         return [Row("Mood", mood), Row("Talking", "yes" if self.face.speaking else "no")]
 
     def tour(self) -> Iterator[None]:
+        self.sound = None  # A tour does not run in real time, so it cannot keep pace with a sound.
+        self.talk()
         for frame in range(round(max(self.speech.duration + 0.5, 7) * TOUR_RATE)):
             if frame % TOUR_RATE == 1 and self.has_view:
                 turn = frame / TOUR_RATE * 2.4

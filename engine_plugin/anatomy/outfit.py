@@ -121,7 +121,15 @@ def _fit(rig: Rig, other: Model, meshes: Sequence[Mesh], joint: Joint | None) ->
 def _moved(rig: Rig, other: Model, meshes: Sequence[Mesh], fit: Fit, morphs: dict[int, int]) -> list[Mesh]:
     changes = np.linalg.pinv(rig.rest_pose.matrices[fit.carriers]) @ fit.moves @ other.rig.rest_pose.matrices
     move = Move(other.rig, rig, [max(carrier, 0) for carrier in fit.carriers], changes, morphs)
-    return [move.mesh(mesh) for mesh in meshes]
+    return [move.mesh(_carried(mesh)) for mesh in meshes]
+
+
+def _carried(mesh: Mesh) -> Mesh:
+    """A part in model space, as scenery has, hangs from nothing and would stay behind."""
+    if mesh.joints is not None or mesh.node is not None:
+        return mesh
+    shape = len(mesh.positions), 1
+    return replaced(mesh, joints=np.zeros(shape, np.int32), weights=np.ones(shape, np.float32))
 
 
 def _notes(rig: Rig, other: Model, meshes: Sequence[Mesh], fit: Fit) -> list[str]:

@@ -21,18 +21,23 @@ def our_base(kind: type) -> type[Any] | None:
 def name_of(kind: type) -> str:
     """Ours go by their public names, which no release changes."""
     name = kind.__name__ if is_ours(kind) else f"{kind.__module__}:{kind.__qualname__}"
-    if "<locals>" in name:
-        raise TypeError(f"the class {kind.__name__} is defined within a function, so no name leads to it")
     if _is_closed(kind):
-        raise TypeError(f"a {kind.__name__} cannot be saved")
+        raise TypeError(f"a {kind.__name__} is no plain data")
+    if _found(name) is not kind:
+        raise TypeError(f"the class {kind.__name__} is not defined at the top of a module")
     return name
 
 
-def class_named(name: str) -> type[Any]:
+def _found(name: str) -> Any:
     module, _, path = name.rpartition(":")
     found: Any = sys.modules.get(module or _PACKAGE)
     for part in path.split("."):
-        found = vars(found).get(part) if found else None
+        found = getattr(found, "__dict__", {}).get(part)
+    return found
+
+
+def class_named(name: str) -> type[Any]:
+    found = _found(name)
     if not isinstance(found, type) or _is_closed(found):
         raise ValueError(f"it has a {name}, which is no class that this game has imported")
     return found

@@ -106,7 +106,8 @@ def _make(kind: type[Any], arguments: dict[str, Any]) -> Any:
     base, options = our_base(kind), {name: value for name, value in arguments.items() if name != "*"}
     if base is None and not (is_ours(kind) and issubclass(kind, Settings)):
         raise ValueError(f"a {kind.__name__} is no component")
-    made = (base or object).__new__(kind)
+    maker: Any = base or object
+    made = maker.__new__(kind)
     (base or kind).__init__(made, *arguments.get("*", ()), **options)
     return made
 

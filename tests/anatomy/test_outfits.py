@@ -171,11 +171,18 @@ def test_joints_springs_morphs_and_expressions_come_along_and_survive_saving(tmp
     assert skeleton.morph_weight("angled_eyebrows") == 1
 
 
-@pytest.mark.parametrize("source", ["loose", "knight"])
+@pytest.mark.parametrize("source", ["loose", "scenery", "knight"])
 def test_a_helmet_goes_round_the_head_and_turns_with_it(source):
     worker = runner("Worker")
     if source == "loose":
         dressed = worker.with_parts(corpus.load("modular/Helmet1.glb"), joint="head")
+    elif source == "scenery":
+        helmet = corpus.load("modular/Helmet1.glb")
+        places, parts = helmet.vertices(helmet.rig.rest_pose), []
+        for mesh in helmet.meshes:
+            own, places = np.split(places, [len(mesh.positions)])
+            parts.append(Mesh(own, mesh.triangles, name="Helmet"))
+        dressed = worker.with_parts(Model(meshes=parts), joint="head")
     else:
         dressed = worker.with_parts(corpus.load(HUMANOIDS["knight"]), "Knight_Helmet")
     helmet, head = (points(dressed, dressed.rig.rest_pose, word) for word in ("Helmet", "Worker_Head"))

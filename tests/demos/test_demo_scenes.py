@@ -179,7 +179,10 @@ def test_the_ragdoll_tour_fells_some_and_they_get_up(window):
 
 
 @pytest.mark.parametrize("relative", [None, "vrm/Godette_vrm_v4.vrm", "face/Male_Adult_08_facial.fbx"])
-def test_the_avatar_looks_at_the_mouse_and_says_a_sound(window, relative):
+def test_the_avatar_looks_at_the_mouse_and_says_a_sound(window, relative, monkeypatch):
+    monkeypatch.setattr(
+        "engine_plugin.demos.scenes.avatar._play", lambda path: None
+    )  # These ticks are no real time.
     model = corpus.load(relative) if relative else bundled_character()
     game = Game(window, "avatar", Options(model, speech=str(corpus.path("face/speech.wav"))))
     ((entity, face),), (skeleton,) = esper.get_component(Face), skeletons()

@@ -175,6 +175,7 @@ def test_paths_as_tools_write_them(tmp_path, uri):
 def test_a_locale_that_is_not_utf8(tmp_path):
     (tmp_path / "hero.vrm").write_bytes(samples()["text.gltf"])
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    locale |= {"PYTHONIOENCODING": "ascii"} if sys.platform == "win32" else {}  # It has no such locale.
     command = [sys.executable, "-m", "engine_plugin", "inspect", tmp_path / "hero.vrm"]
     assert (
         b"H\\xfcfte *"

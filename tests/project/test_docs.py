@@ -48,10 +48,9 @@ def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch, request):
         monkeypatch.setattr(pyglet.app, "run", run_briefly)
         monkeypatch.setattr(pyglet.clock, "_default", pyglet.clock.Clock())
         request.addfinalizer(lambda: [window.close() for window in set(pyglet.app.windows) - before])
-    monkeypatch.setitem(
-        sys.modules, "example", types.ModuleType("example")
-    )  # numba imports a kernel's module.
-    exec(compile(code, str(page), "exec"), {"__name__": "example"})
+    # numba imports a kernel's module, and a saved world finds a class in its own.
+    monkeypatch.setitem(sys.modules, "example", module := types.ModuleType("example"))
+    exec(compile(code, str(page), "exec"), vars(module))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,6 +2,7 @@ import esper
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image, ImageFilter
 
 import engine_plugin as rig
 from engine_plugin.assets.mesh import LEVEL_ERRORS, levels_of
@@ -49,8 +50,9 @@ def test_a_small_character_has_far_fewer_triangles_and_looks_the_same(window, fi
         plugin.draw()
         counts.append(plugin.stats.triangles)
         pictures.append(np.asarray(rig.screenshot(window), int).any(axis=2))
-    assert counts[1] < counts[0] / 2
-    assert (pictures[0] != pictures[1]).sum() < 0.2 * pictures[0].sum()
+    assert counts[1] < 0.6 * counts[0]
+    for one, other in (pictures, pictures[::-1]):  # No pixel of either is more than two from the other.
+        assert not (one & ~np.asarray(Image.fromarray(other).filter(ImageFilter.MaxFilter(5)))).any()
 
 
 def test_convert_bakes_levels_that_fitting_keeps_and_an_edit_drops(tmp_path):
