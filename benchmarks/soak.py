@@ -16,6 +16,7 @@ import esper
 import engine_plugin as rig
 from benchmarks.contestants.protocol import DT, knight_path
 from benchmarks.report import Row, print_table
+from tests.support import whole_game
 
 TICKS, LOADS = 100_000, 200
 CROWD = 50
@@ -65,6 +66,42 @@ def _churn() -> list[Row]:
     return [Row(f"{TICKS:,} ticks with churn", memory, "kB more", at_most=MOST_GROWTH)]
 
 
+def _everything() -> list[Row]:
+    """Every component, with the tools at work on it."""
+    esper.switch_world("everything")
+    hero, characters = whole_game.populate()
+    person, dice, visitors = whole_game.assets()["person"], random.Random(0), deque[int]()
+    library = rig.MotionLibrary(person.clips, person.rig)
+    mover, ragdoll = esper.try_components(hero, rig.CharacterMover, rig.Ragdoll)
+    remote = rig.spawn(person, rig.CharacterMover(), rig.Locomotion(), rig.Face())
+    esper.add_component(remote, rig.ProceduralPose(rig.Breathing(), rig.Aim()))
+    saved, assets = rig.save_world(), [whole_game.assets(), library]
+
+    def tick(number: int) -> None:
+        if number % 100 == 1:
+            mover.wish = dice.uniform(-2, 2), 0, dice.uniform(-2, 2)
+            parts = rig.Locomotion(library), rig.Face(), rig.BodyShapes(), rig.LevelOfDetail(1)
+            visitors.append(rig.spawn(person, rig.CharacterMover(), *parts))
+            rig.spawn(whole_game.assets()["stick"], rig.Grip(visitors[-1], delete_with_parent=True))
+            rig.unpack_character(remote, rig.pack_character(hero))
+        if len(visitors) > 3:
+            esper.delete_entity(visitors.popleft())
+        if number % 1000 == 500:
+            ragdoll.fall((0, 0, 60))
+            ragdoll.get_up()
+        if number % 2000 == 100:
+            rig.show_overlay(dice.choice(characters), seconds=0.5)
+        if number % 2000 == 200:
+            rig.show_overlay().close()
+        if number % 5000 == 4000:
+            visitors.clear()
+            rig.load_world(saved, assets)
+        esper.process(DT)
+
+    (memory,) = _growth(tick, TICKS, [_kilobytes])
+    return [Row(f"{TICKS:,} ticks with every component", memory, "kB more", at_most=MOST_GROWTH)]
+
+
 def _loads(window: Any) -> list[Row]:
     from pyglet import gl
 
@@ -95,7 +132,7 @@ def main() -> int:
     window = rig.open_window(64, 64, headless=True)
     rig.warm_up()
     tracemalloc.start()
-    rows = _churn() + _loads(window)
+    rows = _churn() + _everything() + _loads(window)
     print_table(["Case", "Result", "Target"], [row.cells() for row in rows])
     return int(not all(row.reached for row in rows))
 

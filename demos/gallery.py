@@ -2,14 +2,16 @@
 
 import argparse
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
-from PIL import Image
+import esper
+from PIL import Image, ImageDraw, ImageFont
 
-from engine_plugin import bundled_character, screenshot
+from engine_plugin import BodyShapes, FollowCamera, Locomotion, bundled_character, screenshot, show_overlay
 from engine_plugin.demos.support.demo import TOUR_RATE
 from engine_plugin.demos.support.options import Options
-from engine_plugin.demos.support.recording import Recording, save_image
+from engine_plugin.demos.support.recording import save_image
 from engine_plugin.demos.support.runner import Game, open_game
 
 _STILLS = {
@@ -22,9 +24,18 @@ _STILLS = {
     "avatar": 1.75,
     "dungeon": 6.0,
 }  # seconds into each tour
-_STILL_SIZE, _FILM_SIZE = (800, 450), (512, 288)
+_STILL_SIZE, _FILM_SIZE = (800, 450), (576, 324)
 _SMOOTHLY_SHADED = "avatar", "dungeon"  # A palette would show as bands.
-_FILM_SECONDS = 10.5
+_OVERLAY_SECONDS, _OVERLAY_BOX = 5.0, (400, 0, 1280, 620)
+# A scene, the seconds of its tour from and to which it is filmed, and a caption.
+_SHOTS = (
+    ("dungeon", 5.2, 7.4, "spawn(model, CharacterMover(), Locomotion())"),
+    ("walk", 3.4, 5.4, "Planted feet, on any level"),
+    ("ragdoll", 1.5, 3.9, "Ragdoll()"),
+    ("creatures", 1.0, 2.8, "Animals, with no clips"),
+    ("avatar", 0.8, 2.4, "face.say(speech)"),
+    ("crowd", 0.3, 1.1, "2,000 characters"),
+)
 
 
 def remake(folder: Path) -> None:
@@ -41,13 +52,44 @@ def remake(folder: Path) -> None:
                 still = still.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)
             save_image(still, folder / f"{name}.png", optimize=True)
 
-    recording = Recording(TOUR_RATE / 2, colors=96)
     with open_game("walk", options, _doubled(_FILM_SIZE), headless=True) as game:
-        for _ in itertools.islice(game.scene.tour(), round(_FILM_SECONDS * TOUR_RATE)):
+        ((hero, _),) = esper.get_component(Locomotion)
+        esper.add_component(hero, BodyShapes())
+        esper.get_component(FollowCamera)[0][1].distance = 3.2
+        for _ in itertools.islice(game.scene.tour(), round(_OVERLAY_SECONDS * TOUR_RATE)):
+            show_overlay(hero)
             game.step(1 / TOUR_RATE)
-            if recording.wants(game.time):
-                recording.add(_shot(game), game.time)
-    recording.save(folder / "walk.gif")
+        save_image(
+            _bare(game).crop(_OVERLAY_BOX).quantize(256, kmeans=1), folder / "overlay.png", optimize=True
+        )
+
+    first, *others = (frame for shot in _SHOTS for frame in _film(options, *shot))
+    film = {"save_all": True, "append_images": others, "duration": 1000 // TOUR_RATE, "quality": 42}
+    save_image(first, folder / "tour.webp", **film)
+
+
+def _film(options: Options, name: str, start: float, end: float, caption: str) -> Iterator[Image.Image]:
+    with open_game(name, options, _FILM_SIZE, headless=True) as game:
+        for _ in itertools.islice(game.scene.tour(), round(end * TOUR_RATE)):
+            game.step(1 / TOUR_RATE)
+            if game.time < 1.5 / TOUR_RATE or game.time >= start:
+                frame = _bare(game)  # A tour aims its clicks by the latest draw.
+            if game.time >= start:
+                pen, font, place = (
+                    ImageDraw.Draw(frame, "RGBA"),
+                    ImageFont.load_default(17),
+                    (22, 18),
+                )
+                left, top, right, bottom = pen.textbbox(place, caption, font)
+                pen.rounded_rectangle((left - 10, top - 8, right + 10, bottom + 8), 6, "#161e2ac8")
+                pen.text(place, caption, "#f2f5f8", font)
+                yield frame
+
+
+def _bare(game: Game) -> Image.Image:
+    game.window.clear()
+    game.scene.draw()
+    return screenshot(game.window).convert("RGB")
 
 
 def _doubled(size: tuple[int, int]) -> tuple[int, int]:

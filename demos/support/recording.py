@@ -30,8 +30,8 @@ def save_image(image: Image.Image, path: Path, **options: Any) -> None:
 class Recording:
     """Frames on their way to a GIF. They share one palette, so that colours do not flicker."""
 
-    def __init__(self, rate: float, colors: int = 255) -> None:
-        self._gap, self._colors = 1 / rate, colors
+    def __init__(self, rate: float) -> None:
+        self._gap = 1 / rate
         self._frames: list[bytes] = []
         self._times: list[float] = []
         self._size = 0, 0
@@ -56,7 +56,7 @@ class Recording:
         sheet = Image.new("RGB", (width, height * len(chosen)))
         for row, index in enumerate(chosen):
             sheet.paste(self._frame(index), (0, row * height))
-        palette = sheet.quantize(self._colors, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE)
+        palette = sheet.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE)
         frames = (
             self._frame(at).quantize(palette=palette, dither=Image.Dither.NONE) for at in range(len(self))
         )

@@ -115,5 +115,5 @@ def test_a_bad_value_gets_one_line(window, arguments, message, capsys):
 
 
 def test_the_readme_pictures_are_small():
-    pictures = [ROOT / "docs/images" / name for name in ("walk.gif", *(f"{s}.png" for s in SCENES[1:]))]
+    pictures = [ROOT / "docs/images" / name for name in ("tour.webp", *(f"{s}.png" for s in SCENES[1:]))]
     assert sum(picture.stat().st_size for picture in pictures) < 4_000_000
