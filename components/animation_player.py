@@ -41,6 +41,22 @@ class AnimationPlayer(Component[Mixer]):
     def _arguments(self) -> dict[str, Any]:
         return {"clips": self.clips}
 
+    def _settings(self) -> dict[str, Any]:
+        """A state can name only its own clips. So one with others goes here, where clips are assets."""
+        return {"state": saving.save_mixer(self._core, lambda clip: clip)} if self._has_other_clips() else {}
+
+    def _state(self) -> Any:
+        return None if self._has_other_clips() else self.get_state()
+
+    def _apply_settings(self, settings: dict[str, Any]) -> None:
+        if settings:
+            self._core.clear()
+            saving.load_mixer(self._core, settings["state"], lambda clip: clip)
+
+    def _has_other_clips(self) -> bool:
+        cues = (cue for track in self._core.tracks for cue, _ in ((track.cue, 0), *track.queue))
+        return any(cue and cue.clip not in self.clips for cue in cues)
+
     @property
     def clips(self) -> Clips:
         return self._core.clips

@@ -202,7 +202,7 @@ class Face(Aiming):
         )
 
     def get_state(self) -> dict[str, Any]:
-        """Plain data for a saved game. A speech is an asset: `say` it again before `set_state`."""
+        """Plain data for a saved game. It lacks the speech itself: `say` that again before `set_state`."""
         channels = zip((*STANDARD, *self._own), self._table.tolist(), strict=True)
         return super().get_state() | {"channels": {name: row for name, row in channels if any(row[:RATE])}}
 

@@ -13,7 +13,8 @@ class LevelOfDetail(Component[DetailRecord]):
     Each `distance` from the camera adds a tick between poses, up to one pose in `slowest` ticks. That is also
     the rate of an entity that the latest draw culled. While a pose is held, writes to its joints are dropped.
 
-    Beyond `far`, by default twice `distance`, its feet ignore the ground, and its finer layers rest.
+    Beyond `far` its feet ignore the ground, and its finer layers rest. By default that is twice `distance`
+    for one with a `Locomotion`, and others keep their layers.
     """
 
     __slots__ = ()

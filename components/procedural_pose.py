@@ -38,6 +38,9 @@ class ProceduralPose(Component[LayerList]):
     def _settings(self) -> dict[str, Any]:
         return {"layers": self.layers}
 
+    def _state(self) -> None:
+        """Its layers are objects of their own."""
+
     @locked
     def _apply_settings(self, settings: dict[str, Any]) -> None:
         self._core.layers[:] = ProceduralPose(*settings["layers"])

@@ -23,5 +23,7 @@ class TickEndSystem(Installed):
             tick.events.clear()
         if tick.destination is not None:
             tick.leave()
+        tick.count += 1
+        world.problems.excused.clear()
         if world.problems.errors:
             world.problems.raise_errors()

@@ -127,3 +127,24 @@ def _parts(rig: Rig) -> Parts:
         called("wing"),
     )
     return found._replace(**{part: value for part, value in declared.items() if part != "forward"})
+
+
+def role_of(rig: Rig, joint: int) -> str | None:
+    """A humanoid's role or a creature's part: that of the joint, or of the nearest above it that has one."""
+    roles = derived(rig, role_of, lambda: _roles(rig))
+    while joint >= 0 and joint not in roles:
+        joint = int(rig.parents[joint])
+    return roles.get(joint, "spine" if is_creature(rig) else None)
+
+
+def _roles(rig: Rig) -> dict[int, str]:
+    parts = parts_of(rig)
+    chains = [
+        ("spine", parts.spine),
+        ("neck", parts.neck),
+        ("head", () if parts.head is None else (parts.head,)),
+    ]
+    chains += [*(("tail", tail) for tail in parts.tails), *(("wing", wing) for wing in parts.wings)]
+    chains += zip(leg_names(len(parts.legs)), parts.legs, strict=True)
+    roles = {joint: name for name, chain in chains for joint in chain}
+    return roles | {joint: role for role, joint in role_joints(rig).items() if is_humanoid(rig)}

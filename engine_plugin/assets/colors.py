@@ -4,10 +4,10 @@ import re
 from collections.abc import Sized
 from typing import TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from engine_plugin.assets.arrays import as_vector
-from engine_plugin.assets.mesh import srgb_to_linear
+from engine_plugin.assets.arrays import Floats, as_vector
 
 Color: TypeAlias = str | ArrayLike  # "#rrggbb" or "#rrggbbaa" in sRGB, or 3 or 4 linear numbers
 
@@ -30,3 +30,11 @@ def as_rgba(color: Color, what: str) -> tuple[float, ...]:
 
 def as_rgb(color: Color, what: str) -> tuple[float, ...]:
     return as_rgba(color, what)[:3]
+
+
+def srgb_to_linear(colors: ArrayLike) -> Floats:
+    """RGB or RGBA from 0 to 1. Alpha stays as it is."""
+    rgba: Floats = np.clip(np.asarray(colors, dtype=np.float64), 0, 1)
+    rgb = rgba[..., :3]
+    rgba[..., :3] = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    return rgba

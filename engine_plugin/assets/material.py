@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from engine_plugin.assets import limits
 from engine_plugin.assets.arrays import float_array, frozen
+from engine_plugin.assets.colors import Color, as_rgba
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.immutable import Immutable
 
@@ -19,6 +20,13 @@ Outline: TypeAlias = Literal["none", "world", "screen"]
 
 def _numbers(values: ArrayLike, count: int, what: str) -> tuple[float, ...]:
     return tuple(float_array(values, (count,), what, np.float64).tolist())
+
+
+def _color(color: Color, count: int, what: str) -> tuple[float, ...]:
+    """Numbers may be as bright as a file likes."""
+    if isinstance(color, str):
+        return as_rgba(color, what)[:count]
+    return _numbers((*np.ravel(color), 1.0) if count == 4 == np.size(color) + 1 else color, count, what)
 
 
 def _check_choice(value: object, choices: tuple[object, ...], what: str) -> None:
@@ -114,7 +122,7 @@ class Toon:
         for name, default in ((one.name, one.default) for one in fields(self)):
             value, what = getattr(self, name), f"a Toon's {name}"
             if isinstance(default, tuple):
-                object.__setattr__(self, name, _numbers(value, 3, what))
+                object.__setattr__(self, name, _color(value, 3, what))
             elif isinstance(default, float):
                 object.__setattr__(self, name, *_numbers([value], 1, what))
             elif default is None and not isinstance(value, Texture | None):
@@ -123,7 +131,7 @@ class Toon:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Material:
-    """Colours are linear, and colour textures sRGB, as in glTF. A texture multiplies its colour.
+    """Colours are linear numbers or "#rrggbb", and colour textures sRGB. A texture multiplies its colour.
 
     It is Blinn-Phong, unless it is given any setting from `metallic` to `transmission`, which make it glTF's
     metallic-roughness material, or a `toon`.
@@ -152,13 +160,8 @@ class Material:
 
     def __post_init__(self) -> None:
         what = f"material {self.name!r}"
-        color = (*self.color, 1.0) if np.size(self.color) == 3 else self.color
-        for name, value, size in (
-            ("color", color, 4),
-            ("specular", self.specular, 3),
-            ("emissive", self.emissive, 3),
-        ):
-            object.__setattr__(self, name, _numbers(value, size, f"{what}: {name}"))
+        for name, size in ("color", 4), ("specular", 3), ("emissive", 3):
+            object.__setattr__(self, name, _color(getattr(self, name), size, f"{what}: {name}"))
         for name in ("shininess", "normal_scale", "alpha_cutoff"):
             object.__setattr__(self, name, *_numbers([getattr(self, name)], 1, f"{what}: {name}"))
         _check_choice(self.alpha_mode, get_args(AlphaMode), f"{what}: alpha_mode")

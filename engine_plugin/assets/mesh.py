@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from engine_plugin.assets import limits
 from engine_plugin.assets.arrays import Floats, Ints, float_array, frozen, index_array
+from engine_plugin.assets.colors import srgb_to_linear
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.immutable import Immutable, replaced
 from engine_plugin.assets.material import Material, Texture
@@ -231,11 +232,3 @@ def smooth_normals(positions: ArrayLike, triangles: ArrayLike) -> Floats:
 
 def _linear(srgb_bytes: ArrayLike) -> Floats:
     return srgb_to_linear(np.asarray(srgb_bytes) / 255)
-
-
-def srgb_to_linear(colors: ArrayLike) -> Floats:
-    """RGB or RGBA from 0 to 1. Alpha stays as it is."""
-    rgba: Floats = np.clip(np.asarray(colors, dtype=np.float64), 0, 1)
-    rgb = rgba[..., :3]
-    rgba[..., :3] = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
-    return rgba

@@ -14,7 +14,7 @@ from engine_plugin.assets.arrays import finite
 from engine_plugin.assets.model import KEY_TOLERANCE
 from engine_plugin.commands.options import add_clip_option, add_loading_options, loading_options
 from engine_plugin.formats.loading import load_model
-from engine_plugin.tables.levels import with_baked_levels
+from engine_plugin.tables.simplified import with_baked_levels
 
 _PATIENCE = 2.0  # seconds of silence before progress is shown
 

@@ -46,6 +46,10 @@ class Component(Generic[_Core]):
         """What can change later and is not in its state, such as entities and assets."""
         return {}
 
+    def _state(self) -> Any:
+        """The rest, for `set_state`, or None."""
+        return getattr(self, "get_state", lambda: None)()
+
     def _apply_settings(self, settings: dict[str, Any]) -> None:
         for name, value in settings.items():
             setattr(self, name, value)
@@ -80,6 +84,10 @@ def arguments_of(component: Component[Any]) -> dict[str, Any]:
 
 def settings_of(component: Component[Any]) -> dict[str, Any]:
     return component._settings()
+
+
+def state_of(component: Component[Any]) -> Any:
+    return component._state()
 
 
 def apply_settings(component: Component[Any], settings: dict[str, Any]) -> None:

@@ -14,7 +14,8 @@ import esper
 Components: TypeAlias = dict[type, Any]
 
 NO_STAMP = object()  # `current_stamp` never gives it.
-_COUNTER, _ENTITIES = 0, 2  # Where a world that is not current keeps these, in `esper._context_map`.
+# Where a world that is not current keeps these, in `esper._context_map`.
+_COUNTER, _ENTITIES, _PROCESSORS = 0, 2, 6
 
 
 class _Probe:
@@ -29,8 +30,14 @@ class Database:
         self.entities: dict[int, Components] = esper._entities
         self.by_type: dict[type, set[int]] = esper._components
         self.dying = esper._dead_entities  # They are deleted when the next tick starts.
-        self.processors = esper._processors
         self.handlers: dict[str, set[Any]] = esper.event_registry  # These are weak references.
+
+    @property
+    def processors(self) -> list[esper.Processor]:
+        if self.is_current():
+            return esper._processors
+        stored: Any = esper._context_map[self.name][_PROCESSORS] if self.exists() else []
+        return list(stored)
 
     def is_current(self) -> bool:
         return esper._entities is self.entities
@@ -72,8 +79,20 @@ def current_entities() -> dict[int, Components]:
     return esper._entities
 
 
+def add_processor(processor: esper.Processor, priority: int) -> None:
+    """Like esper's, but a tick that is under way goes on with its own list, and so repeats nobody."""
+    esper._processors = list(esper._processors)
+    esper.add_processor(processor, priority)
+
+
+def remove_processor(kind: type[esper.Processor]) -> None:
+    """Likewise, so that it skips nobody."""
+    esper._processors = list(esper._processors)
+    esper.remove_processor(kind)
+
+
 def add_last(processor: esper.Processor) -> None:
-    """Unlike `esper.add_processor` this sorts nothing, so a tick that is under way is not disturbed."""
+    """Unlike `add_processor`, it also runs in a tick that is under way."""
     processor.priority = -(10**9)
     esper._processors.append(processor)
     esper._processors_dict[type(processor)] = processor

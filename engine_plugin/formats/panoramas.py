@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.colors import srgb_to_linear
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.material import Texture
-from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.assets.panorama import Panorama
 from engine_plugin.formats.images import decode_texture
 from engine_plugin.formats.source import Source

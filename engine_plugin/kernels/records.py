@@ -55,6 +55,7 @@ class SkeletonRecord(Record):
     held: bool  # level of detail skips this tick: the pose stays, and writes are dropped
     is_down: bool  # A ragdoll has it, so its mover stands aside and its feet take no steps.
     is_far: bool  # Level of detail leaves out its foot work and its finer layers.
+    takes_steps: bool  # A `Locomotion` has run on it.
     slept: float  # The seconds for which it has been far and held, right before this tick.
 
 

@@ -10,6 +10,7 @@ from engine_plugin.assets.rig import Rig
 from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.breathing import BreathRecord, breathe
 from engine_plugin.kernels.runtime.memory import RecordArray
+from engine_plugin.kernels.runtime.workers import Threaded
 from engine_plugin.layers.layer import Layer
 from engine_plugin.layers.pivots import pinned_children, pivot_run
 from engine_plugin.layers.step import LayerContext, Step
@@ -70,7 +71,7 @@ class Breathing(Breather):
     def _prepare(self, context: LayerContext) -> Step:
         plan = derived(context.rig, Breathing, lambda: _plan(context.rig))
         self._choose_phase(context)
-        return Step(breathe, plan, is_parallel=True)
+        return Step(Threaded(breathe, context.workers), plan)
 
 
 def _plan(rig: Rig) -> RecordArray:

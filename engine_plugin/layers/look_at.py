@@ -16,6 +16,8 @@ from engine_plugin.assets.immutable import derived
 from engine_plugin.assets.rig import Joint, Rig
 from engine_plugin.ecs.settings import Setting
 from engine_plugin.kernels.layers.look_at import GazeRecord, NeckRecord, look
+from engine_plugin.kernels.runtime.workers import Threaded
+from engine_plugin.layers.aim import Aim
 from engine_plugin.layers.pivots import pinned_children, pivot_run
 from engine_plugin.layers.step import LayerContext, Step
 from engine_plugin.layers.targets import Aiming, Target
@@ -33,6 +35,7 @@ class LookAt(Aiming):
     """
 
     _RECORD = GazeRecord
+    _AHEAD_OF = (Aim,)  # It turns the chest, which would spoil the aim.
     _NEVER_NEGATIVE = ("yaw_limit", "rise_limit")
 
     smoothing = Setting(0)
@@ -84,7 +87,7 @@ class LookAt(Aiming):
     def _prepare(self, context: LayerContext) -> Step:
         rig = context.rig
         plan = derived(rig, (LookAt, self._shares), lambda: _plan(rig, self._chosen(rig)))
-        return Step(look, plan, is_parallel=True)
+        return Step(Threaded(look, context.workers), plan)
 
     def _chosen(self, rig: Rig) -> dict[int, float]:
         if self._shares is not None:

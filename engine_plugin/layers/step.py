@@ -38,7 +38,6 @@ class Step(NamedTuple):
     plan: Owner | None = None
     link: Owner | None = None
     calls_game: bool = False  # Then `run` gets a copy of the rows, and may change the world.
-    is_parallel: bool = False  # Then `run` is a kernel that touches only its rows, and threads share it.
 
 
 class LayerContext:

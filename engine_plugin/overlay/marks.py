@@ -33,7 +33,7 @@ def draw_report(canvas: Canvas, report: Report, skeleton: Skeleton, size: float)
     """A foot that is down has a green ring, and one that is up an orange one."""
     for foot in report.feet:
         ring = foot.place + 0.06 * size * _RING
-        canvas.draw_lines(_joined(ring), DOWN if foot.is_down else UP, width=3, on_top=True)
+        canvas.draw_lines(_joined(ring), DOWN if foot.is_planted else UP, width=3, on_top=True)
     head = skeleton.rig.anatomy.head if report.targets else None
     for _, point in report.targets:
         cross = point + 0.04 * size * np.stack([-np.eye(3), np.eye(3)], axis=1)

@@ -1,4 +1,4 @@
-"""The overlay, and its keys."""
+"""The overlay."""
 
 from typing import Any
 
@@ -6,26 +6,27 @@ import esper
 import numpy as np
 
 from engine_plugin.assets.arrays import finite
+from engine_plugin.components.animation_player import AnimationPlayer
 from engine_plugin.components.body_shapes import BodyShapes
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.transform import Transform
 from engine_plugin.ecs.component import core_of
-from engine_plugin.ecs.database import in_world
+from engine_plugin.ecs.database import Components, add_processor, in_world, remove_processor
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.settings import entity_or_none
 from engine_plugin.overlay import marks
 from engine_plugin.overlay.history import History
+from engine_plugin.overlay.keys import HINT, Keys
 from engine_plugin.overlay.panel import panel_of
 from engine_plugin.overlay.pausing import Gate
 from engine_plugin.overlay.report import Report, report_on
 from engine_plugin.plugin import Plugin, install
-from engine_plugin.render.canvas import draw_picture, pixel_ratio
+from engine_plugin.render.canvas import draw_picture, pixel_ratio, viewport_width
+from engine_plugin.world.layer_schedule import HOLDERS
 from engine_plugin.world.tick import current_tick
 
 _FIRST, _LAST = 10**9, -(10**6)
-_F1, _F2, _F3, _F4 = range(0xFFBE, 0xFFC2)  # These are pyglet's numbers, whose module needs a display.
-_HINT = "F1 next   F2 pause   F3 back   F4 forward"
-_REPEAT = 12  # A key that is held scrubs on after so many frames.
+_ROOMY, _SMALLEST = 900, 0.77  # In a viewport of fewer pixels the panel shrinks, down to this share.
 
 
 class Overlay:
@@ -34,15 +35,14 @@ class Overlay:
     def __init__(self, plugin: Plugin, entity: int | None, seconds: float) -> None:
         self._plugin, self._tick, self.entity = plugin, current_tick("show_overlay"), entity
         self._history, self._gate = History(self._tick.world, seconds), Gate()
-        self._held, self._frames_held = 0, 0
-        esper.add_processor(self._gate, _FIRST)
-        esper.add_processor(_Recorder(self), _LAST)
+        add_processor(self._gate, _FIRST)
+        add_processor(_Recorder(self), _LAST)
         self._tick.on_draw.append(self._draw)
+        self._tick.on_present.append(self._return)
         self._tick.on_close.append(self.close)
-        self._window = self._tick.window if hasattr(self._tick.window, "push_handlers") else None
-        self._handlers = {"on_key_press": self._press, "on_key_release": self._release}
-        if self._window:
-            self._window.push_handlers(**self._handlers)
+        window = self._tick.window
+        has_keys = hasattr(window, "push_handlers")
+        self._keys = Keys(window, self._choose_next, self._toggle, self.step) if has_keys else None
 
     @property
     def paused(self) -> bool:
@@ -83,17 +83,21 @@ class Overlay:
         self._gate.open()
         del self._tick.kept[Overlay]
         self._tick.on_draw.remove(self._draw)
+        self._tick.on_present.remove(self._return)
         if not self._tick.is_closed:
             self._tick.on_close.remove(self.close)
-        if self._window:
-            self._window.remove_handlers(**self._handlers)
+        if self._keys:
+            self._keys.close()
         if self._tick.world.database.exists():
             with in_world(self._tick.world.database.name):
-                esper.remove_processor(Gate)
-                esper.remove_processor(_Recorder)
+                remove_processor(Gate)
+                remove_processor(_Recorder)
 
     def _characters(self) -> list[int]:
-        return sorted(self._tick.world.database.by_type.get(Skeleton, ()))
+        """Scenery and props have a Skeleton too, and count only where there is nothing else."""
+        database = self._tick.world.database
+        everyone = sorted(database.by_type.get(Skeleton, ()))
+        return [entity for entity in everyone if _is_animated(database.entities[entity])] or everyone
 
     @locked
     def _record(self, dt: float) -> None:
@@ -109,9 +113,8 @@ class Overlay:
             return None if self.entity is None else report_on(self.entity)
 
     def _draw(self) -> None:
-        self._frames_held += 1
-        if self._held and self._frames_held > _REPEAT and (self._history.back or self._held < 0):
-            self.step(self._held)
+        if self._keys:
+            self._keys.repeat(self._history.back > 0)
         report, history = self._report(), self._history
         if report and Skeleton in (components := self._tick.world.database.entities.get(report.entity, {})):
             skeleton, transform = components[Skeleton], components.get(Transform)
@@ -124,22 +127,29 @@ class Overlay:
         if history.back:
             title += f"   {history.frames[-1 - history.back].time - history.frames[-1].time:.2f} s"
         past = [frame.report for frame in history.frames]
-        hint, scale = _HINT if self._window else "", pixel_ratio(self._plugin)
+        hint, ratio = HINT if self._keys else "", pixel_ratio(self._plugin)
+        scale = min(ratio, max(viewport_width(self._plugin) / _ROOMY, _SMALLEST * ratio))
         draw_picture(
             self._plugin, np.asarray(panel_of(title, report, past, len(past) - 1 - history.back, hint, scale))
         )
 
-    def _press(self, symbol: int, modifiers: int) -> None:
-        if symbol == _F1 and (characters := self._characters()):
+    def _choose_next(self) -> None:
+        if characters := self._characters():
             self.entity = next((one for one in characters if one > (self.entity or 0)), characters[0])
-        elif symbol == _F2:
-            self.paused = not self.paused
-        elif symbol in (_F3, _F4):
-            self._held, self._frames_held = -1 if symbol == _F3 else 1, 0
-            self.step(self._held)
 
-    def _release(self, symbol: int, modifiers: int) -> None:
-        self._held *= symbol not in (_F3, _F4)
+    def _toggle(self) -> None:
+        self.paused = not self.paused
+
+    def _return(self, forget: bool) -> None:
+        self._history.show(0)
+        if forget:
+            self._history.frames.clear()
+
+
+def _is_animated(components: Components) -> bool:
+    player = components.get(AnimationPlayer)
+    has_layers = not components.keys().isdisjoint(HOLDERS)
+    return bool(has_layers or (player and (player.clips or player.tracks)))
 
 
 class _Recorder(esper.Processor):

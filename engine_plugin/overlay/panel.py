@@ -40,21 +40,28 @@ def panel_of(
         write(line)
     for name, share, is_added in shares:
         row += 1
-        write(name if len(name) < 19 else f"...{name[-16:]}")
+        write(_shortened(name))
         write(f"{'+' * is_added}{share:.0%}", _DIM, _BARS - 38)
         bar(0, 1, _TRACK)
         bar(0, min(share, 1), _ACCENT)
     for place, foot in enumerate(feet if past else ()):
         row += 1
-        write(foot.name, DOWN if foot.is_down else _DIM)
+        write(foot.name, DOWN if foot.is_planted else _DIM)
         bar(0, 1, _TRACK, 80)
         for at, one in enumerate(past):
-            if one and place < len(one.feet) and one.feet[place].is_down:
+            if one and place < len(one.feet) and one.feet[place].is_planted:
                 bar(at / len(past), (at + 1) / len(past), DOWN, 80)
         bar((cursor + 0.5) / len(past), (cursor + 0.5) / len(past) + 0.004, _TEXT, 80, 0)
     row += 1
     write(hint, _DIM)
     return image
+
+
+@lru_cache(256)
+def _shortened(name: str) -> str:
+    """Its end, where exporters put what tells clips apart."""
+    endings = (name, *(f"...{name[start:]}" for start in range(max(len(name) - 40, 1), len(name) + 1)))
+    return next(ending for ending in endings if _font(_POINTS).getlength(ending) < _BARS - 50)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Holds every processor of a world still, the game's own too."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import esper
@@ -24,7 +25,12 @@ class Gate(esper.Processor):
         for processor in self._database.processors:
             if processor is not self and id(processor) not in self._hidden:
                 self._hidden[id(processor)] = processor, vars(processor).get("process")
-                vars(processor)["process"] = lambda *args, **kwargs: None
+                vars(processor)["process"] = partial(self._elsewhere, processor.process)
+
+    def _elsewhere(self, process: Callable[..., None], *args: Any, **kwargs: Any) -> None:
+        """A processor may serve in another world too, such as a menu's."""
+        if not self._database.is_current():
+            process(*args, **kwargs)
 
     def open(self) -> None:
         while self._hidden:

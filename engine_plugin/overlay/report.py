@@ -25,7 +25,7 @@ from engine_plugin.overlay.shares import Share, shares_of
 
 class Foot(NamedTuple):
     name: str
-    is_down: bool
+    is_planted: bool
     place: Floats  # In the world: where it stands, or will come down if that is known.
 
 

@@ -1,11 +1,14 @@
 """The solid parts of a world."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine_plugin.anatomy.anatomy import role_of
 from engine_plugin.assets.arrays import LARGEST, Floats, as_direction, as_vector, finite, sample_points
+from engine_plugin.assets.shapes import Capsule
 from engine_plugin.components.body_shapes import BodyShapes
 from engine_plugin.ecs.database import current_stamp, in_world
 from engine_plugin.ecs.lock import locked
@@ -16,6 +19,7 @@ from engine_plugin.kernels.runtime.types import Doubles, Longs
 from engine_plugin.physics.hits import RayHit, RayHits
 from engine_plugin.physics.level import Level, level_of
 from engine_plugin.physics.sweeps import sweep_rays
+from engine_plugin.physics.swings import Swings
 from engine_plugin.physics.targets import Targets
 from engine_plugin.tables.shape_table import ShapeTable
 from engine_plugin.world.address_table import AddressTable
@@ -27,7 +31,7 @@ class CollisionWorld:
     """Every collider of one esper world, where it is now, and the floor. `install_gameplay` gives it."""
 
     def __init__(self, level: Level, tick: Tick) -> None:
-        self._level, self._tick = level, tick
+        self._level, self._tick, self._swings = level, tick, Swings(tick)
 
     @property
     def floor(self) -> float | None:
@@ -170,14 +174,36 @@ class CollisionWorld:
         blades = _numbers(before, "before"), _numbers(after, "after")
         if not blades[0].shape == blades[1].shape == (2, 3):
             raise ValueError("before and after must each be two points: the base and the tip")
-        rays, radius = sweep_rays(*blades, finite(radius, "radius", 1e-6))
+        return next(self._swept(*blades, radius, ignore, layers), None)
+
+    @locked
+    def swing(self, prop: int, radius: float = 0.02, *, layers: int = -1) -> list[RayHit]:
+        """What a prop has met since the last tick. Call it in every tick of an attack.
+
+        The blade runs from its origin to its tip, along +Y. It passes through whoever holds it, and meets
+        each entity once, until a tick goes by without this call.
+        """
+        swing = self._swings.follow(prop)
+        hits = list(self._swept(swing.before, swing.after, radius, swing.holder, layers))
+        fresh = [hit for hit in hits if hit.entity != prop and _entity(hit.entity) not in swing.met]
+        swing.met.update(_entity(hit.entity) for hit in fresh)
+        return fresh
+
+    def _swept(
+        self, before: Floats, after: Floats, radius: float, ignore: int | None, layers: int
+    ) -> Iterator[RayHit]:
+        """The first hit on each entity, in order."""
+        rays, radius = sweep_rays(before, after, finite(radius, "radius", 1e-6))
         hits, entities, joints = self._cast(rays, radius, False, ignore, layers)
         shares = np.divide(
             hits[..., 0], rays[..., 6], out=np.full(joints.shape, np.inf), where=rays[..., 6] > 0
         )
         hits[..., 0] = (np.arange(len(rays))[:, None] + shares) / len(rays)
-        first = np.unravel_index(hits[..., 0].argmin(), joints.shape)
-        return self._hit(hits[first], int(entities[first]), int(joints[first]))
+        order = np.argsort(hits[..., 0], axis=None, kind="stable")
+        for place in order[np.sort(np.unique(entities.flat[order], return_index=True)[1])]:
+            found = hits.reshape(-1, HIT_SIZE)[place]
+            if hit := self._hit(found, int(entities.flat[place]), int(joints.flat[place])):
+                yield hit
 
     @locked
     def _cast_one(
@@ -201,8 +227,11 @@ class CollisionWorld:
             return None
         hit = RayHit(float(found[0]), entity if entity >= 0 else None)
         hit.point, hit.normal = found[1:4], found[4:]
-        if joint >= 0 and (info := self._tick.world.get(entity)) and info.rig:
-            hit.joint = info.rig.names[joint]
+        if joint >= 0 and (table := self._targets()) and (target := table.get(entity)) and target[0].rig:
+            info, shapes, rig = *target, target[0].rig
+            volume = abs(info.transform.sx * info.transform.sy * info.transform.sz) if info.transform else 1
+            hit.joint, hit.role = rig.names[joint], role_of(rig, joint)
+            hit.mass = volume * sum(shape.mass for shape in shapes.shapes if isinstance(shape, Capsule))
         return hit
 
     @locked

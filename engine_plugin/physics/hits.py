@@ -14,12 +14,15 @@ class RayHit(_Found):
     """It unpacks and compares as `(distance, entity)`. The entity is None for the floor.
 
     `point` is on the surface, and `normal` is the surface's there, on the side that the ray came from.
-    `joint` is the name of the one that carries a capsule of `BodyShapes`, or None.
+    On `BodyShapes`, `joint` is the name of the one that carries the capsule, `role` is what that is on any
+    rig, such as "head" or "left_hind", and `mass` is the whole body's, in kg. Elsewhere they are None.
     """
 
     point: Floats
     normal: Floats
     joint: str | None = None
+    role: str | None = None
+    mass: float | None = None
 
 
 class RayHits(NamedTuple):

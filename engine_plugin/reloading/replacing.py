@@ -1,5 +1,6 @@
 """Gives the components of a world another model, and keeps their state."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from engine_plugin.assets.clip import Clip
@@ -17,26 +18,34 @@ class Replacement:
     def __init__(self, old: Model, new: Model) -> None:
         self._old, self._new = old, new
         self._pairs: list[tuple[Any, Any]] = []
+        self.entities: set[int] = set()  # Those that it changes.
         self.lost: set[str] = set()  # What entities have used, and the new model lacks.
 
-    def prepare(self, components: Components) -> None:
+    def prepare(self, entity: int, components: Components) -> None:
         """Makes new components for those of an entity that use the old model. It changes nothing yet."""
+        try:
+            pairs = list(self._twins(components))
+        except (ValueError, LookupError) as error:
+            raise ValueError(f"entity {entity}: {error}") from None
+        self._pairs += pairs
+        if pairs:
+            self.entities.add(entity)
+
+    def apply(self) -> None:
+        for component, twin in self._pairs:
+            take_core(component, twin)
+
+    def _twins(self, components: Components) -> Iterator[tuple[Any, Any]]:
         old, new, mesh = self._old, self._new, components.get(SkinnedMesh)
         skeleton, collider = components.get(Skeleton), components.get(MeshCollider)
         if mesh and (mesh.model is old or any(one.source[0] is old for one in core_of(mesh).worn.values())):
-            self._pairs.append((mesh, self._mesh(mesh)))
+            yield mesh, self._mesh(mesh)
         if skeleton and (mesh.model is old if mesh else skeleton.rig is old.rig is not new.rig):
-            self._pairs.append((skeleton, Skeleton(new.rig)))
+            yield skeleton, Skeleton(new.rig)
             if player := components.get(AnimationPlayer):
-                self._pairs.append((player, self._player(player)))
+                yield player, self._player(player)
         if collider and collider.model is old:
-            self._pairs.append((collider, MeshCollider(new, layers=collider.layers)))
-
-    def apply(self) -> bool:
-        """Whether any component has changed."""
-        for component, twin in self._pairs:
-            take_core(component, twin)
-        return bool(self._pairs)
+            yield collider, MeshCollider(new, layers=collider.layers)
 
     def _mesh(self, mesh: SkinnedMesh) -> SkinnedMesh:
         twin = SkinnedMesh(self._new if mesh.model is self._old else mesh.model)
@@ -81,7 +90,15 @@ class Replacement:
         for track in tracks:
             track["queue"] = [item for item in track["queue"] if fits(item["cue"])]
         if len(tracks) < len(state["tracks"]):
-            state |= {"tracks": tracks, "changes": [], "started": {}}
+            places = {id(track): place for place, track in enumerate(tracks)}
+            moved = {None: None} | {
+                old: places.get(id(track), -1) for old, track in enumerate(state["tracks"])
+            }
+            lost = [track["cue"]["slot"] for track in state["tracks"] if id(track) not in places]
+            keys = {slot[0] for slot in lost if slot}  # The controllers that started these start again.
+            state["changes"] = [[moved[old], *rest] for old, *rest in state["changes"] if moved[old] != -1]
+            state["started"] = {kind: key for kind, key in state["started"].items() if key not in keys}
+            state["tracks"] = tracks
         core_of(twin).rig = rig
         load_mixer(
             core_of(twin), state if is_same_rig else state | {"offset": None, "flips": None}, lambda c: c

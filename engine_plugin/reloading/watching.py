@@ -1,8 +1,9 @@
 """Notices that a model's files have changed, and loads it again."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -13,13 +14,16 @@ import esper
 from engine_plugin.assets.errors import ModelError, ModelWarning
 from engine_plugin.assets.material import all_textures
 from engine_plugin.assets.model import Model
-from engine_plugin.ecs.database import NO_STAMP, current_stamp
+from engine_plugin.components.mesh_collider import MeshCollider
+from engine_plugin.components.skinned_mesh import SkinnedMesh
+from engine_plugin.ecs.database import add_processor
 from engine_plugin.ecs.lock import LOCK
 from engine_plugin.formats.loading import in_background, load_model
 from engine_plugin.formats.source import FILES_READ, FilePath, file_version
 from engine_plugin.physics.level import Level
 from engine_plugin.reloading.replacing import Replacement
 from engine_plugin.stage import Stage
+from engine_plugin.world.index import WorldIndex
 from engine_plugin.world.tick import Tick, current_tick
 
 RELOADED = "model_reloaded"
@@ -38,7 +42,7 @@ def watch_model(source: FilePath | Callable[[], Model]) -> Model:
     watch = _Watch(source if callable(source) else lambda: load_model(source))
     if ReloadSystem not in tick.kept:
         tick.kept[ReloadSystem] = system = ReloadSystem(tick)
-        esper.add_processor(system, Stage.CONTROL + 90)
+        add_processor(system, Stage.CONTROL + 90)
         tick.on_close.append(system.watches.clear)
     tick.kept[ReloadSystem].watches.append(watch)
     return watch.model
@@ -89,7 +93,7 @@ class _Watch:
 class ReloadSystem(esper.Processor):
     def __init__(self, tick: Tick) -> None:
         self.watches: list[_Watch] = []
-        self._tick, self._next_look, self._stamp = tick, 0.0, NO_STAMP
+        self._tick, self._next_look = tick, 0.0
 
     def process(self, *args: Any, **kwargs: Any) -> None:
         if not self._tick.world.database.is_current():
@@ -98,37 +102,56 @@ class ReloadSystem(esper.Processor):
             self._next_look = monotonic() + INTERVAL
             for watch in self.watches:
                 self._look(watch)
-        if current_stamp() is not self._stamp:
+        if any(watch.former for watch in self.watches):
+            with LOCK:
+                self._tick.enter()
+                changed = self._tick.world.shared(_changed_entities)
+                entities = sorted(changed)
+                changed.clear()
             for watch in self.watches:
-                for old in list(watch.former):
-                    self._replace(old, watch.model)
-            self._stamp = current_stamp()
+                for old in list(watch.former) if entities else ():
+                    with _excused(f"a former model {old.name!r} stays in use"):
+                        self._replace(old, watch.model, entities)
 
     def _look(self, watch: _Watch) -> None:
-        try:
-            if (model := watch.poll()) is None:
-                return
-            self._replace(watch.model, model)
-        except Exception as error:  # The game's own function may raise anything.
-            message = f"model {watch.model.name!r} stays as it was: {error}"
-            warnings.warn(message, ModelWarning, stacklevel=1)
-            return
-        watch.former.add(watch.model)
-        watch.model = model
-        esper.dispatch_event(RELOADED, model)
+        former = watch.model
+        with _excused(f"model {former.name!r} stays as it was"):
+            if model := watch.poll():
+                self._replace(former, model, self._tick.world.database.entities)
+                watch.former.add(former)
+                watch.model = model
+        if watch.model is not former:
+            esper.dispatch_event(RELOADED, watch.model)
 
-    def _replace(self, old: Model, new: Model) -> None:
+    def _replace(self, old: Model, new: Model, entities: Iterable[int]) -> None:
         world, replacement = self._tick.world, Replacement(old, new)
         with LOCK:
-            for components in world.database.entities.values():
-                replacement.prepare(components)
-            if replacement.apply():
+            for entity in entities:
+                replacement.prepare(entity, world.database.entities.get(entity, {}))
+            if replacement.entities:
+                replacement.apply()
+                world.problems.excused |= replacement.entities
                 world.invalidate()
                 if Level in self._tick.kept:
                     self._tick.kept[Level].invalidate()
         if replacement.lost:
             lost = ", ".join(sorted(replacement.lost))
             warnings.warn(f"model {new.name!r} no longer has {lost}", ModelWarning, stacklevel=1)
+
+
+def _changed_entities(world: WorldIndex) -> set[int]:
+    """Those that have come, or have had a component added, since this was last emptied."""
+    changed: set[int] = set()
+    world.subscribe(lambda entity, old, new: changed.add(entity) if new else None, SkinnedMesh, MeshCollider)
+    return changed
+
+
+@contextmanager
+def _excused(outcome: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The game's own function may raise anything.
+        warnings.warn(f"{outcome}: {error}", ModelWarning, stacklevel=1)
 
 
 def _textures(model: Model) -> int:

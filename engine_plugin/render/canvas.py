@@ -247,5 +247,9 @@ def pixel_ratio(canvas: Canvas) -> float:
     return canvas._attached()[1].host.pixel_ratio()
 
 
+def viewport_width(canvas: Canvas) -> int:
+    return canvas._attached()[1].viewport()[2]
+
+
 def driver_name(canvas: Canvas) -> str:
     return canvas._attached()[1].driver

@@ -1,6 +1,9 @@
 """Names the assets that a saved world uses, and finds them again among those that a game has loaded."""
 
+import contextlib
+import operator
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from types import FunctionType
 from typing import Any
@@ -8,40 +11,45 @@ from typing import Any
 import numpy as np
 
 from engine_plugin.assets.clip import Clip, Clips
-from engine_plugin.assets.immutable import derived
-from engine_plugin.assets.material import Texture, all_textures
+from engine_plugin.assets.immutable import Immutable, derived
+from engine_plugin.assets.material import Material, Texture, Toon, all_textures
+from engine_plugin.assets.mesh import Mesh
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.panorama import Panorama
 from engine_plugin.assets.rig import Rig
 from engine_plugin.assets.shader import Shader
 from engine_plugin.layers.matching.library import MotionLibrary
+from engine_plugin.speech.speech import Speech
 
-ASSETS = Model, Rig, Clips, Clip, Texture, Panorama, Shader, MotionLibrary, FunctionType
+ASSETS = Model, Rig, Clips, Clip, Mesh, Texture, Panorama, Shader, Speech, MotionLibrary, FunctionType
+_OWNED = "rig of", "clips of", "clip of"
 
 
 def description(asset: Any) -> list[Any]:
-    """Its kind and its name, and then what tells it from its namesakes."""
+    """Its kind and its name, and then what tells it from its namesakes.
+
+    Some of that is rough, since another machine may round a fitted model differently.
+    """
     match asset:
         case Model():
-            parts = _digest(mesh.name for mesh in asset.meshes)
-            return ["Model", asset.name, parts, _digest(asset.clips.names), *description(asset.rig)[1:]]
-        case Rig():
-            extent = derived(
-                asset, description, lambda: float(np.abs(asset.rest_pose.matrices[:, :3, 3]).sum())
+            parts, looks = zip(
+                ("", None), *((mesh.name, mesh.material) for mesh in asset.meshes), strict=True
             )
-            return ["Rig", _digest(asset.names), f"{extent:.3g}"]
+            marks = *map(_digest, (parts, looks, asset.meshes, asset.clips.names)), f"{asset.size:.3g}"
+            marks = *marks, *description(asset.rig)[1:], _digest(tuple(asset.clips))
+        case Rig():
+            marks = (f"{np.abs(asset.rest_pose.matrices[:, :3, 3]).sum():.3g}",)
         case Clips():
-            return ["Clips", _digest(asset.names), *(description(asset[0].rig) if asset else ())]
+            marks = *(description(asset[0].rig) if asset else ()), _digest(tuple(asset))
         case Clip():
-            return ["Clip", asset.name, *description(asset.rig), f"{asset.duration:.4g}", len(asset.markers)]
-        case Texture() | Panorama():
-            pixels = derived(asset, description, lambda: zlib.crc32(asset.pixels.tobytes()))
-            return [type(asset).__name__, asset.name, pixels]
-        case Shader():
-            return ["Shader", "shader", _digest([asset.fragment])]
+            marks = *description(asset.rig), f"{asset.duration:.4g}", _digest(asset)
         case MotionLibrary():
-            return ["MotionLibrary", asset.name, *description(asset.rig)]
-    return ["function", asset.__qualname__, asset.__code__.co_firstlineno]
+            marks = (*description(asset.rig),)
+        case FunctionType():
+            marks = asset.__code__.co_firstlineno, _digest((asset.__defaults__, *_enclosed(asset)))
+        case _:
+            marks = (_digest(asset),)
+    return [*_title(asset), *marks]
 
 
 def descriptions(assets: list[Any]) -> list[list[Any]]:
@@ -56,13 +64,13 @@ def descriptions(assets: list[Any]) -> list[list[Any]]:
 
 class Catalogue:
     def __init__(self) -> None:
-        self._by_name: dict[tuple[str, str], dict[int, Any]] = {}
+        self._by_title: dict[tuple[str, str], dict[int, Any]] = {}
 
     def add(self, assets: Any) -> None:
         """Takes an asset, or collections of them."""
         if isinstance(assets, ASSETS):
             for asset in [assets, *_within(assets)]:
-                self._by_name.setdefault(tuple(description(asset)[:2]), {})[id(asset)] = asset
+                self._by_title.setdefault(_title(asset), {})[id(asset)] = asset
         elif isinstance(assets, Iterable) and not isinstance(assets, str):
             for asset in assets.values() if isinstance(assets, Mapping) else assets:
                 self.add(asset)
@@ -70,35 +78,77 @@ class Catalogue:
             raise TypeError(f"assets are models, clips, textures, shaders and the like, not {assets!r:.80}")
 
     def find_all(self, saved: list[Any]) -> list[Any]:
-        def find(one: list[Any]) -> Any:
+        places: dict[tuple[str, str], list[int]] = {}
+        for place, (kind, name, *_) in enumerate(saved):
+            if kind not in _OWNED:
+                places.setdefault((kind, name), []).append(place)
+        found: dict[int, Any] = {}
+        for title, own in places.items():
+            found |= zip(own, self._find(title, [tuple(saved[place]) for place in own]), strict=True)
+        for place, one in enumerate(saved):
             match one:
-                case "rig of", place:
-                    return self._find(saved[place]).rig
-                case "clips of", place:
-                    return self._find(saved[place]).clips
-                case "clip of", place, name:
-                    return self._find(saved[place]).clips[name]
-            return self._find(one)
+                case "rig of", model:
+                    found[place] = found[model].rig
+                case "clips of", model:
+                    found[place] = found[model].clips
+                case "clip of", model, name:
+                    found[place] = found[model].clips[name]
+        return [found[place] for place in range(len(saved))]
 
-        return list(map(find, saved))
+    def _find(self, title: tuple[str, str], wanted: list[tuple[Any, ...]]) -> list[Any]:
+        """Namesakes. One that was edited gives way to the most alike of those that serve no other."""
+        offered: dict[tuple[Any, ...], list[Any]] = {}
+        for asset in self._by_title.get(title, {}).values():
+            offered.setdefault(tuple(description(asset)), []).append(asset)
+        for lost in dict.fromkeys(one for one in wanted if one not in offered):
+            scores = {one: sum(map(operator.eq, one, lost)) for one in offered if one not in wanted}
+            best = [one for one, score in scores.items() if score == max(scores.values())]
+            if len(best) != 1:
+                raise _missing(title, "differs from all of that name" if best else "is not in this world")
+            offered[lost] = offered.pop(best[0])
+        # Equal assets go in turn. Functions that look equal may not be.
+        if title[0] == "function" and any(
+            count > len(offered[one]) for one, count in Counter(wanted).items()
+        ):
+            raise _missing(title, "is not in this world")
+        return [offered[one].pop(0) if offered[one][1:] else offered[one][0] for one in wanted]
 
-    def _find(self, saved: list[Any]) -> Any:
-        """One that has been edited since still serves, if nothing else has its name."""
-        kind, name, *_ = saved
-        namesakes = list(self._by_name.get((kind, name), {}).values())
-        if same := [asset for asset in namesakes if description(asset) == saved]:
-            return same[0]
-        if len({str(description(asset)) for asset in namesakes}) == 1:
-            return namesakes[0]
-        cause = "differs from all of that name" if namesakes else "is not in this world"
-        raise ValueError(f"its {kind} {name!r} {cause}: pass it to load_world among the assets")
+
+def _missing(title: tuple[str, str], cause: str) -> ValueError:
+    return ValueError(f"its {title[0]} {title[1]!r} {cause}: pass it to load_world among the assets")
+
+
+def _title(asset: Any) -> tuple[str, str]:
+    kind = next(kind.__name__ for kind in ASSETS if isinstance(asset, kind))
+    if isinstance(asset, Rig | Clips):
+        return kind, f"{_digest(tuple(asset.names)):08x}"
+    return kind, asset.__qualname__ if kind == "function" else getattr(asset, "name", kind.lower())
 
 
 def _within(asset: Any) -> Iterator[Any]:
     if isinstance(asset, Model):
-        yield from (asset.rig, asset.clips, *asset.clips)
+        yield from (asset.rig, asset.clips, *asset.clips, *asset.meshes)
         yield from (texture for mesh in asset.meshes for texture in all_textures(mesh.material))
 
 
-def _digest(names: Iterable[str]) -> str:
-    return f"{zlib.crc32(ascii(list(names)).encode()):08x}"
+def _enclosed(function: FunctionType) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # The variable has no value.
+            yield cell.cell_contents
+
+
+def _digest(value: Any) -> int:
+    """A checksum of numbers, text and assets. Anything else counts as nothing."""
+    match value:
+        case np.ndarray() if value.dtype.kind in "biuf":
+            return zlib.crc32(value.tobytes())
+        case tuple():
+            return zlib.crc32(np.array(list(map(_digest, value)), "<u4").tobytes())
+        case Material() | Toon():
+            return _digest(tuple(vars(value).values()))
+        case Immutable() if not isinstance(
+            value, Model | Rig
+        ):  # Twins that share a cache differ only in name.
+            fields = (one for name, one in value.__getstate__().items() if name != "name")
+            return derived(value, _digest, lambda: _digest(tuple(fields)))
+    return zlib.crc32(ascii(value).encode()) if isinstance(value, str | int | float) else 0

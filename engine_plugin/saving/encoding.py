@@ -1,27 +1,23 @@
-"""Components as JSON. Whatever JSON lacks is an object whose first key names its kind."""
+"""Components as JSON. Whatever is not a number, text or None is an object whose one key names its kind."""
 
 import dataclasses
 import enum
 from collections import deque
-from pathlib import PurePath
+from collections.abc import Hashable
 from types import MethodType
 from typing import Any
 
-import numpy as np
-
-from engine_plugin.assets.rig import Pose
-from engine_plugin.components.procedural_pose import ProceduralPose
-from engine_plugin.ecs.component import Component, Grounded, arguments_of, settings_of
+from engine_plugin.ecs.component import Component, Grounded, arguments_of, settings_of, state_of
 from engine_plugin.ecs.database import Components
 from engine_plugin.ecs.settings import Settings
 from engine_plugin.layers.layer import Layer
 from engine_plugin.physics.collision_world import CollisionWorld
 from engine_plugin.saving.catalogue import ASSETS
 from engine_plugin.saving.classes import blank, is_ours, name_of, our_base
-from engine_plugin.tables.mask_table import ModelMask
+from engine_plugin.saving.values import FORMS, form_name
 
-COLLECTIONS: dict[str, type] = {kind.__name__: kind for kind in (tuple, set, frozenset)}
-_PLAIN = bool, int, float, str, type(None)
+_PLAIN = frozenset((bool, int, float, str, type(None)))
+_GENERATORS = "Random", "Generator"
 
 
 class Encoder:
@@ -31,17 +27,19 @@ class Encoder:
         """One that only looks for assets need not be thorough."""
         self._is_thorough = is_thorough
         self.objects: list[dict[str, Any]] = []
-        self._originals: list[Any] = []  # They keep their ids in use.
         self.assets: list[Any] = []
-        self._numbers: dict[int, int] = {}
         self._places: dict[int, int] = {}  # By the id of an asset, its place in `assets`.
+        self._met: dict[
+            int, tuple[Any, dict[str, Any]]
+        ] = {}  # By id: a changeable value, and its first JSON.
+        self._waiting: deque[tuple[Any, dict[str, Any]]] = deque()  # Objects whose entries are to be filled.
 
     def entity(self, entity: int, components: Components) -> list[list[Any]]:
         """Pairs of the class that esper knows a component by, and the component."""
         pairs = []
         for kind, component in components.items():
             try:
-                pairs.append([name_of(kind), self.encode(component)])
+                pairs.append([name_of(kind), self.component(component)])
             except (TypeError, ValueError, RecursionError) as error:
                 advice = f"Leave it out with skip=[{kind.__name__}]"
                 raise TypeError(
@@ -49,69 +47,74 @@ class Encoder:
                 ) from None
         return pairs
 
-    def encode(self, value: Any) -> Any:
+    def component(self, component: Any) -> Any:
+        """Objects take turns, so that no chain of them is too long."""
+        self._waiting.clear()
+        saved = self._encode(component)
+        while self._waiting:
+            self._fill(*self._waiting.popleft())
+        return saved
+
+    def _encode(self, value: Any) -> Any:
         kind = type(value)
         if kind in _PLAIN:
             return value
-        if kind is list:
-            return list(map(self.encode, value))
-        if kind in COLLECTIONS.values():
-            return {kind.__name__: list(map(self.encode, value))}
+        if id(value) in self._met:
+            return self._again(self._met[id(value)][1])
+        if name := form_name(value):
+            saved = {name: list(map(self._encode, FORMS[name].parts(value)))}
+            if name in _GENERATORS or not isinstance(value, Hashable):
+                self._met[id(value)] = value, saved
+            return saved
         if isinstance(value, ASSETS):
             if self._places.setdefault(id(value), len(self.assets)) == len(self.assets):
                 self.assets.append(value)
             return {"asset": self._places[id(value)]}
         match value:
-            case dict() if kind in (dict, ModelMask):
-                return {"dict" if kind is dict else "mask": [self.encode([*pair]) for pair in value.items()]}
-            case np.ndarray() | np.generic() if value.dtype.kind in "biuf":
-                return {"array": [value.dtype.name, value.shape, value.ravel().tolist()]}
-            case deque():
-                return {"deque": [self.encode([*value]), value.maxlen]}
-            case bytes():
-                return {"bytes": value.hex()}
-            case PurePath():
-                return {"path": value.as_posix()}
+            case type():
+                return {"class": name_of(value)}
             case enum.Enum():
-                return {"enum": [name_of(kind), self.encode(value.value)]}
+                return {"enum": [name_of(kind), self._encode(value.value)]}
             case tuple():
-                return {"record": [name_of(kind), self.encode([*value])]}
-            case Pose():
-                arrays = value.translations, value.rotations, value.scales, value.morph_weights
-                return {"pose": self.encode([value.rig, *arrays])}
-            case MethodType() if value.__name__ == "ground_height" and isinstance(value.__self__, Grounded):
-                return {"method": [self.encode(value.__self__), value.__name__]}
-            case MethodType() if value.__name__ == "ground_height" and isinstance(
-                value.__self__, CollisionWorld
-            ):
-                return {"level": value.__name__}
-        if dataclasses.is_dataclass(value) and is_ours(kind) and not isinstance(value, Settings):
+                return {"record": [name_of(kind), *map(self._encode, value)]}
+            case MethodType(__name__="ground_height", __self__=Grounded() as mover):
+                return {"ground of": self._encode(mover)}
+            case MethodType(__name__="ground_height", __self__=CollisionWorld()):
+                return {"ground of": None}
+        if is_ours(kind) and not isinstance(value, Component | Settings):
+            if not dataclasses.is_dataclass(value):
+                raise TypeError(f"a {kind.__name__} belongs to the running game")
             return {"made": [name_of(kind), self._each(_fields(value))]}
-        return {"object": self._number(value)}
+        self.objects.append({"class": name_of(kind)})
+        self._waiting.append((value, self.objects[-1]))
+        self._met[id(value)] = value, {"object": len(self.objects) - 1}
+        return self._met[id(value)][1]
+
+    def _again(self, first: dict[str, Any]) -> dict[str, Any]:
+        """A list or the like that turns out to be shared moves into `objects`."""
+        if "object" not in first:
+            self.objects.append({"value": dict(first)})
+            first.clear()
+            first["object"] = len(self.objects) - 1
+        return first
 
     def _each(self, values: dict[str, Any]) -> dict[str, Any]:
-        return {name: self.encode(value) for name, value in values.items()}
+        saved = {}
+        for name, value in values.items():
+            try:
+                saved[name] = self._encode(value)
+            except TypeError as error:
+                raise TypeError(f"in {name!r}, {error}") from None
+        return saved
 
-    def _number(self, value: Any) -> int:
-        if id(value) not in self._numbers:
-            self._numbers[id(value)], entry = (
-                len(self.objects),
-                dict[str, Any]({"class": name_of(type(value))}),
-            )
-            self.objects.append(entry)
-            self._originals.append(value)
-            if our_base(type(value)):
-                entry["arguments"] = self._each(arguments_of(value))
-                entry["settings"] = self._each(settings_of(value))
-            # The layers of a pose are objects of their own.
-            has_state = (
-                our_base(type(value)) and hasattr(value, "get_state") and type(value) is not ProceduralPose
-            )
-            if has_state and self._is_thorough:
-                entry["state"] = value.get_state()
-            if not is_ours(type(value)) or isinstance(value, Settings):
-                entry["fields"] = self._each(_fields(value))
-        return self._numbers[id(value)]
+    def _fill(self, value: Any, entry: dict[str, Any]) -> None:
+        if our_base(type(value)):
+            entry["arguments"] = self._each(arguments_of(value))
+            entry["settings"] = self._each(settings_of(value))
+            if self._is_thorough:
+                entry["state"] = state_of(value)
+        if not is_ours(type(value)) or isinstance(value, Settings):
+            entry["fields"] = self._each(_fields(value))
 
 
 def _fields(value: Any) -> dict[str, Any]:

@@ -20,6 +20,7 @@ State: TypeAlias = dict[str, Any]
 _MILLI, _FINE, _MEDIUM, _COARSE = 1 / 1024, 1 / 256, 1 / 63, 1 / 16
 _MOVER = dict.fromkeys(("wish_x", "wish_z", "pace", "side_x", "side_z", "push_x", "push_z", "climb"), 1 / 128)
 _MOVER |= {"face": _FINE, "sunk": _FINE}
+_ANCHOR = {f"anchor_{name}": _MILLI / 16 for name in ("x", "y", "z", "yaw")}
 _GAIT = {
     "step": _MILLI,
     "cadence": _MEDIUM,
@@ -35,6 +36,7 @@ _GAIT |= dict.fromkeys(("tilt_x", "tilt_z", "slope_x", "slope_z"), _FINE) | {
     "is_resting": 1.0,
     "grade": _COARSE,
 }
+_WALK = {"step": _MILLI} | dict.fromkeys(("rough_pace", "pace", "drift", "turning"), _MEDIUM)
 _TRAVEL = dict.fromkeys(("velocity_x", "velocity_z", "turning"), _MEDIUM) | {"push_x": 0.25, "push_z": 0.25}
 _FOOT = dict.fromkeys(("phase", "lift", "hop", "aside", "nudge"), _FINE) | {"is_up": 1.0}
 _FOOT |= dict.fromkeys(("slope_x", "slope_z", "progress", "time_left", "pitch", "bend", "heel"), _MEDIUM)
@@ -51,14 +53,20 @@ def transform(stream: Stream, state: State) -> None:
 def mover(stream: Stream, state: State, place: Sequence[float]) -> None:
     stream.numbers(state, _MOVER)
     stream.flags(state, "grounded", "has_face", "is_placed")
-    state["placed_x"], state["placed_y"], state["placed_z"], state["is_riding"] = *place, False
+    state["placed_x"], state["placed_y"], state["placed_z"] = place
+    is_carried = state["is_riding"] and any(state[f"carry_{axis}"] for axis in "xyz")
+    state["is_riding"] = bool(stream.whole(is_carried))
+    if state["is_riding"]:
+        stream.numbers(state, _ANCHOR)
 
 
 def layer(stream: Stream, state: State, place: Sequence[float]) -> None:
-    """Its weight, and the points that it aims at."""
+    """Its weight, the points that it aims at, and the stride of a `ProceduralWalk`."""
     stream.numbers(state, {"weight": _MEDIUM, "fade_length": _FINE})
     if state["fade_length"]:
         stream.numbers(state, {"fade_time": _FINE, "fade_from": _MEDIUM, "fade_to": _MEDIUM})
+    if "rough_pace" in state:
+        stream.numbers(state, _WALK)
     for name in ("target", "pole"):
         if f"{name}_mode" in state:
             state[f"{name}_mode"] = stream.whole(state[f"{name}_mode"])
@@ -75,7 +83,7 @@ def face(stream: Stream, state: State, place: Sequence[float]) -> None:
     state["channels"] = dict(stream.each(list(state["channels"].items()), channel))
 
 
-def locomotion(stream: Stream, state: State, place: Sequence[float], yaw: float) -> None:
+def locomotion(stream: Stream, state: State, place: Sequence[float], yaw: float, mover: State | None) -> None:
     """Its motions, and for gaits their phase and each foot. A library is left to match on the receiver."""
     layer(stream, state, place)
     request = dict(state["requests"][0])
@@ -96,6 +104,8 @@ def locomotion(stream: Stream, state: State, place: Sequence[float], yaw: float)
     travel = dict(zip(_TRAVEL_FIELDS, memory.tolist(), strict=False))
     stream.numbers(travel, _TRAVEL)
     travel |= {"is_started": 1.0, "x": place[0], "y": place[1], "z": place[2], "yaw": yaw, "platform": 0.0}
+    if mover and mover["is_riding"]:
+        travel |= {name: mover[name] for name in _ANCHOR} | {"platform": -1.0}
     travel |= {"raw_x": travel["velocity_x"], "raw_z": travel["velocity_z"], "raw_turn": travel["turning"]}
     state["memory"] = [*travel.values(), *weights, *[0.0] * (FEET_START // 8)][: FEET_START // 8]
     for numbers in memory[FEET_START // 8 :].reshape(count, -1).tolist():
@@ -110,12 +120,10 @@ def locomotion(stream: Stream, state: State, place: Sequence[float], yaw: float)
         state["memory"] += foot.values()
 
 
-def machine(stream: Stream, state: State, names: Sequence[str], place: Sequence[float]) -> None:
+def machine(stream: Stream, state: State, names: Sequence[str]) -> None:
     state["state"], state["triggers"] = stream.choice(state["state"], names), []
     stream.numbers(state, {"entered": _MILLI})
     stream.numbers(state["parameters"], dict.fromkeys(state["parameters"], _MILLI))
-    for own in state["layers"].values():
-        layer(stream, own, place)
 
 
 def blend_space(stream: Stream, state: State) -> None:

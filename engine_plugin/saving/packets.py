@@ -11,7 +11,7 @@ from engine_plugin.components.blend_space import BlendSpace1D, BlendSpace2D
 from engine_plugin.components.character_mover import CharacterMover
 from engine_plugin.components.face import Face
 from engine_plugin.components.locomotion import Locomotion
-from engine_plugin.components.pose_override import PoseOverride
+from engine_plugin.components.pose_override import PoseOverride, fits, show_fallen
 from engine_plugin.components.procedural_pose import ProceduralPose
 from engine_plugin.components.skeleton import Skeleton
 from engine_plugin.components.state_machine import StateMachine
@@ -22,12 +22,12 @@ from engine_plugin.ecs.lock import locked
 from engine_plugin.saving import packed_states
 from engine_plugin.saving.poses import stream_pose
 from engine_plugin.saving.stream import CHARACTER, Stream
+from engine_plugin.world.tick import return_to_present
 
 _SENT: tuple[type[Any], ...] = (
     *(Transform, CharacterMover, AnimationPlayer, StateMachine, BlendSpace1D, BlendSpace2D),
     *(Locomotion, ProceduralPose, Face),
 )
-_FADE = 0.08  # The seconds in which a ragdoll's pose takes over, and hands back.
 
 
 @locked
@@ -64,18 +64,18 @@ def unpack_character(entity: int, data: bytes) -> None:
         for kind in touched:
             components[kind].set_state(before[kind])
         raise ValueError(f"data is not what pack_character gives for entity {entity}: {error}") from None
-    if pose and PoseOverride not in components:
-        esper.add_component(entity, PoseOverride(pose, weight=0))
-    if override := components.get(PoseOverride):
-        if pose:
-            override.show(pose)
-        override.fade(float(pose is not None), _FADE)
+    override = components.get(PoseOverride)
+    if pose and not (override and fits(override, pose)):
+        esper.add_component(entity, override := PoseOverride(pose, weight=0))
+    if override:
+        show_fallen(override, pose)
 
 
 def _character(entity: int) -> Components:
     components = current_entities().get(entity, {})
     if not {Transform, Skeleton} <= components.keys():
         raise ValueError(f"entity {entity!r} has no Transform and Skeleton in the current world")
+    return_to_present()
     return components
 
 
@@ -98,6 +98,13 @@ def _stream_character(stream: Stream, components: Components) -> tuple[dict[type
     packed_states.transform(stream, states[Transform])
     placed, is_down = Transform(**states[Transform]), stream.whole(core_of(skeleton).record.is_down)
     place = placed.position.tolist()
+
+    def layer(state: packed_states.State) -> None:
+        if "requests" in state and not is_down:
+            packed_states.locomotion(stream, state, place, placed.yaw, states.get(CharacterMover))
+        else:
+            packed_states.layer(stream, state, place)
+
     for kind, state in states.items():
         if kind is CharacterMover:
             packed_states.mover(
@@ -110,14 +117,15 @@ def _stream_character(stream: Stream, components: Components) -> tuple[dict[type
             named = [[name, clips[:index].count(name)] for index, name in enumerate(clips)]
             packed_states.player(stream, state, named, skeleton.rig, keys)
         elif kind is StateMachine:
-            packed_states.machine(stream, state, names, place)
+            packed_states.machine(stream, state, names)
+            layers = [*layers, *state["layers"].values()]
         elif kind in (BlendSpace1D, BlendSpace2D):
             packed_states.blend_space(stream, state)
         elif kind is Locomotion and not is_down:
-            packed_states.locomotion(stream, state, place, placed.yaw)
+            layer(state)
         elif kind is Face:
             packed_states.face(stream, state, place)
     for state in layers:
-        packed_states.layer(stream, state, place)
+        layer(state)
     springs = [skeleton.rig.index(bone.joint) for bone in skeleton.rig.avatar.springs] if is_down else []
     return states, stream_pose(stream, skeleton.rig, skeleton.pose, springs) if is_down else None

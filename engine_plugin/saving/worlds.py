@@ -19,6 +19,7 @@ from engine_plugin.saving.catalogue import Catalogue, descriptions
 from engine_plugin.saving.classes import class_named
 from engine_plugin.saving.decoding import Decoder
 from engine_plugin.saving.encoding import Encoder
+from engine_plugin.world.tick import return_to_present
 
 FORMAT, VERSION = "esper-rig world", 1
 
@@ -30,6 +31,7 @@ def save_world(path: FilePath | None = None, *, skip: Collection[type] = ()) -> 
     With a `path` it also writes them, whole or not at all. Components of the classes in `skip` are left out.
     Assets are saved by name.
     """
+    return_to_present()
     encoder, database = Encoder(), Database()
     entities = [
         [entity, encoder.entity(entity, {kind: one for kind, one in components.items() if kind not in skip})]
@@ -73,6 +75,7 @@ def load_world(source: FilePath | bytes, assets: Iterable[Any] = ()) -> None:
         cause = f"{error} is missing" if type(error) is KeyError else error
         label = source if isinstance(source, str | os.PathLike) else "the saved world"
         raise ValueError(f"{label}: {cause}") from None
+    return_to_present(forget=True)
     renumber(number)
     replace_entities(_restored(saved, found, database.entities))
 
@@ -82,7 +85,7 @@ def _assets_in_use(database: Database) -> list[Any]:
     for components in database.entities.values():
         for component in components.values():
             with contextlib.suppress(TypeError, ValueError, RecursionError):  # It was skipped in saving too.
-                encoder.encode(component)
+                encoder.component(component)
     return encoder.assets
 
 

@@ -13,7 +13,7 @@ from engine_plugin.assets.model import Model, binding_of
 from engine_plugin.assets.skinning import PartBinding
 from engine_plugin.kernels.render.records import MOST_BANDS, ShapeRecord
 from engine_plugin.kernels.runtime.memory import Buffer
-from engine_plugin.tables.levels import is_simplified, simplified
+from engine_plugin.tables.simplified import can_be_simplified, simplified
 
 _WORTHWHILE = 0.75
 
@@ -73,7 +73,7 @@ class Shape:
         """Gives it its `levels`, less those that save too little to be worth a draw call."""
         if self.levels is not None:
             return
-        parts, levels, errors = simplified(model) if is_simplified(model) else [], [], []
+        parts, levels, errors = simplified(model) if can_be_simplified(model) else [], [], []
         count = sum(len(mesh.triangles) for mesh in self.meshes)
         for error, *level in zip(LEVEL_ERRORS, *(part.triangles for part in parts), strict=True):
             if 0 < sum(map(len, level)) < _WORTHWHILE * count:

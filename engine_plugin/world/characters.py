@@ -28,7 +28,8 @@ def bind_character(info: EntityInfo, claims: Claims, problems: Problems) -> None
     else:
         core = core_of(skeleton)
         core.entity, core.transform = info.entity, info.transform
-        core.record.edited, core.record.held, core.record.is_far, core.record.slept = True, False, False, 0.0
+        core.record.edited, core.record.slept = True, 0.0
+        core.record.held = core.record.is_far = core.record.takes_steps = False
         info.rig, info.skeleton = core.rig, core.record
         if instance and instance.model.rig is not core.rig:
             instance = instance if problems.attempt(info, instance.check_fits, core.rig) else None

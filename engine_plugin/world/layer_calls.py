@@ -10,7 +10,6 @@ from engine_plugin.ecs.lock import unlocked
 from engine_plugin.kernels.edits import PoseRow
 from engine_plugin.kernels.layers.common import LayerRow, advance_clocks
 from engine_plugin.kernels.runtime.types import Doubles
-from engine_plugin.kernels.runtime.workers import Workers
 from engine_plugin.layers.batch import LayerBatch
 from engine_plugin.layers.layer import Layer
 from engine_plugin.layers.pose_access import PoseAccess
@@ -51,8 +50,8 @@ class CallKey(NamedTuple):
 
 
 class LayerCall:
-    def __init__(self, key: CallKey, workers: Workers) -> None:
-        self.key, self._workers = key, workers
+    def __init__(self, key: CallKey) -> None:
+        self.key = key
         self.table: AddressTable[LayerRow, tuple[Layer, EntityInfo]] = AddressTable(LayerRow)
         self.is_changed = True
         self._batch: tuple[LayerBatch, Doubles] | None = None
@@ -65,8 +64,7 @@ class LayerCall:
             self._apply(dt)
             return None
         if not self.key.calls_game:
-            events: Events | None = self._workers.run(run, table.rows, dt)
-            return events
+            return run(table.rows, dt)
         rows, self._owners = table.snapshot(LayerRow)  # Its events are read from them later.
         return run(rows, dt)
 

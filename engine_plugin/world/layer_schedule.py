@@ -17,7 +17,6 @@ from engine_plugin.components.transform import Transform
 from engine_plugin.ecs.component import core_of
 from engine_plugin.ecs.links import Link
 from engine_plugin.kernels.runtime.memory import AddressArray, Owner
-from engine_plugin.kernels.runtime.workers import ONE_THREAD
 from engine_plugin.layers.layer import (
     Layer,
     in_running_order,
@@ -154,8 +153,7 @@ class LayerSchedule:
                 target_depth = 0
             order = order.then(step.calls_game or target_depth > 0)
             key = CallKey(order, target_depth, type(layer), step.run or info.rig, step.calls_game)
-            workers = self._world.workers if step.is_parallel else ONE_THREAD
-            call = self._by_key.get(key) or self._by_key.setdefault(key, LayerCall(key, workers))
+            call = self._by_key.get(key) or self._by_key.setdefault(key, LayerCall(key))
             call.table.put(
                 id(layer),
                 (layer, info),

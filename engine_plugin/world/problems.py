@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from engine_plugin.anatomy.placing import misplacement
+from engine_plugin.assets.errors import ModelWarning
 from engine_plugin.assets.rig import identity_of
 from engine_plugin.world.info import EntityInfo
 
@@ -14,6 +15,7 @@ _MOST_KEPT = 20  # in one tick
 class Problems:
     def __init__(self) -> None:
         self.errors: list[Exception] = []
+        self.excused: set[int] = set()  # Their model was reloaded in this tick, which is no game's mistake.
         self._placed: set[bytes] = set()
 
     def report(self, error: Exception) -> None:
@@ -26,7 +28,10 @@ class Problems:
         if str(error) not in info.complaints:
             info.complaints.add(str(error))
             error.args = (f"entity {info.entity}: {error}",)
-            self.report(error)
+            if info.entity in self.excused:
+                self._warn(f"since its model was reloaded, a component is left out of {error}", ModelWarning)
+            else:
+                self.report(error)
 
     def attempt(self, info: EntityInfo, action: Callable[..., object], *args: Any) -> bool:
         """Runs a step that a game's mistake can break. On failure it complains, and returns False."""
@@ -41,10 +46,13 @@ class Problems:
         """Once for each entity and message."""
         if message not in info.complaints:
             info.complaints.add(message)
-            try:
-                warnings.warn(message, RuntimeWarning, stacklevel=1)
-            except RuntimeWarning as error:  # The game has turned warnings into errors.
-                self.report(error)
+            self._warn(message, RuntimeWarning)
+
+    def _warn(self, message: str, kind: type[Warning]) -> None:
+        try:
+            warnings.warn(message, kind, stacklevel=1)
+        except kind as error:  # The game has turned warnings into errors.
+            self.report(error)
 
     def note_missing(self, info: EntityInfo, kind: type, needed: type, effect: str = "does nothing") -> None:
         """Warns of a component that waits for another. That is no error, since components come and go."""

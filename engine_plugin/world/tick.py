@@ -23,12 +23,14 @@ class Tick:
         self.events: deque[QueuedEvent] = deque()  # They wait for the EventSystem.
         self.timings: dict[str, float] = {}
         self.budget = Budget()
+        self.count = 0  # Of the ticks that have ended.
         self.is_whole = False  # Whether esper is running all systems, so that a later one will `leave`.
         self.destination: str | None = None  # The world that the game has asked for.
         self.is_closed = False
         self.kept: dict[type, Any] = {}  # What a game holds on to, and so cannot be made anew with the index.
         self.window: Any = None
         self.on_draw: list[Callable[[], None]] = []  # They draw over what `Plugin.draw` has drawn.
+        self.on_present: list[Callable[[bool], None]] = []  # See `return_to_present`.
         self.on_close: list[Callable[[], None]] = []
 
     def enter(self) -> bool:
@@ -83,3 +85,10 @@ def current_tick(user: str) -> Tick:
     if found is None:
         raise RuntimeError(f"call install() in this esper world before {user}")
     return found.tick
+
+
+def return_to_present(forget: bool = False) -> None:
+    """For whoever reads or sets the state of a world whose past may be on show. It can `forget` that past."""
+    found = installed()
+    for action in found.tick.on_present if found else ():
+        action(forget)

@@ -7,8 +7,10 @@ import math
 import esper
 import numpy as np
 import pytest
+import trimesh
 
 from engine_plugin import (
+    Attachment,
     BodyShapes,
     Camera,
     Capsule,
@@ -206,3 +208,42 @@ def test_mistakes_are_named(level):
         assert level.raycast((0, 1, -3), (0, 0, 1)) is None
         with pytest.raises((ValueError, LookupError), match=message):
             esper.process(0)
+
+
+def test_a_held_blade_meets_each_body_once_in_a_swing_and_never_its_holder(level):
+    post = [Capsule("head", (0, 0.5, 0), (0, 1.8, 0), 0.05)]
+    holder, near, far, beyond = (
+        spawn(body("bundled"), BodyShapes(post), position=(0, 0, z)) for z in (0, 0.5, 0.9, 1.3)
+    )
+    blade = Model(meshes=[trimesh.creation.cylinder(0.01, segment=[(0, -0.1, 0), (0, 0.5, 0)])])
+    sword = spawn(
+        blade, Attachment(holder, position=(0, 1, 0), scale=2, rotation=from_axis_angle((1, 0, 0), 1.57))
+    )
+    transform = esper.component_for_entity(holder, Transform)
+
+    def attack():
+        met = []
+        for transform.yaw in (-1.2, -0.5, 0.03, 0.6, -0.6):
+            esper.process(1 / 60)
+            met += [hit.entity for hit in level.swing(sword)]
+        esper.process(1 / 60)
+        return sorted(met)
+
+    assert attack() == attack() == [near, far] and beyond not in attack()
+    with pytest.raises(ValueError, match="prop must be an entity with a Transform and a SkinnedMesh"):
+        level.swing(99)
+
+
+@pytest.mark.parametrize("name", ["knight", "fox"])
+def test_a_hit_has_the_role_and_the_mass_of_any_body(level, name):
+    model = body(name)
+    entity = spawn(model, BodyShapes(), scale=2)
+    esper.process(0)
+    skeleton, foot = esper.component_for_entity(entity, Skeleton), model.rig.anatomy.legs[0]
+    from_above = level.raycast(
+        skeleton.joint_position(model.rig.anatomy.head, "world") + np.array((0, 9, 0.1)), (0, -1, 0)
+    )
+    from_left = level.raycast(skeleton.joint_position(foot[1], "world") + np.array((9, -0.1, 0)), (-1, 0, 0))
+    assert (from_above.role, from_left.role) == ("head", "left_front" if name == "fox" else "left_lower_leg")
+    assert from_above.mass == pytest.approx(8 * sum(capsule.mass for capsule in BodyShapes.fit(model)))
+    assert level.raycast((9, 1, 9), (0, -1, 0)).role is None

@@ -15,6 +15,7 @@ from engine_plugin import (
     SkinnedMesh,
     Transform,
     bundled_character,
+    install,
     screenshot,
 )
 from engine_plugin.demos.support import animals
@@ -97,6 +98,10 @@ def test_a_crowd_is_varied_and_takes_no_more_draw_calls_than_a_few(window):
     game.draw()
     rows = {row.name: row.value for row in game.scene.readout()}
     assert {"Sampling", "Blending", "Hierarchy", "PaletteUpload", "Render"} <= rows.keys()
+    assert int(rows["Draw calls"].split()[0]) <= 10  # Each level of a mesh that is in view takes one.
+    install().mesh_error = 0
+    game.draw()
+    rows = {row.name: row.value for row in game.scene.readout()}
     assert rows["Draw calls"].startswith("4 ") and len(esper.get_component(LevelOfDetail)) == 240
 
 

@@ -10,6 +10,7 @@ from engine_plugin import (
     Aim,
     Attachment,
     Idle,
+    LookAt,
     ProceduralPose,
     Skeleton,
     Transform,
@@ -112,3 +113,11 @@ def test_mistakes_are_named():
     character(bundled_character(), Aim(joint="left_foot"))
     with pytest.raises(ValueError, match="spine or an arm carries, not 'left_foot'"):
         esper.process(0.1)
+
+
+def test_a_look_does_not_spoil_the_aim_whichever_comes_first():
+    aim, look = Aim((9, 2, -6), smoothing=0), LookAt((0, 1, -9), smoothing=0)
+    _, _, skeleton = character(bundled_character(), Idle(), aim, look)
+    esper.process(0.1)
+    shoulder, hand = (skeleton.joint_position(role, "world") for role in ("right_upper_arm", "right_hand"))
+    assert miss(shoulder, hand - shoulder, aim.target) < 0.05

@@ -5,6 +5,7 @@ import json
 import math
 import subprocess
 import sys
+from pathlib import Path
 
 import esper
 import numpy as np
@@ -26,6 +27,7 @@ from engine_plugin import (
     LevelOfDetail,
     Locomotion,
     LookAt,
+    PoseOverride,
     ProceduralPose,
     ProceduralWalk,
     Skeleton,
@@ -61,6 +63,12 @@ class Wobble(Layer):
         batch.turn_joint("spine", batch.values("axis"), batch.values("size") * np.cos(batch.times))
 
 
+def bent_pose():
+    rig = humanoid().rig
+    turn = engine_plugin.Channel("spine", "rotation", [0], [engine_plugin.from_axis_angle((1, 0, 0), 0.4)])
+    return engine_plugin.Clip("bent", rig, [turn]).sample(0)
+
+
 MAKERS = {
     "Breathing": lambda: Breathing(depth=3, phase=1),
     "Idle": lambda: Idle(phase=2, sway=2),
@@ -74,6 +82,7 @@ MAKERS = {
     "Aim": lambda: Aim((2, 2, 4), joint="left_hand"),
     "FootLock": FootLock,
     "Locomotion": lambda: Locomotion(phase=1),
+    "PoseOverride": lambda: PoseOverride(bent_pose()),
     "Wobble": Wobble,
 }
 # These move nothing on the plain character. test_followers.py gives each of them the same checks.
@@ -319,7 +328,9 @@ def test_a_layer_belongs_to_one_entity_at_a_time():
 
 
 def test_layers_bind_again_to_a_new_skeleton():
-    entity, _ = character(*(make() for make in MAKERS.values()))
+    entity, _ = character(
+        *(make() for name, make in MAKERS.items() if name != "PoseOverride")
+    )  # It has a rig.
     run(0.1)
     esper.add_component(entity, skeleton := Skeleton(humanoid("disguised bundled").rig))
     esper.remove_component(entity, AnimationPlayer)
@@ -405,9 +416,9 @@ prebuilt.find = lambda function: seen.add(function.__module__) or print
 rig.warm_up()
 print(*seen)
 """
-    root = ROOT
+    root = Path(engine_plugin.__file__).parent.parent
     done = subprocess.run(
-        [sys.executable, "-c", script], cwd=root, capture_output=True, text=True, check=True
+        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True
     )
     first, warmed = (set(line.split()) for line in done.stdout.splitlines())
     files = [*root.glob("engine_plugin/kernels/layers/*.py")]

@@ -73,7 +73,7 @@ def test_a_foot_that_is_told_as_down_stays_where_it_is():
     play(60)  # It has turned, on the balls of its feet.
     feet = [(play(1), report_on(hero).feet[0])[1] for _ in range(120)]
     moves = np.linalg.norm(np.diff([foot.place for foot in feet], axis=0), axis=1)
-    down = np.array([foot.is_down for foot in feet])
+    down = np.array([foot.is_planted for foot in feet])
     assert 0.3 < down.mean() < 0.8 and moves[down[1:] & down[:-1]].max() < 0.005 < moves.max()
     (name, point), *_ = report_on(guard).targets
     assert name == "LookAt" and (point == esper.component_for_entity(hero, rig.Transform).position).all()
@@ -93,11 +93,11 @@ def test_it_draws_over_the_game_takes_keys_and_outlives_its_character(window):
     play(5)
     plain, overlay = picture(), show_overlay(hero)
     assert np.abs(picture() - plain).mean() > 10
-    overlay._press(key.F2, 0)
+    overlay._keys._press(key.F2, 0)
     assert overlay.paused
-    overlay._press(key.F2, 0)
+    overlay._keys._press(key.F2, 0)
     overlay.entity = guard - 1
-    overlay._press(key.F1, 0)
+    overlay._keys._press(key.F1, 0)
     assert (overlay.paused, overlay.entity) == (False, guard)
     overlay.close()
     assert (picture() == plain).all()
@@ -107,3 +107,43 @@ def test_it_draws_over_the_game_takes_keys_and_outlives_its_character(window):
     assert overlay.shares == {} and picture().any()
     plugin.uninstall()
     assert not esper._processors
+
+
+def test_saving_and_loading_while_the_past_shows_deal_in_the_present():
+    hero, _ = whole_game.populate()
+    overlay, transform = show_overlay(hero), esper.component_for_entity(hero, rig.Transform)
+    play(5)
+    early, place = rig.save_world(), transform.position.copy()
+    play(40)
+    late = rig.save_world()
+    overlay.step(-20)
+    assert rig.save_world() == late
+    overlay.step(-20)
+    rig.load_world(early)
+    overlay.step(-5)
+    overlay.paused = False
+    np.testing.assert_array_equal(transform.position, place)
+
+
+def test_a_processor_can_switch_it_on_and_off_and_can_leave_for_another_world():
+    class Switch(Counter):
+        def process(self, dt):
+            super().process(dt)
+            actions.pop()() if actions else None
+
+    rig.install()
+    rig.spawn(whole_game.prop("floor", 9, 0.1, 9))
+    hero, actions = rig.spawn(rig.bundled_character()), [lambda: show_overlay().close(), show_overlay]
+    esper.add_processor(switch := Switch(), 2)
+    esper.add_processor(counter := Counter(), 1)
+    play(2)
+    assert (switch.count, counter.count) == (2, 2)
+    overlay = show_overlay()
+    play(1)
+    overlay.paused = True
+    play(1)
+    assert (overlay.entity, counter.count) == (hero, 3)
+    esper.switch_world("menu")
+    esper.add_processor(counter)
+    esper.process(0.1)
+    assert counter.count == 4

@@ -123,3 +123,36 @@ def test_a_level_and_its_texture_are_watched_too(tmp_path, reloads):
 def test_a_source_without_files_is_refused(reloads):
     with pytest.raises(ValueError, match="read no file"):
         watch_model(lambda: PERSON)
+
+
+def test_what_needs_a_lost_clip_or_joint_is_a_warning_and_comes_back_with_it(tmp_path, reloads):
+    PERSON.save(path := tmp_path / "hero.glb")
+    model = watch_model(path)
+    machines = [rig.StateMachine({"only": name}) for name in ("Walk", "Wave")]
+    walker, waver = (
+        esper.component_for_entity(rig.spawn(model, one), rig.AnimationPlayer) for one in machines
+    )
+    waver.play("Run", priority=1, mask="spine")
+    run(30)
+    rewrite(path, rig.Model(PERSON.rig, PERSON.meshes, [PERSON.clips["Wave"]]))
+    with pytest.warns(ModelWarning) as caught:
+        reloads()
+    assert any("left out of entity 1: No clip named 'Walk'" in str(one.message) for one in caught)
+    assert [(track.name, round(track.time, 3)) for track in waver.tracks] == [("Wave", 0.5)]
+    rewrite(path, PERSON)
+    reloads()
+    assert [track.name for track in walker.tracks] == ["Walk"]
+
+    rig.spawn(
+        model, rig.ProceduralPose(rig.JointOffset("tail_4", angle=0.2)), rig.PoseOverride(model.rig.rest_pose)
+    )
+    run(1)
+    rewrite(path, prop("crate", 1, 1, 1))
+    with pytest.warns(ModelWarning) as caught:
+        reloads()
+    assert sum("left out of entity 3" in str(one.message) for one in caught) == 2
+    late = esper.component_for_entity(rig.spawn(model), rig.SkinnedMesh)
+    late.wear(prop("hat", 0.2, 0.1, 0.2), joint="head")
+    with pytest.warns(ModelWarning, match="stays in use: entity 4") as caught:
+        run(3)
+    assert len(caught) == 1 and late.model is model

@@ -39,7 +39,7 @@ def test_an_example_hides_the_legs_behind_its_own_geometry(host, tmp_path, reque
 
 
 _MODERNGL = """
-import esper, moderngl, numpy as np, engine_plugin as rig
+import sys, esper, moderngl, numpy as np, engine_plugin as rig
 from tests.support.pictures import quad
 
 def setting(context):
@@ -54,7 +54,8 @@ rig.spawn(rig.Model(meshes=[quad(color=(1, 0, 0), metallic=0, emissive=(1, 0, 0)
 esper.create_entity(rig.PointLight(intensity=0, shadows=True))
 esper.create_entity(rig.Environment(intensity=0, tone_mapping=None))
 for attempt in range(3):  # Each context may get the handle of the one before.
-    context = moderngl.create_context(330, standalone=True, backend="egl")
+    options = {"backend": "egl"} if sys.platform == "linux" else {}
+    context = moderngl.create_context(330, standalone=True, **options)
     target = context.simple_framebuffer((32, 32))
     target.use()
     context.enable(moderngl.BLEND | moderngl.CULL_FACE)

@@ -325,3 +325,10 @@ def test_a_share_out_of_range_is_named():
         Material(roughness=50)
     with pytest.raises(KeyError, match="tone mapping"):
         Environment(tone_mapping="filmic")
+
+
+def test_a_materials_colours_may_be_hex():
+    material = Material(color="#ff800080", emissive="#808080", toon=Toon(shade_color="#000080"))
+    grey = ((128 / 255 + 0.055) / 1.055) ** 2.4
+    got = *material.color, *material.emissive, *material.toon.shade_color
+    assert got == pytest.approx((1, grey, 0, 128 / 255, grey, grey, grey, 0, 0, grey))

@@ -7,7 +7,7 @@ from PIL import Image, ImageFilter
 import engine_plugin as rig
 from engine_plugin.assets.mesh import LEVEL_ERRORS, levels_of
 from engine_plugin.cli import main
-from engine_plugin.tables.levels import simplified
+from engine_plugin.tables.simplified import simplified
 from tests.support import corpus, validator
 
 
@@ -55,6 +55,7 @@ def test_a_small_character_has_far_fewer_triangles_and_looks_the_same(window, fi
         assert not (one & ~np.asarray(Image.fromarray(other).filter(ImageFilter.MaxFilter(5)))).any()
 
 
+@validator.needs_validator
 def test_convert_bakes_levels_that_fitting_keeps_and_an_edit_drops(tmp_path):
     rig.bundled_character().save(tmp_path / "plain.glb")
     assert main(["convert", str(tmp_path / "plain.glb"), "-o", str(tmp_path / "baked.glb")]) == 0
@@ -67,3 +68,17 @@ def test_convert_bakes_levels_that_fitting_keeps_and_an_edit_drops(tmp_path):
     data = (tmp_path / "baked.glb").read_bytes()
     assert not any(map(levels_of, rig.load_model(data.replace(b'"crc32"', b'"crc33"')).meshes))
     assert not any(validator.errors_in(tmp_path / "baked.glb"))
+
+
+def test_a_sheet_with_a_back_keeps_its_outline():
+    x, y = np.meshgrid(np.linspace(-0.3, 0.3, 15), np.linspace(0.5, 1.5, 15))
+    points, first = (
+        np.column_stack([x.ravel(), y.ravel(), 0 * x.ravel()]),
+        np.arange(225).reshape(15, 15)[:-1, :-1],
+    )
+    front = (first.reshape(-1, 1, 1) + np.array([(0, 1, 15), (1, 16, 15)])).reshape(-1, 3)
+    skin = {"joints": np.zeros((225, 1), int), "weights": np.ones((225, 1))}
+    cape = rig.Model(rig.Rig(["root"], [-1]), [rig.Mesh(points, np.vstack([front, front[:, ::-1]]), **skin)])
+    for triangles in simplified(cape)[0].triangles[:6]:
+        assert len(triangles) < len(front)
+        assert trimesh.Trimesh(points, triangles, process=False).area == pytest.approx(2 * 0.6, rel=1e-3)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import engine_plugin as rig
 from engine_plugin import pack_character, pack_pose, unpack_character, unpack_pose
 from tests.support import ROOT, corpus
+from tests.support.whole_game import prop
 
 PERSON = rig.bundled_character()
 
@@ -182,3 +183,44 @@ def test_packets_of_version_1_open():
     np.testing.assert_allclose(hand, saved["hand"], atol=0.03)
     pose = unpack_pose(PERSON.rig, bytes.fromhex(saved["pose"]))
     np.testing.assert_allclose(pose.matrices, PERSON.clips["Run"].sample(0.2).matrices, atol=5e-3)
+
+
+@pytest.mark.parametrize(
+    "animation",
+    [
+        lambda: rig.ProceduralPose(rig.Locomotion(phase=0)),
+        lambda: rig.StateMachine({"move": rig.Locomotion(phase=0)}),
+        lambda: rig.ProceduralPose(rig.ProceduralWalk(phase=0)),
+    ],
+    ids=["layer", "state", "ProceduralWalk"],
+)
+def test_a_stride_is_sent_wherever_its_layer_is(animation):
+    rig.install_gameplay()
+    sender = rig.spawn(PERSON, mover := rig.CharacterMover(), animation())
+    mover.wish = 0, 0, 1.4
+    run(47)
+    receiver = rig.spawn(PERSON, rig.CharacterMover(), animation())
+    for _ in range(20):
+        unpack_character(receiver, pack_character(sender))
+        run(3)
+    assert gap(sender, receiver) < 0.03
+
+
+def test_one_that_rides_a_platform_stands_still_on_the_receivers():
+    rig.install_gameplay()
+    slab = rig.spawn(prop("slab", 6, 0.2, 6), rig.MeshCollider(), position=(0, 1, 0))
+    sender, receiver = (walker(position=(1, 1.1, 0)) for _ in "ab")
+    for tick in range(120):
+        esper.component_for_entity(slab, rig.Transform).position[0] += 3 / 60
+        run(1)
+        assert tick < 60 or gap(sender, receiver) < 0.01
+        if tick % 6 == 0:
+            unpack_character(receiver, pack_character(sender))
+
+
+def test_a_games_own_override_is_left_alone():
+    rig.install()
+    sender, receiver = rig.spawn(PERSON), rig.spawn(PERSON, own := rig.PoseOverride(PERSON.rig.rest_pose))
+    unpack_character(receiver, pack_character(sender))
+    run(20)
+    assert own.weight == 1

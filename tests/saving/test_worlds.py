@@ -1,9 +1,12 @@
+import collections
 import gzip
 import json
+import random
 import subprocess
 import sys
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 
 import esper
 import numpy as np
@@ -164,3 +167,116 @@ def test_namesakes_are_told_apart_and_an_edited_model_still_serves():
     esper.clear_database()
     load_world(saved, [newer])
     assert esper.component_for_entity(entities[1], rig.AnimationPlayer).current.clip is newer.clips["Walk"]
+
+
+@dataclass
+class Box:
+    value: object
+
+
+@dataclass(frozen=True)
+class Cell:
+    x: int
+    y: tuple
+
+
+def again(value, assets=()):
+    entity, saved = esper.create_entity(Box(value)), save_world()
+    esper.clear_database()
+    load_world(saved, assets)
+    return esper.component_for_entity(entity, Box).value
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {Cell(1, (2,)): {Cell(3, (Cell(4, ()),))}},
+        collections.defaultdict(list, a=[1]),
+        collections.Counter("aab"),
+        collections.OrderedDict(b=1, a=2),
+        collections.deque([1, 2], 5),
+        (range(1, 9, 2), bytearray(b"ab"), b"\xff", frozenset([1.5]), Cell, Path("a/b")),
+        np.array([["a", "bc"]]),
+        np.arange(6, dtype=np.uint8).reshape(3, 2),
+        np.array(2.5),
+        np.float32(0.1),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_games_data_comes_back(value):
+    restored = again(value)
+    assert restored is not value and type(restored) is type(value) and repr(restored) == repr(value)
+
+
+@pytest.mark.parametrize("generator", [random.Random(5), np.random.default_rng(5)], ids=["Python", "numpy"])
+def test_a_random_generator_goes_on_the_same(generator):
+    one, same = again([generator, generator])
+    assert one is same and [one.random() for _ in "abc"] == [generator.random() for _ in "abc"]
+
+
+def test_what_is_shared_stays_shared_and_a_chain_may_be_long():
+    squad, chain = [], None
+    squad += [Box(squad), Box(squad)]
+    for _ in range(3000):
+        chain = Box(chain)
+    squad, chain = again([squad, chain])
+    assert squad[0].value is squad[1].value is squad and squad[0] is not squad[1]
+    for _ in range(3000):
+        chain = chain.value
+    assert chain is None
+
+
+def test_a_speech_is_an_asset_and_a_track_is_refused():
+    rig.install()
+    lines = [rig.Speech.from_phonemes([(symbol, 0, 0.3)]) for symbol in ("AA", "M")]
+    assert again(lines, lines[::-1]) == lines
+    player = esper.component_for_entity(rig.spawn(rig.bundled_character()), rig.AnimationPlayer)
+    with pytest.raises(TypeError, match="its Box cannot be saved: in 'value', a Track"):
+        again(player.play("Walk"))
+
+
+def test_a_living_object_takes_one_saved_entry_and_layers_go_by_class():
+    rig.install()
+    first, second = esper.create_entity(box := Box(1)), esper.create_entity(Box(2))
+    pose = rig.ProceduralPose(look := rig.LookAt(), breath := rig.Breathing())
+    rig.spawn(rig.bundled_character(), pose)
+    saved = save_world()
+    esper.add_component(second, box)
+    pose.remove(look)
+    load_world(saved)
+    assert [esper.component_for_entity(one, Box).value for one in (first, second)] == [1, 2]
+    assert isinstance(pose[0], rig.LookAt) and pose[1] is breath
+
+
+def test_assets_of_one_name_are_never_swapped():
+    def flat(height):
+        return lambda x, z: 0 * x + height
+
+    def box(size, color):
+        mesh = whole_game.prop("", size, 1, size).meshes[0]
+        return rig.Model(
+            meshes=[rig.Mesh(mesh.positions, mesh.triangles, material=rig.Material(color=color))]
+        )
+
+    def make():
+        return [box(1, "#ff0000"), box(30, "#ff0000"), box(1, "#0000ff"), flat(0), flat(5)]
+
+    others = make()
+    assert again(make(), others[::-1]) == others
+    esper.clear_database()
+    with pytest.raises(ValueError, match=r"its Model .* is not in this world"):
+        again(make(), others[1:])
+
+
+def test_a_clip_that_is_not_the_players_own_is_an_asset():
+    rig.install()
+    model = rig.bundled_character()
+    hero, mirrored = rig.spawn(model, play="Wave"), model.clips["Wave"].mirrored()
+    esper.component_for_entity(hero, rig.AnimationPlayer).play(mirrored, fade=1)
+    play(10)
+    saved, wanted = save_world(), play(20)
+    load_world(saved)
+    assert_same(play(20), wanted)
+    esper.clear_database()
+    load_world(saved, [model, mirrored])
+    assert_same(play(20), wanted)

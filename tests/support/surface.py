@@ -82,7 +82,9 @@ def members(kind):
             found |= {name: _member(base, name, value) for name, value in vars(base).items()}
             for name, comment in re.findall(FIELD_COMMENT, inspect.getsource(base), flags=re.M):
                 if name in found and not found[name].doc:
-                    found[name] = found[name]._replace(doc=f"{comment[0].upper()}{comment[1:]}.")
+                    found[name] = found[name]._replace(
+                        doc=f"{comment[0].upper()}{comment[1:].removesuffix('.')}."
+                    )
     return [member for name, member in sorted(found.items()) if not name.startswith("_") or name in PROTOCOLS]
 
 

@@ -354,3 +354,17 @@ def test_a_real_window_with_real_keys_and_mouse(display, tmp_path):
     assert near / far == pytest.approx(0.87**2, abs=0.01)
     hot = np.nonzero((back[..., 0] > 150) & (back[..., 1] < 90))[1]
     assert hot.mean() == pytest.approx(320 + 150, abs=45)
+
+
+def test_the_timeline_has_foot_contacts_and_o_shows_the_overlays_marks(open_viewer):
+    from engine_plugin.viewer import panels
+
+    user = open_viewer(model := bundled_character())
+    user.viewer.subject.play(walk := model.clips["Walk"])
+    plain = user.look()
+    left, right = (np.abs(plain - color[:3]).max(axis=2) < 3 for color in panels._FEET)
+    length = np.ptp(np.flatnonzero((left | right).any(axis=0)))
+    shares = [sum(up - down for down, up in spans) / walk.duration for spans in walk.gait.contacts.values()]
+    assert [down.any(axis=0).sum() / length for down in (left, right)] == pytest.approx(shares, abs=0.02)
+    assert (np.abs(user.press("O") - plain).max(axis=2) > 30).sum() > 2000
+    np.testing.assert_array_equal(user.press("O"), plain)

@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints, float_array, index_array
+from engine_plugin.assets.colors import srgb_to_linear
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.material import Material
-from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.collada.document import Document, inputs_of, integers, numbers
 from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.polygon_mesh import PolygonMesh

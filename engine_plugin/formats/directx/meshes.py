@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats, index_array
+from engine_plugin.assets.colors import srgb_to_linear
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.material import Material
-from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.directx.blocks import Block, Numbers
 from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.images import TextureFiles

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine_plugin.assets.arrays import Floats, Ints, float_array, index_array
+from engine_plugin.assets.colors import srgb_to_linear
 from engine_plugin.assets.material import Material
-from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.excusing import optional_part
 from engine_plugin.formats.fbx.nodes import Nodes
 from engine_plugin.formats.fbx.objects import Object

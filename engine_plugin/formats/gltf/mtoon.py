@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from engine_plugin.assets.colors import srgb_to_linear
 from engine_plugin.assets.material import Texture, Toon
-from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.gltf.document import Json
 
 MTOON = "VRMC_materials_mtoon"

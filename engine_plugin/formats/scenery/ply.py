@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine_plugin.assets.arrays import Floats
+from engine_plugin.assets.colors import srgb_to_linear
 from engine_plugin.assets.errors import ModelError
 from engine_plugin.assets.material import Material
-from engine_plugin.assets.mesh import srgb_to_linear
 from engine_plugin.formats.builder import Builder
 from engine_plugin.formats.images import TextureFiles
 from engine_plugin.formats.polygon_mesh import PolygonMesh

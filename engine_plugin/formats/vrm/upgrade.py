@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from engine_plugin.assets.mesh import srgb_to_linear
+from engine_plugin.assets.colors import srgb_to_linear
 from engine_plugin.formats.gltf.document import Document, Json, name_of
 
 _PRESETS = {

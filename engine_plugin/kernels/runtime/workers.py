@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,17 @@ class Workers:
         if self._pool is not None and self._process == os.getpid():
             self._pool.shutdown()
         self._pool = None
+
+
+@dataclass(frozen=True)
+class Threaded:
+    """A kernel that touches only its rows, so that threads can share it."""
+
+    kernel: Callable[..., Any]
+    workers: Workers
+
+    def __call__(self, rows: Rows[Any], *args: Any) -> Any:
+        return self.workers.run(self.kernel, rows, *args)
 
 
 ONE_THREAD = Workers(1)

@@ -1,5 +1,7 @@
 """Chooses which characters keep their pose for another tick."""
 
+import math
+
 from engine_plugin.kernels.algebra import minus, norm, position_of
 from engine_plugin.kernels.records import AHEAD, palette_at, skeleton_at
 from engine_plugin.kernels.runtime.compiling import kernel
@@ -23,7 +25,7 @@ class DetailRecord(Record):
     slowest: int
     interval: int  # ticks between poses; 0 until it has been posed
     waited: int
-    far: float  # It is 0 for twice the distance.
+    far: float  # It is 0 for the default.
     asleep: float  # What the skeleton's `slept` will be.
 
 
@@ -53,9 +55,8 @@ def hold_poses(rows: Rows[DetailRow], camera: Address, tick: int, dt: float, thr
         is_turn = (tick + row.serial) % interval == 0 or detail.waited >= interval
         held = row.posed != 0 and not (dt == 0 or is_turn)
         skeleton.held, detail.interval, row.posed = held, interval, 1
-        skeleton.is_far = distance > (detail.far or 2 * detail.distance) * (
-            _RETURN if skeleton.is_far else 1.0
-        )
+        far = detail.far or (2 * detail.distance if skeleton.takes_steps else math.inf)
+        skeleton.is_far = distance > far * (_RETURN if skeleton.is_far else 1.0)
         skeleton.slept, detail.asleep = detail.asleep, (detail.asleep + dt) * (held and skeleton.is_far)
         if not held:
             detail.waited = 0

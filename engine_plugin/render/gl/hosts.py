@@ -81,7 +81,7 @@ def current_device(window: Any) -> Device:
             raise RuntimeError("the window is closed: open another, and pass it to install")
         window.switch_to()
         context = window.context
-    if threading.current_thread() is not threading.main_thread() and not gl.glGetString(gl.GL_VERSION):
+    if threading.current_thread() is not threading.main_thread() and not _has_context():
         raise RuntimeError("no GL context is current on this thread: draw on the one that opened the window")
     device = _devices.get(context)
     if device is None:
@@ -89,6 +89,13 @@ def current_device(window: Any) -> Device:
             del _devices[closed]
         device = _devices[context] = Device(_shared_stores.setdefault(context.object_space, Store()))
     return _swept(device)
+
+
+def _has_context() -> bool:
+    try:
+        return bool(gl.glGetString(gl.GL_VERSION))
+    except gl.GLException:  # Without one, Windows reports an error, which pyglet's `debug_gl` raises.
+        return False
 
 
 def _swept(device: Device) -> Device:

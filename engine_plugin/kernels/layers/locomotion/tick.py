@@ -366,7 +366,7 @@ def take_steps(
         for row in range(first, end if stages & PLAN else 0):
             _fetch(layers, row)
             skeleton, at = skeleton_at(layers[row].skeleton), width * (row - first * is_whole)
-            own = 0 if skeleton.is_far else width
+            own, skeleton.takes_steps = 0 if skeleton.is_far else width, True
             for point in range(at, at + width):
                 xs[point] = math.nan
             if not _is_asleep(layers[row]):

@@ -24,7 +24,7 @@ _FEWEST, _MOST = 200, 2_000_000  # Other models are drawn as they are.
 _PASSES = 0.8, 0.9, 1.0, 1.0  # The shares of a level's error, so that the cheap moves come first.
 
 
-def is_simplified(model: Model) -> bool:
+def can_be_simplified(model: Model) -> bool:
     """A file that has levels of its own keeps to those."""
     is_skinned = any(mesh.joints is not None for mesh in model.meshes)
     is_whole = all(mesh.detail == ALWAYS for mesh in model.meshes)
@@ -33,7 +33,7 @@ def is_simplified(model: Model) -> bool:
 
 def with_baked_levels(model: Model) -> Model:
     """A copy whose parts hold their levels, so that saving it stores them."""
-    if not is_simplified(model):
+    if not can_be_simplified(model):
         return model
     pairs = zip(model.meshes, simplified(model), strict=True)
     return relabelled(model, meshes=tuple(with_levels(mesh, levels) for mesh, levels in pairs))
@@ -145,8 +145,11 @@ def _numbered(rows: Floats) -> Ints:
 
 
 def _rims(triangles: Ints) -> Longs:
-    """For each corner, 1 if no other triangle has its edge."""
-    ends = np.roll(triangles, -1, axis=1)
-    edges = np.minimum(triangles, ends) << 32 | np.maximum(triangles, ends)
-    _, places, counts = np.unique(edges.ravel(), return_inverse=True, return_counts=True)
-    return np.asarray(counts[places] == 1, np.int64)
+    """For each corner, 1 if no other triangle has its edge. The back of a sheet is no other triangle."""
+
+    def edges(corners: Ints) -> Ints:
+        ends = np.roll(corners, -1, axis=1)
+        return np.ravel(np.minimum(corners, ends) << 32 | np.maximum(corners, ends))
+
+    known, counts = np.unique(edges(np.unique(np.sort(triangles, axis=1), axis=0)), return_counts=True)
+    return np.asarray(counts[np.searchsorted(known, edges(triangles))] == 1, np.int64)
