@@ -1,5 +1,6 @@
 """Measures Python work by counting, since a test times nothing."""
 
+import gc
 import sys
 
 
@@ -11,9 +12,11 @@ def lines_run_by(action):
         count += 1
         return trace
 
+    gc.disable()  # A collection would run the callbacks of earlier tests' garbage.
     sys.settrace(trace)
     try:
         action()
     finally:
         sys.settrace(previous)
+        gc.enable()
     return count
