@@ -22,6 +22,11 @@ esper.process(0)
 esper.component_for_entity(hero, Skeleton).joint_position("hand.r")
 os._exit(0)
 """
+# A game's environment lacks the peers and what they bring, and by default our extras.
+_NOT_INSTALLED = (
+    *("embreex", "matplotlib", "pygame", "OpenGL", "moderngl", "scipy"),
+    *("rapier3d", "DracoPy", "meshopt", "opengl_basisu"),
+)
 _SCRIPT = sys.executable, "-c", _FIRST_POSE
 
 
@@ -52,11 +57,7 @@ def _frozen(rounds: int) -> tuple[float, int]:
     """The seconds to start, and the bytes."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "game.py").write_text(_FIRST_POSE, encoding="utf-8")
-        # A game's environment lacks the peers, and what they bring.
-        peers = (
-            f"--exclude-module={name}"
-            for name in ("embreex", "matplotlib", "pygame", "OpenGL", "moderngl", "scipy")
-        )
+        peers = (f"--exclude-module={name}" for name in _NOT_INSTALLED)
         subprocess.run(
             [sys.executable, "-m", "PyInstaller", *peers, "game.py"],
             cwd=folder,

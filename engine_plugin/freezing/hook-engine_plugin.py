@@ -1,7 +1,12 @@
 """Brings the shaders and the built kernels into a frozen game, and leaves the compiler out."""
 
+import subprocess
+import sys
 from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
+from PyInstaller.config import CONF
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 from engine_plugin.kernels.runtime.prebuilt import BUILT, load_build
@@ -24,3 +29,14 @@ hiddenimports = [
     *filter(find_spec, ("DracoPy", "meshopt")),
 ]
 excludedimports = [_COMPILER, "numba", "llvmlite"]
+
+
+def hook(api: Any) -> None:
+    """A Python built from source on Linux carries 16 MB of debugging tables, which no player needs."""
+    for place, (name, source, kind) in enumerate(api.analysis.binaries):
+        if sys.platform == "linux" and name.startswith("libpython") and kind == "BINARY":
+            stripped = str(Path(CONF["workpath"], name))
+            subprocess.run(
+                ["objcopy", "--strip-debug", source, stripped], check=True
+            )  # PyInstaller needs it too.
+            api.analysis.binaries[place] = name, stripped, kind
