@@ -1,5 +1,6 @@
 """Every entity that is drawn, as tables for the drawing kernels."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +69,7 @@ class DrawList:
         extent = np.empty(7)
         culling.place_entities(rows, self._placed, self.groups, extent)
         self._extent: list[float] = extent.tolist()
+        self._lens: list[float] = []
         self.typical_size = self._extent[6]
 
     @property
@@ -79,9 +81,17 @@ class DrawList:
         """Call it once, before any view is culled. `tolerance` is a share of the view's height."""
         height = 2 / (abs(float(projection[1, 1])) or 1)
         lens = (0, height) if projection[3, 2] else (height, 0)
-        culling.choose_detail(
-            self.table, self._placed, self.groups, np.array([*eye.tolist(), *lens, tolerance])
-        )
+        self._lens = [*eye.tolist(), *lens, tolerance]
+        culling.choose_detail(self.table, self._placed, self.groups, np.array([*self._lens, 0]))
+
+    def coarsened(self, error: float) -> "DrawList":
+        """For a shadow map, which cannot show less than this length, however near the camera is."""
+        if not self._lens or not self._lens[-1]:
+            return self
+        twin = copy.copy(self)
+        twin.groups = self.groups.copy()
+        culling.choose_detail(self.table, self._placed, twin.groups, np.array([*self._lens, error]))
+        return twin
 
     def cull(self, planes: Floats, *, casters: bool = False) -> Seen:
         """`planes` is (n, 4) in the world: one that measures depth, and then those that bound the view."""

@@ -18,6 +18,8 @@ from engine_plugin.render.surroundings import Surroundings
 from engine_plugin.render.view import View
 from engine_plugin.shaders.blocks import FRAME
 
+_LIFT = 0.6  # The texels by which shadows.glsl lifts a surface clear of its own shadow, at the least.
+
 
 class DrawStats(NamedTuple):
     """What the latest `Plugin.draw` did."""
@@ -56,9 +58,10 @@ def build_frame(
     rows, values, shadows, lamp_shadows = [seen.rows, blended_rows], dict[str, Any](), None, None
 
     def casters(one: Cascade | LampFace) -> tuple[Floats, list[Run]]:
-        found = seen.rows[:0] if one.planes is None else draw_list.cull(one.planes, casters=True).rows
+        own = draw_list.coarsened(_LIFT * one.texel) if isinstance(one, Cascade) else draw_list
+        found = seen.rows[:0] if one.planes is None else own.cull(one.planes, casters=True).rows
         rows.append(found)
-        return one.matrix, solid_runs(draw_list, found, sum(map(len, rows[:-1])), SHADOW_ALPHA)
+        return one.matrix, solid_runs(own, found, sum(map(len, rows[:-1])), SHADOW_ALPHA)
 
     if len(seen.rows) and around.suns and around.suns[0].light.shadows:
         sun = around.suns[0]

@@ -86,10 +86,10 @@ def place_entities(drawn: Rows[DrawnRow], placed: Doubles, groups: Longs, extent
 
 @kernel
 def choose_detail(drawn: Rows[DrawnRow], placed: Doubles, groups: Longs, lens: Doubles) -> None:
-    """Adds each entity's band and level to its group.
+    """Sets each entity's band and level in its group.
 
-    `lens` has the eye, the height of the view there, what that gains with each unit of distance, and the
-    share of it by which a simplified mesh may be off.
+    `lens` has the eye, the height of the view there, what that gains with each unit of distance, the share
+    of it by which a simplified mesh may be off, and a length by which it may be off anywhere.
     """
     for row in range(len(drawn)):
         shape, at = shape_at(look_at(drawn[row].look).shape), PLACED_FLOATS * row
@@ -101,9 +101,11 @@ def choose_detail(drawn: Rows[DrawnRow], placed: Doubles, groups: Longs, lens: D
         distance = norm(minus(center, (lens[0], lens[1], lens[2])))
         for height in doubles_at(shape.bands, shape.band_count):
             band += height * scale <= lens[3] + lens[4] * distance
+        allowed = max(lens[5] * (lens[3] + lens[4] * max(distance - norm(half), 0.0)), lens[6])
         for error in doubles_at(shape.errors, shape.level_count):
-            level += error * scale < lens[5] * (lens[3] + lens[4] * max(distance - norm(half), 0.0))
-        groups[row] |= (max(band, 0) * MOST_LEVELS + level) << DETAIL_SHIFT
+            level += error * scale < allowed
+        others = groups[row] & ~((MOST_BANDS * MOST_LEVELS - 1) << DETAIL_SHIFT)
+        groups[row] = others | (max(band, 0) * MOST_LEVELS + level) << DETAIL_SHIFT
 
 
 @kernel

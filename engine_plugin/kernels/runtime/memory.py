@@ -17,6 +17,7 @@ from engine_plugin.kernels.runtime.compiling import inlined, inner
 from engine_plugin.kernels.runtime.types import Address, Doubles, Longs, Rows, Singles
 
 CACHE_LINE = 64  # bytes
+_HUGE = 1 << 22  # From so many bytes on, numpy asks the system for huge pages, which a search misses less.
 _C_TYPES: dict[Any, Any] = {
     Address: ctypes.c_int64,
     int: ctypes.c_int64,
@@ -134,7 +135,8 @@ class Buffer:
     def __init__(self, count: int, dtype: DTypeLike = np.float32) -> None:
         self._count = count
         self._dtype = np.dtype(dtype)
-        self._bytes = bytearray(count * self._dtype.itemsize + CACHE_LINE)
+        size = count * self._dtype.itemsize + CACHE_LINE
+        self._bytes = bytearray(size) if size < _HUGE else np.zeros(size, np.uint8).data
         self.address: Address = -(-self._start() // CACHE_LINE) * CACHE_LINE
 
     __reduce__ = Record.__reduce__
