@@ -21,7 +21,7 @@ def search_tree(features: Floats, frames: Ints, runway: Floats) -> TreeRecord:
     leaves, levels = _in_lanes(low, FAR), list[Floats]()
     while not levels or len(low) > LANES:
         low, high = _in_lanes(low, FAR).min(axis=2), _in_lanes(high, -FAR).max(axis=2)
-        levels.insert(0, np.stack([_in_lanes(low, FAR), _in_lanes(high, FAR)], axis=2))
+        levels.insert(0, _paired(_in_lanes(low, FAR), _in_lanes(high, FAR)))
     return TreeRecord.of(
         axes=Buffer.of(np.pad(axes, ((0, 0), (0, WIDTH - FEATURES))), np.float32),
         depth=len(levels),
@@ -48,6 +48,12 @@ def _clustered(rows: Floats) -> Ints:
             own[:] = own[np.argpartition(rows[own] @ (along * np.abs(along)), half)]
             runs += (first, first + half), (first + half, end)
     return order
+
+
+def _paired(low: Floats, high: Floats) -> Floats:
+    """Both in one float, so that a large tree fits the caches. They are widened by more than they lose."""
+    low, high = (np.float32(side + way * (np.abs(side) / 120 + 1e-9)) for side, way in ((low, -1), (high, 1)))
+    return (high.view(np.uint32) & 0xFFFF0000 | low.view(np.uint32) >> 16).view(np.float32)
 
 
 def _in_lanes(rows: Floats, spare: float) -> Floats:

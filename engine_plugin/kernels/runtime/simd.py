@@ -29,6 +29,7 @@ load_row: Callable[[Singles, int], Lanes] = inner("load_row")  # Four floats, re
 store: Callable[[Singles, int, Lanes], None] = inner("store")
 splat: Callable[[float], Lanes] = inner("splat")
 square_root: Callable[[Lanes], Lanes] = inner("square_root")
+low_halves: Callable[[Lanes], Lanes] = inner("low_halves")  # Their low 16 bits, as a float's high ones.
 lane_of: Callable[[Lanes, int], float] = inner("lane_of")
 any_below: Callable[[Lanes, Lanes], bool] = inner("any_below")
 # These two also take a pair of floats.

@@ -15,7 +15,7 @@ from engine_plugin.kernels.runtime.memory import (
     record,
     singles_at,
 )
-from engine_plugin.kernels.runtime.simd import Lanes, any_below, load, maximum, splat, store
+from engine_plugin.kernels.runtime.simd import Lanes, any_below, load, low_halves, maximum, splat, store
 from engine_plugin.kernels.runtime.types import LANES, Address, Doubles, Longs, Singles
 
 # Where each kind of feature starts: the feet's places and velocities, the hips' velocity, and the places and
@@ -36,7 +36,7 @@ class TreeRecord(Record):
     axes: Address  # float32 (FEATURES, WIDTH): a rotation that puts the widest spread first.
     depth: int  # The number of levels above the leaves.
     starts: Address  # int64: the first node of each level, from the root down, and then the number of nodes.
-    boxes: Address  # float32 (nodes, FEATURES, 2, LANES): the least and the greatest values.
+    boxes: Address  # float32 (nodes, FEATURES, LANES): the greatest values, whose low halves hold the least.
     leaf_count: int
     leaves: Address  # float32 (leaves, FEATURES, LANES)
     frames: Address  # int64 (leaves, LANES)
@@ -49,10 +49,10 @@ tree_at = accessor(TreeRecord)
 @inlined
 def _box_costs(boxes: Singles, node: int, scratch: Singles) -> Lanes:
     """No frame in a box costs less than this."""
-    costs, at = splat(0.0), 2 * FEATURES * LANES * node
+    costs, at = splat(0.0), FEATURES * LANES * node
     for feature in range(FEATURES):
-        value, cell = splat(scratch[_TURNED + feature]), at + 2 * LANES * feature
-        gap = maximum(maximum(load(boxes, cell) - value, value - load(boxes, cell + LANES)), splat(0.0))
+        value, bounds = splat(scratch[_TURNED + feature]), load(boxes, at + LANES * feature)
+        gap = maximum(maximum(low_halves(bounds) - value, value - bounds), splat(0.0))
         costs = costs + gap * gap
     return costs
 
@@ -114,7 +114,7 @@ def search(tree: TreeRecord, scratch: Singles, limit: float, first: int, end: in
     The frames from `first` to before `end` are passed over.
     """
     axes, starts = singles_at(tree.axes, FEATURES * WIDTH), longs_at(tree.starts, tree.depth + 1)
-    boxes = singles_at(tree.boxes, 2 * FEATURES * LANES * starts[tree.depth])
+    boxes = singles_at(tree.boxes, FEATURES * LANES * starts[tree.depth])
     low = high = splat(0.0)
     for feature in range(FEATURES):
         value = splat(scratch[QUERY + feature])

@@ -150,6 +150,11 @@ def _square_root(context: Any, builder: Any, value: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.sqrt.v16f32"), [value])
 
 
+def _low_halves(context: Any, builder: Any, value: Any) -> Any:
+    words = ir.VectorType(_WORD, LANES)
+    return builder.bitcast(builder.shl(builder.bitcast(value, words), words([16] * LANES)), _VECTOR)
+
+
 def _chooser(comparison: str) -> _Definition:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered(comparison, *args), *args)
@@ -181,6 +186,7 @@ _MAKERS: dict[str, Callable[..., _Definition]] = {
     "store": lambda: _fixed(numba.void(_SINGLES, numba.intp, _lanes), _store),
     "splat": lambda: _fixed(_lanes(numba.float32), _splat),
     "square_root": lambda: _fixed(_lanes(_lanes), _square_root),
+    "low_halves": lambda: _fixed(_lanes(_lanes), _low_halves),
     "lane_of": lambda: _fixed(numba.float64(_lanes, numba.intp), _lane),
     "any_below": lambda: _fixed(numba.boolean(_lanes, _lanes), _any_below),
     "flip_where_negative": lambda: _fixed(_lanes(_lanes, _lanes), _flip_where_negative),
