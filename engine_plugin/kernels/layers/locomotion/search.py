@@ -97,14 +97,14 @@ def _search_leaf(
 
 
 @inlined
-def _fetch_leaves(tree: TreeRecord, node: int, level: int, scratch: Singles, limit: float) -> None:
+def _fetch_children(tree: TreeRecord, node: int, level: int, scratch: Singles, limit: float) -> None:
     """A large library does not fit the caches."""
-    at = _COSTS + LANES * level
-    for lane in range(LANES * (level + 1 == tree.depth and limit < _NONE)):
+    at, first, size = _COSTS + LANES * level, tree.leaves, 4 * LANES * FEATURES
+    if level + 1 < tree.depth:
+        first = tree.boxes + size * longs_at(tree.starts, tree.depth + 1)[level + 1]
+    for lane in range(LANES * (limit < _NONE and any_below(load(scratch, at), splat(limit)))):
         if scratch[at + lane] < limit:
-            prefetch_bytes(
-                tree.leaves + 4 * LANES * FEATURES * (LANES * node + lane), 4 * LANES * _FIRST_LOOK
-            )
+            prefetch_bytes(first + size * (LANES * node + lane), 4 * LANES * _FIRST_LOOK)
 
 
 @compiled
@@ -134,7 +134,7 @@ def search(tree: TreeRecord, scratch: Singles, limit: float, first: int, end: in
         elif level + 1 < tree.depth:
             level, node = level + 1, child
             store(scratch, _COSTS + LANES * level, _box_costs(boxes, starts[level] + node, scratch))
-            _fetch_leaves(tree, node, level, scratch, limit)
+            _fetch_children(tree, node, level, scratch, limit)
         else:
             found, limit = _search_leaf(tree, child, scratch, limit, first, end)
             best = found if found >= 0 else best
