@@ -52,8 +52,11 @@ def _clustered(rows: Floats) -> Ints:
 
 def _paired(low: Floats, high: Floats) -> Floats:
     """Both in one float, so that a large tree fits the caches. They are widened by more than they lose."""
-    low, high = (np.float32(side + way * (np.abs(side) / 120 + 1e-9)) for side, way in ((low, -1), (high, 1)))
-    return (high.view(np.uint32) & 0xFFFF0000 | low.view(np.uint32) >> 16).view(np.float32)
+    least, most = (
+        (side + way * (np.abs(side) / 120 + 1e-9)).astype(np.float32).view(np.uint32)
+        for side, way in ((low, -1), (high, 1))
+    )
+    return (most & 0xFFFF0000 | least >> 16).view(np.float32)
 
 
 def _in_lanes(rows: Floats, spare: float) -> Floats:
