@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +27,35 @@ class AttachmentCore:
     joint: Joint | None = None
 
 
-class Attachment(Component[AttachmentCore]):
+class Following(Component[AttachmentCore]):
+    """The base of what keeps an entity on another."""
+
+    __slots__ = ()
+
+    def _copy(self, memo: dict[Any, Any]) -> Self:
+        twin: Any = type(self)(self.parent)  # type: ignore[call-arg]
+        twin.set_state(self._state())
+        twin._core.parent = self._core.parent.copy()
+        return cast(Self, twin)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"parent": None}
+
+    def _settings(self) -> dict[str, Any]:
+        return {"parent": self.parent}
+
+    @property
+    def parent(self) -> int | None:
+        """None lets go. Setting that of a `Grip` measures the prop and the holder again."""
+        return self._core.parent.entity
+
+    @parent.setter
+    def parent(self, parent: int | None) -> None:
+        self._core.parent = Link(entity_or_none(parent, "parent"))
+        self._core.watcher.notify()
+
+
+class Attachment(Following):
     """Sets the entity's Transform, in every tick, to a joint of `parent`, or without one to its Transform.
 
     `position` and `rotation` are an offset along the joint's own axes. With `space="model"` they are along
@@ -61,28 +89,6 @@ class Attachment(Component[AttachmentCore]):
 
     def __repr__(self) -> str:
         return f"Attachment({self.parent!r}, {self.joint!r})"
-
-    def _copy(self, memo: dict[Any, Any]) -> Self:
-        twin = type(self)(self.parent)
-        twin.set_state(self.get_state())
-        twin._core.parent = self._core.parent.copy()
-        return twin
-
-    def _arguments(self) -> dict[str, Any]:
-        return {"parent": None}
-
-    def _settings(self) -> dict[str, Any]:
-        return {"parent": self.parent}
-
-    @property
-    def parent(self) -> int | None:
-        """None lets go."""
-        return self._core.parent.entity
-
-    @parent.setter
-    def parent(self, parent: int | None) -> None:
-        self._core.parent = Link(entity_or_none(parent, "parent"))
-        self._core.watcher.notify()
 
     @property
     def joint(self) -> Joint | None:

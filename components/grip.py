@@ -1,7 +1,7 @@
 """Puts a prop in a hand."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +11,11 @@ from engine_plugin.assets.arrays import ORIGIN, UNTURNED, as_quaternion, as_vect
 from engine_plugin.assets.errors import unknown_name
 from engine_plugin.assets.model import Model
 from engine_plugin.assets.rig import Rig
-from engine_plugin.components.attachment import AttachmentCore
-from engine_plugin.ecs.component import Component, Watcher, core_of
+from engine_plugin.components.attachment import AttachmentCore, Following
+from engine_plugin.ecs.component import Watcher, core_of
 from engine_plugin.ecs.links import Link
 from engine_plugin.ecs.lock import locked
 from engine_plugin.ecs.saved import check_keys
-from engine_plugin.ecs.settings import entity_or_none
 from engine_plugin.kernels.records import TransformRecord
 from engine_plugin.kernels.world.attachments import AttachmentRecord, SocketRecord
 from engine_plugin.layers.hold import Hold, Holding
@@ -34,7 +33,7 @@ class _Options(NamedTuple):
     rotation: tuple[float, ...]
 
 
-class Grip(Component[AttachmentCore]):
+class Grip(Following):
     """Holds this entity in a hand of `parent`, any humanoid, and closes the fingers round it.
 
     The prop's origin is its grip, and its +Y runs to the tip. Its edge or barrel turns to the knuckles.
@@ -73,28 +72,6 @@ class Grip(Component[AttachmentCore]):
 
     def __repr__(self) -> str:
         return f"Grip({self.parent!r}, {self.hand!r})"
-
-    def _copy(self, memo: dict[Any, Any]) -> Self:
-        twin = type(self)(self.parent)
-        twin.set_state(self.get_state())
-        twin._core.parent = self._core.parent.copy()
-        return twin
-
-    def _arguments(self) -> dict[str, Any]:
-        return {"parent": None}
-
-    def _settings(self) -> dict[str, Any]:
-        return {"parent": self.parent}
-
-    @property
-    def parent(self) -> int | None:
-        """None lets go. Setting it measures the prop and the holder again, as after a change of scale."""
-        return self._core.parent.entity
-
-    @parent.setter
-    def parent(self, parent: int | None) -> None:
-        self._core.parent = Link(entity_or_none(parent, "parent"))
-        self._core.watcher.notify()
 
     @property
     def hand(self) -> Hand:
