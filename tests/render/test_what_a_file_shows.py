@@ -190,6 +190,7 @@ def test_the_bias_of_an_automatic_tangent(bias, slope):
 
 @pytest.mark.parametrize("name", ["2d_etc1s", "2d_uastc"])
 def test_ktx2_images(name, load):
+    pytest.importorskip("opengl_basisu")
     file = Gltf()
     image = file.add("images", bufferView=file.view(corpus.path(f"ktx2/{name}.ktx2").read_bytes()))
     slot = {"index": file.add("textures", extensions={"KHR_texture_basisu": {"source": image}})}
