@@ -132,7 +132,7 @@ class _Mark:
 
 
 def _marked_device() -> Device:
-    if not gl.glGetString(gl.GL_VERSION):
+    if not _has_context():
         raise RuntimeError(
             "no OpenGL context is current on this thread. With pygame, pass pygame.OPENGL to set_mode"
         )
