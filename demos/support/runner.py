@@ -64,6 +64,7 @@ def open_game(name: str, options: Options, size: tuple[int, int], headless: bool
     try:
         yield Game(window, name, options)
     finally:
+        esper.event_registry.clear()  # A handler that dies later would be looked for in another world.
         esper.switch_world(previous)
         esper.delete_world(world)
         window.close()

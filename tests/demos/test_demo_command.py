@@ -117,3 +117,11 @@ def test_a_bad_value_gets_one_line(window, arguments, message, capsys):
 def test_the_readme_pictures_are_small():
     pictures = [ROOT / "docs/images" / name for name in ("tour.webp", *(f"{s}.png" for s in SCENES[1:]))]
     assert sum(picture.stat().st_size for picture in pictures) < 4_000_000
+
+
+def test_a_demo_that_has_ended_leaves_no_handler_to_complain(window):
+    script = (
+        "import gc, engine_plugin.cli as c; c.main(['demo', '--headless', '--frames', '2']); gc.collect()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
