@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine_plugin.ecs.lock import unlocked
 from engine_plugin.kernels.runtime.types import Doubles
@@ -18,7 +17,7 @@ class _UsedAsNumber(TypeError, ValueError):
     """numpy raises one of these two, and a function that catches either must still work."""
 
 
-class _Probe(NDArray[np.float64]):
+class _Probe(np.ndarray[Any, np.dtype[np.float64]]):  # From numpy 2.5 on, NDArray cannot be a base.
     """Coordinates that tell when a function takes them for one number, as `math.sin` and `if` do."""
 
     def __float__(self) -> float:
