@@ -46,7 +46,7 @@ class Following(Component[AttachmentCore]):
 
     @property
     def parent(self) -> int | None:
-        """None lets go. Setting that of a `Grip` measures the prop and the holder again."""
+        """None lets go. Setting a `Grip`'s measures prop and holder again, as after a change of scale."""
         return self._core.parent.entity
 
     @parent.setter
